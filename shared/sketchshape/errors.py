@@ -1,0 +1,21 @@
+"""What a caller can get wrong or run into. Each message names the cause and the way out."""
+
+
+class SketchshapeError(Exception):
+    """The base of every error that sketchshape raises on purpose."""
+
+
+class InputError(SketchshapeError, ValueError):
+    """A mesh, sketch, model or argument that cannot be used."""
+
+
+class NotFoundError(SketchshapeError, LookupError):
+    """No entry has the given id."""
+
+
+class BusyError(SketchshapeError):
+    """Another process held the library for longer than the caller would wait."""
+
+
+class LibraryError(SketchshapeError):
+    """The library cannot be opened or used as it is."""

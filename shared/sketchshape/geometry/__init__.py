@@ -1,0 +1,1 @@
+"""Mesh files, and the normal form that every mesh is brought to."""

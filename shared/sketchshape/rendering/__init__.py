@@ -1,0 +1,1 @@
+"""Differentiable views of a mesh."""

@@ -1,0 +1,1 @@
+"""Sketch files, and the normal form that every sketch is brought to."""
