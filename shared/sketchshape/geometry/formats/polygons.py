@@ -1,0 +1,73 @@
+"""Faces of any corner count, cut into triangles."""
+
+import mapbox_earcut
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.geometry.formats.limits import check_counts
+from sketchshape.geometry.mesh import Mesh
+
+_BATCH_CORNERS = 1 << 18
+
+
+def integers(values: NDArray[np.number]) -> NDArray[np.int64]:
+    whole = values.astype(np.int64, copy=False)
+    if (whole != values).any():
+        raise ValueError("a count or an index that is not a whole number")
+    return whole
+
+
+def spans(starts: NDArray[np.int64], sizes: NDArray[np.int64], step: int = 1) -> NDArray[np.int64]:
+    """`size` positions, `step` apart, from each start, end to end."""
+    positions = np.repeat(starts - (sizes.cumsum() - sizes) * step, sizes)
+    positions += np.arange(0, len(positions) * step, step)
+    return positions
+
+
+def count_triangles(sizes: NDArray[np.int64]) -> int:
+    return int((sizes - 2).clip(min=0).sum())
+
+
+def check_indices(indices: NDArray[np.integer], vertex_count: int) -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= vertex_count):
+        raise ValueError("a face uses a vertex that is not there")
+
+
+def triangulate(vertices: NDArray[np.float64], corners: NDArray[np.int64], sizes: NDArray[np.int64]) -> Mesh:
+    """`corners` holds the vertex indices of all faces end to end, `sizes` how many each has."""
+    check_indices(corners, len(vertices))
+    starts = sizes.cumsum() - sizes
+    faces = [np.empty((0, 3), np.int64)]
+    for size in np.unique(sizes[sizes >= 3]):
+        chosen, batch = starts[sizes == size], _BATCH_CORNERS // size + 1
+        for first in range(0, len(chosen), batch):
+            polygons = corners[chosen[first : first + batch, None] + np.arange(size)]
+            faces.extend([polygons] if size == 3 else _cut(vertices, polygons))
+    return Mesh(vertices, np.concatenate(faces))
+
+
+def _cut(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """Fill (P, K) polygons as fans, and clip the ears of those whose fan would fold over itself."""
+    polygons = polygons[np.isfinite(vertices[polygons]).all(axis=(1, 2))]
+    size = polygons.shape[1]
+    points = vertices[polygons] - vertices[polygons[:, :1]]
+    blades = np.cross(points[:, 1:-1], points[:, 2:])
+    normals = blades.sum(axis=1)
+    folds = (np.einsum("pkd,pd->pk", blades, normals) < 0).any(axis=1)
+    fans = ~folds & normals.any(axis=1)  # an outline whose signed area is zero encloses nothing
+    fan = np.stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)], axis=1)
+    faces = [polygons[fans][:, fan].reshape(-1, 3)]
+    if folds.any():
+        check_counts(corners=size)
+        outlines = _flatten(points[folds], normals[folds])
+        ring_ends = np.array([size], np.uint32)
+        for polygon, outline in zip(polygons[folds], outlines, strict=True):
+            faces.append(polygon[mapbox_earcut.triangulate_float64(outline, ring_ends)].reshape(-1, 3))
+    return faces
+
+
+def _flatten(points: NDArray[np.floating], normals: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Polygons (P, K, 3) as seen along their normals (P, 3), as (P, K, 2)."""
+    normals = normals / np.abs(normals).max(axis=1, keepdims=True)
+    across = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
+    return np.nan_to_num(points @ np.stack([across, np.cross(normals, across)], axis=2))
