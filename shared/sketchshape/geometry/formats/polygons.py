@@ -54,15 +54,17 @@ def _cut(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDA
     blades = np.cross(points[:, 1:-1], points[:, 2:])
     normals = blades.sum(axis=1)
     folds = (np.einsum("pkd,pd->pk", blades, normals) < 0).any(axis=1)
-    fans = ~folds & normals.any(axis=1)  # an outline whose signed area is zero encloses nothing
     fan = np.stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)], axis=1)
-    faces = [polygons[fans][:, fan].reshape(-1, 3)]
+    faces = [polygons[~folds][:, fan].reshape(-1, 3)]
     if folds.any():
         check_counts(corners=size)
         outlines = _flatten(points[folds], normals[folds])
         ring_ends = np.array([size], np.uint32)
-        for polygon, outline in zip(polygons[folds], outlines, strict=True):
-            faces.append(polygon[mapbox_earcut.triangulate_float64(outline, ring_ends)].reshape(-1, 3))
+        for index, outline in zip(np.flatnonzero(folds), outlines, strict=True):
+            ears = mapbox_earcut.triangulate_float64(outline, ring_ends).reshape(-1, 3)
+            # Clipping can leave a hole in a face that is bent or crosses itself; a fan cannot.
+            whole = len(ears) == size - 2 or _covers(points[index, ears], normals[index])
+            faces.append(polygons[index, ears if whole else fan])
     return faces
 
 
@@ -71,3 +73,9 @@ def _flatten(points: NDArray[np.floating], normals: NDArray[np.floating]) -> NDA
     normals = normals / np.abs(normals).max(axis=1, keepdims=True)
     across = np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)])
     return np.nan_to_num(points @ np.stack([across, np.cross(normals, across)], axis=2))
+
+
+def _covers(triangles: NDArray[np.floating], normal: NDArray[np.floating]) -> bool:
+    """Whether triangles (T, 3, 3), wound either way, add up to a polygon's vector area within 1%."""
+    total = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]).sum(axis=0)
+    return bool(np.abs(np.abs(total) - np.abs(normal)).max() <= 0.01 * np.abs(normal).max())
