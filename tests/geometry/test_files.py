@@ -54,14 +54,10 @@ def test_buffers_are_read_by_their_decoded_path_and_textures_are_not(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/my part.bin").write_bytes(b"geometry")
     (tmp_path / "wood.png").write_bytes(b"texture")
-    assert read_mesh_file(path) == MeshFile(
-        "model.gltf", path.read_bytes(), {"data/my part.bin": b"geometry"}
-    )
+    assert read_mesh_file(path) == MeshFile("model.gltf", path.read_bytes(), {"data/my part.bin": b"geometry"})
 
 
-@pytest.mark.parametrize(
-    "uri", ["../far.bin", "%2E%2E/far.bin", "..\\far.bin", "{far}", "file://{far}", "link"]
-)
+@pytest.mark.parametrize("uri", ["../far.bin", "%2E%2E/far.bin", "..\\far.bin", "{far}", "file://{far}", "link"])
 def test_a_buffer_outside_the_folder_is_refused(tmp_path, uri):
     far = tmp_path / "far.bin"
     far.write_bytes(b"geometry")
@@ -146,6 +142,4 @@ def test_meshes_as_people_save_them_load_or_are_refused_as_listed():
         if expected := CROSSED_QUAD_AREAS.get(path.name, row["area_over_diagonal_squared"]):
             a, b, c = mesh.vertices[mesh.faces.T]
             area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
-            assert area / (np.ptp(mesh.vertices, axis=0) ** 2).sum() == pytest.approx(
-                float(expected), 0.01
-            ), path
+            assert area / (np.ptp(mesh.vertices, axis=0) ** 2).sum() == pytest.approx(float(expected), 0.01), path

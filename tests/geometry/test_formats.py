@@ -74,9 +74,7 @@ def glb(nodes=({"mesh": 0},), primitive=(), positions=(), binary=None, **more):
         "scenes": [{"nodes": [0]}],
     }
     header = json.dumps(document | more).encode()
-    chunks = (
-        struct.pack("<I4s", len(header), b"JSON") + header + struct.pack("<I4s", len(binary), b"BIN") + binary
-    )
+    chunks = struct.pack("<I4s", len(header), b"JSON") + header + struct.pack("<I4s", len(binary), b"BIN") + binary
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 

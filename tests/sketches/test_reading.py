@@ -196,9 +196,7 @@ def test_strokes_become_points_without_times_or_empty_strokes():
     assert [stroke.tolist() for stroke in parsed] == [[[1, 3], [2, 4]]]
 
 
-@pytest.mark.parametrize(
-    "xs", [[1], [1, "2"], [1, None], [1, True], [1, float("nan")], [1, 10**400], [1, [2]], 3]
-)
+@pytest.mark.parametrize("xs", [[1], [1, "2"], [1, None], [1, True], [1, float("nan")], [1, 10**400], [1, [2]], 3])
 def test_a_malformed_stroke_is_named(xs):
     with pytest.raises(InputError, match="stroke 2"):
         parse_strokes([CHAIR[0], [xs, [1, 2]]])

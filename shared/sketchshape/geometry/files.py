@@ -135,9 +135,7 @@ def _suffix(name: str) -> str:
 
 def _check_suffix(name: str) -> None:
     if _suffix(name) not in MESH_SUFFIXES:
-        raise InputError(
-            f"its format is not supported; convert it to one of {', '.join(sorted(MESH_SUFFIXES))}"
-        )
+        raise InputError(f"its format is not supported; convert it to one of {', '.join(sorted(MESH_SUFFIXES))}")
 
 
 def _check_is_model(data: bytes) -> None:
@@ -154,9 +152,7 @@ def _check_beside(path: Path, name: str) -> None:
     """Refuse a buffer that a symbolic link leads out of the folder."""
     with suppress(OSError):  # reading it will say what is wrong
         if not (path.parent / name).resolve().is_relative_to(path.parent.resolve()):
-            raise InputError(
-                f"its buffer {name} links outside its folder; copy it there, or export one .glb file"
-            )
+            raise InputError(f"its buffer {name} links outside its folder; copy it there, or export one .glb file")
 
 
 def _read_bytes(path: Path, subject: str, spent: int) -> bytes:
@@ -168,6 +164,4 @@ def _read_bytes(path: Path, subject: str, spent: int) -> bytes:
         with path.open("rb") as stream:
             return stream.read(status.st_size)
     except OSError as error:
-        raise InputError(
-            f"{subject} cannot be read ({error.strerror}); check the path and its permissions"
-        ) from None
+        raise InputError(f"{subject} cannot be read ({error.strerror}); check the path and its permissions") from None

@@ -13,6 +13,7 @@ Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 GRID = 32767  # steps from the centre to the unit sphere
 MAX_RENDER_FACES = 200_000  # three to a pixel of a view; more cannot be seen
+FINEST_SIMPLIFICATION = 512  # cells from the centre to the unit sphere
 
 # Rotations whose second row is the axis that becomes Y.
 UPRIGHT: dict[Axis, tuple[tuple[int, int, int], ...]] = {
@@ -40,31 +41,29 @@ def normalise(mesh: Mesh, up: Axis = "y") -> Mesh:
     vertices -= vertices.min(axis=0) / 2 + vertices.max(axis=0) / 2
     vertices /= np.abs(vertices).max() or 1
     vertices /= np.linalg.norm(vertices, axis=1).max() or 1
-    welded = _weld(vertices, mesh.faces)
-    return simplify(welded, MAX_RENDER_FACES) if len(welded.faces) > MAX_RENDER_FACES else welded
+    compact, cells = _merge(Mesh(vertices, mesh.faces), GRID), FINEST_SIMPLIFICATION
+    while len(compact.faces) > MAX_RENDER_FACES:
+        compact, cells = _merge(compact, cells), cells * 2 // 3
+    return compact
 
 
-def simplify(mesh: Mesh, faces: int) -> Mesh:
-    """Collapse the edges of a normalised mesh until about `faces` triangles remain."""
-    import fast_simplification
-
-    vertices, triangles = fast_simplification.simplify(mesh.vertices, mesh.faces, target_count=faces)
-    return _weld(vertices.clip(-1, 1), triangles)
-
-
-def _weld(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> Mesh:
-    cells = np.rint(vertices * GRID).astype(np.int64)
-    _, first, merged = np.unique((cells + GRID) @ [1 << 32, 1 << 16, 1], True, True)
-    faces = merged[faces]
+def _merge(mesh: Mesh, cells: int) -> Mesh:
+    """Join the vertices in each cell of a grid. Unlike edge collapses, this cannot lose a visible part."""
+    cell = (np.rint(mesh.vertices * cells).astype(np.int64) + cells) @ [1 << 32, 1 << 16, 1]
+    _, joined, counts = np.unique(cell, return_inverse=True, return_counts=True)
+    centres = np.stack([np.bincount(joined, axis) for axis in mesh.vertices.T], axis=1) / counts[:, None]
+    faces = joined[mesh.faces]
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     if not len(faces):
-        raise InputError("its faces have no area")
+        raise InputError("its faces are too small to see beside the distance between them")
+    if cells < GRID:  # stacked surfaces end up as repeated faces
+        faces = np.unique(np.sort(faces, axis=1), axis=0)
     used, faces = np.unique(faces, return_inverse=True)
-    return Mesh(_from_grid(cells[first[used]]), faces.reshape(-1, 3).astype(np.int32))
+    return Mesh(_from_grid(np.rint(centres[used] * GRID)), faces.reshape(-1, 3).astype(np.int32))
 
 
-def _from_grid(cells: NDArray[np.integer]) -> NDArray[np.float32]:
-    return cells.astype(np.float32) / np.float32(GRID)
+def _from_grid(cells: NDArray[np.number]) -> NDArray[np.float32]:
+    return cells.astype(np.int16).astype(np.float32) / np.float32(GRID)
 
 
 def encode_mesh(mesh: Mesh) -> bytes:
@@ -77,6 +76,18 @@ def encode_mesh(mesh: Mesh) -> bytes:
 def decode_mesh(data: bytes) -> Mesh:
     arrays = safetensors.numpy.load(data)
     return Mesh(_from_grid(arrays["vertices"]), arrays["faces"].astype(np.int32))
+
+
+def check_encoded_mesh(data: bytes) -> None:
+    """Refuse a render mesh from elsewhere that the renderer could not draw."""
+    try:
+        mesh = decode_mesh(data)
+        valid = mesh.vertices.shape[1:] == mesh.faces.shape[1:] == (3,)
+        valid = valid and mesh.faces.min() >= 0 and mesh.faces.max() < len(mesh.vertices)
+    except (safetensors.SafetensorError, KeyError, ValueError):
+        valid = False
+    if not valid:
+        raise InputError("a render mesh is damaged")
 
 
 def sample_surface(mesh: Mesh, count: int) -> NDArray[np.float32]:

@@ -66,9 +66,7 @@ def _opaque(image: Image.Image) -> Image.Image:
 
 def _is_strokes(covered: Mask) -> bool:
     """Whether what covers a transparent canvas is thin, and so is ink whatever its colour."""
-    outline = np.count_nonzero(covered[1:] != covered[:-1]) + np.count_nonzero(
-        covered[:, 1:] != covered[:, :-1]
-    )
+    outline = np.count_nonzero(covered[1:] != covered[:-1]) + np.count_nonzero(covered[:, 1:] != covered[:, :-1])
     extent = max(np.count_nonzero(covered.any(axis=0)), np.count_nonzero(covered.any(axis=1)))
     return bool(2 * np.count_nonzero(covered) < WIDEST_STROKE * extent * outline / 2)
 

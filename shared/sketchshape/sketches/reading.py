@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -22,18 +23,28 @@ from sketchshape.sketches.normal import Picture, draw_strokes, redraw_ink
 from sketchshape.sketches.strokes import MAX_RECORD_BYTES, parse_record, parse_strokes
 from sketchshape.sketches.svg import render_svg
 
-__all__ = ["SKETCH_SUFFIXES", "Sketch", "parse_strokes", "read_sketch", "read_sketches"]
+__all__ = ["SKETCH_SUFFIXES", "Drawing", "Sketch", "parse_strokes", "read_sketch", "read_sketches"]
 
 SKETCH_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".svg", ".ndjson", ".json"})
 MAX_SKETCH_BYTES = 64 << 20
 MAX_SKETCH_PIXELS = 80_000_000
 
+
+@dataclass(frozen=True)
+class Drawing:
+    """A sketch that is in normal form already, and is not redrawn a second time."""
+
+    picture: Picture
+
+
 Strokes: TypeAlias = Sequence[Sequence[Sequence[float]]]
-Sketch: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Strokes
+Sketch: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Strokes | Drawing
 
 
 def read_sketch(sketch: Sketch) -> Picture:
     """The normal form of a file (by path or by content), an image, or Quick, Draw! strokes."""
+    if isinstance(sketch, Drawing):
+        return sketch.picture
     if isinstance(sketch, str | os.PathLike):
         with _naming(os.fspath(sketch)), Path(sketch).open("rb") as stream:
             return _from_bytes(stream.read(MAX_SKETCH_BYTES + 1))
@@ -136,9 +147,7 @@ def _from_image(image: Image.Image) -> Picture:
     with _decoding():
         mask = find_ink(image)
     if not mask.any():
-        raise InputError(
-            "nothing is drawn, or it is too faint; draw lines that stand out from the background"
-        )
+        raise InputError("nothing is drawn, or it is too faint; draw lines that stand out from the background")
     return redraw_ink(mask)
 
 
@@ -153,9 +162,7 @@ def _decoding() -> Iterator[None]:
 
 
 def _array_image(array: NDArray[Any]) -> Image.Image:
-    if array.dtype.kind not in "buif" or not (
-        array.ndim == 2 or (array.ndim == 3 and 1 <= array.shape[2] <= 4)
-    ):
+    if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and 1 <= array.shape[2] <= 4)):
         raise InputError(
             f"an array of {array.dtype} with shape {array.shape} is not an image; "
             "give numbers as (height, width) or (height, width, 1 to 4 channels)"
@@ -171,6 +178,4 @@ def _check_pixels(width: int, height: int) -> None:
     if not width * height:
         raise InputError("the image has no pixels")
     if width * height > MAX_SKETCH_PIXELS:
-        raise InputError(
-            f"at {width}×{height} it is over the limit of {MAX_SKETCH_PIXELS:,} pixels; shrink it"
-        )
+        raise InputError(f"at {width}×{height} it is over the limit of {MAX_SKETCH_PIXELS:,} pixels; shrink it")

@@ -21,21 +21,13 @@ def parse_strokes(drawing: object) -> list[NDArray[np.float64]]:
         raise InputError(f"the drawing is not a list; {_LAYOUT}")
     strokes, total = [], 0
     for number, stroke in enumerate(drawing, 1):
-        if (
-            _length(stroke) not in (2, 3)
-            or _length(stroke[0]) < 0
-            or _length(stroke[0]) != _length(stroke[1])
-        ):
+        if _length(stroke) not in (2, 3) or _length(stroke[0]) < 0 or _length(stroke[0]) != _length(stroke[1]):
             raise InputError(f"stroke {number} does not hold as many xs as ys; {_LAYOUT}")
         total += len(stroke[0]) or 1
         if total > MAX_STROKE_POINTS:
-            raise InputError(
-                f"the drawing has more than the limit of {MAX_STROKE_POINTS:,} points; simplify it"
-            )
+            raise InputError(f"the drawing has more than the limit of {MAX_STROKE_POINTS:,} points; simplify it")
         if not all(_is_coordinate(value) for axis in stroke[:2] for value in axis):
-            raise InputError(
-                f"stroke {number} has a coordinate that is not a number within ±{MAX_COORDINATE:g}"
-            )
+            raise InputError(f"stroke {number} has a coordinate that is not a number within ±{MAX_COORDINATE:g}")
         if len(stroke[0]):
             strokes.append(np.array(stroke[:2], np.float64).T)
     if not strokes:
@@ -53,9 +45,7 @@ def parse_record(data: bytes) -> list[NDArray[np.float64]]:
             raise InputError(f"it is larger than the limit of {MAX_RECORD_BYTES:,} bytes a drawing") from None
         raise InputError(f"it is not valid JSON ({error}); save it again") from None
     if rest := text[end:].lstrip():
-        raise InputError(
-            _SEVERAL if rest[0] in "{[" else "it has text after the end of its JSON; remove that"
-        )
+        raise InputError(_SEVERAL if rest[0] in "{[" else "it has text after the end of its JSON; remove that")
     if isinstance(record, list) and record and isinstance(record[0], dict):
         if len(record) > 1:
             raise InputError(_SEVERAL)

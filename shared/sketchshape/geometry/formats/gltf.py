@@ -34,9 +34,7 @@ def read_gltf(data: bytes, side_files: Mapping[str, bytes]) -> Mesh:
     nodes, roots, placed = _read_nodes(source)
     primitives = {index: _surfaces(source["meshes"][index]) for index in set(placed)}
     check_counts(instances=sum(len(primitives[index]) for index in placed))
-    triangles = {
-        index: sum(_count_triangles(source, p) for p in parts) for index, parts in primitives.items()
-    }
+    triangles = {index: sum(_count_triangles(source, p) for p in parts) for index, parts in primitives.items()}
     check_counts(triangles=sum(triangles[index] for index in placed))
 
     geometry = _Geometry(source, [read_buffer(b, binary, side_files) for b in source.get("buffers", [])])
@@ -86,9 +84,7 @@ def _surfaces(mesh: Json) -> list[Json]:
     primitives = [p for p in mesh["primitives"] if "POSITION" in p["attributes"]]
     if any(primitive.get("mode") == _FAN for primitive in primitives):
         raise _unsupported("triangle fans")
-    return [
-        primitive for primitive in primitives if primitive.get("mode", _TRIANGLES) in (_TRIANGLES, _STRIP)
-    ]
+    return [primitive for primitive in primitives if primitive.get("mode", _TRIANGLES) in (_TRIANGLES, _STRIP)]
 
 
 def _count_triangles(source: Json, primitive: Json) -> int:

@@ -20,9 +20,7 @@ def read_obj(data: bytes) -> Mesh:
     for block in blocks(_CONTINUATION.sub(b" ", plain_text(data))):
         lines = b"\n".join([b"", *_VERTEX_OR_FACE.findall(b"\n" + block)])
         # With its keyword turned into a digit, each line is all numbers.
-        rows = read_rows(
-            [_TEXTURE_AND_NORMAL.sub(b"", lines).replace(b"\nv", b"\n1").replace(b"\nf", b"\n0")]
-        )
+        rows = read_rows([_TEXTURE_AND_NORMAL.sub(b"", lines).replace(b"\nv", b"\n1").replace(b"\nf", b"\n0")])
         starts, lengths = rows.starts + 1, rows.lengths - 1
         is_vertex = rows.values[rows.starts] == 1
         if (lengths[is_vertex] < 3).any():

@@ -88,9 +88,7 @@ class _Package:
                 current.faces.extend((int(attributes["v1"]), int(attributes["v2"]), int(attributes["v3"])))
             elif name == "vertex":
                 self._vertices += 1
-                current.vertices.extend(
-                    (float(attributes["x"]), float(attributes["y"]), float(attributes["z"]))
-                )
+                current.vertices.extend((float(attributes["x"]), float(attributes["y"]), float(attributes["z"])))
             elif name == "object":
                 self._instances += 1
                 current = objects[attributes["id"]] = _Object()

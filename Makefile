@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SKETCHSHAPE := $(BIN)/sketchshape
+
+# docs/results.md says what goes in this folder, and where to get it.
+DATA ?= $(HOME)/.cache/sketchshape-data
+DEMO := build/demo
+
+.PHONY: install demo test lint bench models
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
+	touch $@
+
+demo: install
+	$(SKETCHSHAPE) add examples/models --library $(DEMO)/library
+	$(SKETCHSHAPE) search examples/sketches/chair.png --library $(DEMO)/library --top-k 5 --sheet $(DEMO)/sheet.png
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest
+
+# On SHREC'13 if it is there, and otherwise on the examples.
+bench: install
+	$(BIN)/python -m tests.benchmarks.speed \
+		$(if $(wildcard $(DATA)/shrec13),$(DATA)/shrec13/models $(DATA)/shrec13/sketches,examples/models examples/sketches --every 10)
+
+include training/models.mk

@@ -1,0 +1,99 @@
+"""The commands that move shapes into and out of a library."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sketchshape import AddResult
+from sketchshape_services.cli import options, output
+
+Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+
+
+def add(
+    paths: Annotated[list[Path], typer.Argument(readable=False, help="Mesh files, or folders to walk in depth.")],
+    library: options.LibraryOption = None,
+    up: Annotated[Up, typer.Option(envvar="SKETCHSHAPE_UP", help="The files' up axis.")] = "auto",
+    tag: options.NewTags = None,
+    metadata: options.NewMetadata = None,
+    entry_id: Annotated[str | None, typer.Option("--id", help="Your own id for a single file.")] = None,
+    model: options.ModelOption = None,
+    link: Annotated[bool, typer.Option("--link", help="Keep no copy of the files.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove entries whose files are gone.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")] = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Add meshes. Adding a folder again reads only what has changed."""
+    values = options.parse_metadata(metadata)
+    with options.open_library(library, model, creating=True) as shapes, output.progress_bar("Adding") as bar:
+        results = shapes.add(
+            paths,
+            id=entry_id,
+            tags=tag or (),
+            metadata=values,
+            up=up,
+            link=link,
+            prune=prune,
+            dry_run=dry_run,
+            on_result=_reporter(as_json),
+            progress=bar,
+        )
+    _summarise(results, "Dry run: " if dry_run else "")
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(help="A file that export wrote.")],
+    library: options.LibraryOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Add an export's entries, without embedding them again if the models are the same."""
+    with options.open_library(library, creating=True) as shapes, output.progress_bar("Importing") as bar:
+        results = shapes.import_(file, on_result=_reporter(as_json), progress=bar)
+    _summarise(results)
+
+
+def export(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="The zip file to write.")],
+    library: options.LibraryOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Write the whole library, with its model and features, to one file."""
+    with options.open_library(library) as shapes:
+        count = shapes.export(file)
+    if as_json:
+        output.print_json({"path": str(file), "entries": count})
+    output.say(f"{count:,} entries written to {file}")
+
+
+def reindex(
+    library: options.LibraryOption = None,
+    model: Annotated[str | None, typer.Option(help="Move the library to this model.")] = None,
+) -> None:
+    """Rebuild the index from stored features, or move the library to another model."""
+    with options.open_library(library) as shapes, output.progress_bar("Embedding") as bar:
+        shapes.reindex(model, progress=bar)
+    output.say("The index is rebuilt")
+
+
+def _reporter(as_json: bool) -> Callable[[AddResult], None]:
+    def report(result: AddResult) -> None:
+        if as_json:
+            output.print_json(asdict(result))
+        elif result.error:  # it starts with the file's base name, which a large tree has many of
+            cause = result.error.removeprefix(f"{Path(result.path).name}: ").removeprefix(f"{result.path} ")
+            output.say(f"refused {result.path}: {cause}", "red")
+        elif result.status == "removed":
+            output.say(f"removed {result.path}")
+
+    return report
+
+
+def _summarise(results: list[AddResult], prefix: str = "") -> None:
+    counts = Counter(result.status for result in results)
+    output.say(prefix + (", ".join(f"{n:,} {status}" for status, n in sorted(counts.items())) or "no entries"))
+    if counts["refused"]:
+        raise typer.Exit(1)

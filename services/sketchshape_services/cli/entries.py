@@ -1,0 +1,91 @@
+"""The commands that show and edit entries."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sketchshape import Entry, NotFoundError
+from sketchshape_services.cli import options, output
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, as list shows it.")]
+
+
+def list_(
+    library: options.LibraryOption = None, tag: options.TagFilter = None, as_json: options.JsonOption = False
+) -> None:
+    """List the entries."""
+    with options.open_library(library) as shapes:
+        entries = shapes.list(tags=tag or ())
+    if as_json:
+        for entry in entries:
+            output.print_json(asdict(entry))
+    elif entries:
+        rows = ((entry.id, entry.name, entry.triangles, ", ".join(entry.tags)) for entry in entries)
+        output.print_table(["id", "name", "triangles", "tags"], rows)
+    else:
+        output.say("No entries")
+
+
+def get(
+    entry_id: Id,
+    library: options.LibraryOption = None,
+    download: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save its files there.")] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show one entry."""
+    with options.open_library(library) as shapes:
+        _show(shapes.get(entry_id), as_json)
+        if download:
+            output.say(f"Saved {shapes.download(entry_id, download)}")
+
+
+def update(
+    entry_id: Id,
+    library: options.LibraryOption = None,
+    name: Annotated[str | None, typer.Option(help="A new name.")] = None,
+    tag: options.NewTags = None,
+    untag: Annotated[list[str] | None, typer.Option(help="Remove a tag; repeatable.")] = None,
+    metadata: options.NewMetadata = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove a metadata key.")] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Change an entry's name, tags or metadata."""
+    if name is None and not (tag or untag or metadata or unset):
+        raise typer.BadParameter("say what to change: --name, --tag, --untag, --set or --unset")
+    values = options.parse_metadata(metadata)
+    with options.open_library(library) as shapes, options.usage():
+        entry = shapes.get(entry_id)
+        tags = set(entry.tags).difference(untag or []).union(tag or [])
+        kept = {key: value for key, value in entry.metadata.items() if key not in (unset or [])}
+        _show(shapes.update(entry_id, name=name, tags=tags, metadata=kept | values), as_json)
+
+
+def remove(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    library: options.LibraryOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Remove entries. The files that they came from are left alone."""
+    refused = False
+    with options.open_library(library) as shapes:
+        for entry_id in dict.fromkeys(ids):
+            error = None
+            try:
+                shapes.remove(entry_id)
+            except NotFoundError as missing:
+                error, refused = str(missing), True
+            if as_json:
+                output.print_json({"id": entry_id, "status": "refused" if error else "removed", "error": error})
+            else:
+                output.say(error or f"removed {entry_id}", "red" if error else None)
+    raise typer.Exit(refused)
+
+
+def _show(entry: Entry, as_json: bool) -> None:
+    if as_json:
+        output.print_json(asdict(entry))
+        return
+    metadata = ", ".join(f"{key}={value}" for key, value in entry.metadata.items())
+    output.print_table(["", ""], (asdict(entry) | {"tags": ", ".join(entry.tags), "metadata": metadata}).items())

@@ -1,0 +1,90 @@
+"""The flags that several commands share, and the library that they name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+import typer
+from pydantic import ValidationError
+
+import sketchshape
+from sketchshape import limits
+from sketchshape.options import Match
+from sketchshape_services.settings import Settings
+
+
+@contextmanager
+def usage() -> Iterator[None]:
+    """What is refused in here is a mistake in the command, not in a file."""
+    try:
+        yield
+    except sketchshape.InputError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _check_tags(tags: list[str] | None) -> list[str] | None:
+    with usage():
+        limits.check_tags(tags or [])
+    return tags
+
+
+LibraryOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--library",
+        envvar="SKETCHSHAPE_LIBRARY",
+        metavar="DIR",
+        help="The library's folder.",
+        show_default="in your data folder",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else on stdout.")]
+MatchOption = Annotated[
+    Match, typer.Option(envvar="SKETCHSHAPE_MATCH", help="Find the drawn kind of thing, or the very shape.")
+]
+ModelOption = Annotated[
+    str | None, typer.Option(envvar="SKETCHSHAPE_MODEL", help="A shipped model's name, or a model folder.")
+]
+TagFilter = Annotated[
+    list[str] | None,
+    typer.Option("--tag", callback=_check_tags, help="Only entries with this tag; repeat to ask for several."),
+]
+NewTags = Annotated[list[str] | None, typer.Option("--tag", callback=_check_tags, help="Add a tag; repeatable.")]
+NewMetadata = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a metadata value; repeatable.")
+]
+
+
+def parse_metadata(pairs: list[str] | None) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs or []):
+        raise typer.BadParameter("--set takes KEY=VALUE")
+    with usage():
+        return limits.check_metadata(dict(pair.split("=", 1) for pair in pairs or []))
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise typer.BadParameter(f"SKETCHSHAPE_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+
+
+def open_library(folder: Path | None, model: str | None = None, creating: bool = False) -> sketchshape.Library:
+    """A folder that was named must exist, unless the command makes libraries: it may be a typing slip."""
+    if folder is not None and not creating and not folder.expanduser().exists():
+        raise sketchshape.LibraryError(f"there is no library at {folder}; check the path, or add meshes first")
+    settings = read_settings()
+    folder = folder or platformdirs.user_data_path("sketchshape") / "library"
+    return sketchshape.open(folder, model=model, runtime=settings.runtime, wait=settings.wait)
+
+
+def check_picture_path(path: Path | None) -> Path | None:
+    """Refuse before the work is done what could not be saved after it."""
+    if path and path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp", ".pdf"):
+        raise typer.BadParameter(f"{path} must end in .png, .jpg, .webp or .pdf")
+    if path and not path.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {path.parent}")
+    return path

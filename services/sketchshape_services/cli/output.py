@@ -1,0 +1,57 @@
+"""Tables and JSON on stdout; progress and messages on stderr."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Column, Table
+
+from sketchshape.results import Progress
+
+T = TypeVar("T")
+
+# Names and tags are users' text, so nothing printed is read as markup.
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+
+def printable(value: object) -> str:
+    """Control characters spelled out, so that a name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def say(message: str, style: str | None = None) -> None:
+    stderr.print(printable(message), style=style)
+
+
+def print_json(record: object) -> None:
+    print(json.dumps(record), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    if title:
+        stdout.print(printable(title), style="bold", soft_wrap=True)
+    columns = (Column(header, overflow="fold", no_wrap=header == "id") for header in headers)
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
+    for row in rows:
+        table.add_row(*("" if cell is None else printable(cell) for cell in row))
+    stdout.print(table, width=None if stdout.is_terminal else 10_000, crop=False)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Progress]:
+    columns = (description, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(
+        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
+    ) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def track(items: Sequence[T], progress: Progress) -> Iterator[T]:
+    for done, item in enumerate(items):
+        progress(done, len(items))
+        yield item

@@ -1,0 +1,130 @@
+"""The embedded library: a folder store and Milvus Lite, used from this process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sketchshape.errors import BusyError, LibraryError
+from sketchshape.geometry.files import MeshFile
+from sketchshape.library import Library, PathLike
+from sketchshape.models.backbone import BackboneLoader, load_siglip_backbone
+from sketchshape.models.folder import Model, find_model
+from sketchshape.options import Runtime
+from sketchshape.queries import Query, Viewpoint
+from sketchshape.results import Hit, Progress
+from sketchshape.retrieval.engine import Engine
+from sketchshape.retrieval.local import local_pipeline
+from sketchshape.sketches.normal import Picture
+from sketchshape.storage.archive import write_archive
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.folder import FolderStore
+from sketchshape.storage.layout import Record
+from sketchshape.storage.lite import SharedMilvusLite
+from sketchshape.storage.writer import Writer
+
+INDEX, LOCKS = "index", "locks"
+
+
+class EmbeddedLibrary(Library):
+    def __init__(
+        self,
+        path: Path,
+        model: PathLike | None,
+        runtime: Runtime,
+        wait: float,
+        load_backbone: BackboneLoader = load_siglip_backbone,
+    ) -> None:
+        self._path, self._wait = path, wait
+        self._store = FolderStore(path)
+        self._catalog = Catalog(self._store, path)
+        self._milvus = SharedMilvusLite(path / INDEX, path / LOCKS, wait)
+        pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_backbone=load_backbone)
+        self.engine = Engine(self._catalog, self._milvus, pipeline)
+        self._chosen = None if model is None else find_model(model)
+        self._check_folder()
+        self._model()
+
+    def export(self, file: PathLike) -> int:
+        with self._alone(create=False):
+            return write_archive(self._catalog, self._model().fingerprint, Path(file))
+
+    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
+        with self._alone(create=False):
+            self.engine.reindex(self._model() if model is None else find_model(model), progress)
+            self._chosen = None
+
+    def close(self) -> None:
+        self._milvus.close()
+
+    @contextmanager
+    def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[Writer]:
+        if not changing:
+            yield self.engine.writer(self._model())
+            return
+        with self._alone(create=True):
+            yield self.engine.writer(self._model(like))
+
+    def _find(self, id: str) -> Record:
+        return self._catalog.find(id)
+
+    def _search(self, query: Query) -> list[Hit]:
+        if self._catalog.log.unfinished():
+            self._recover()
+        return self.engine.search(query)
+
+    def _view(self, id: str, viewpoint: Viewpoint) -> Picture:
+        return self.engine.view(id, viewpoint)
+
+    def _original(self, record: Record) -> MeshFile:
+        return self._catalog.original(record)
+
+    def _model(self, like: Catalog | None = None) -> Model:
+        """The library's own model, or else the one that it will be made with."""
+        if (own := self._catalog.live_model()) is None:
+            return self._chosen or (like and like.live_model()) or find_model("default")
+        if self._chosen and self._chosen.fingerprint != own.fingerprint:
+            raise LibraryError(
+                f"{self._path} was made with another model ({own.config.name}); leave the model out, "
+                "or move the library to the new one with reindex --model"
+            )
+        return own
+
+    def _check_folder(self) -> None:
+        """A library deletes what it no longer needs, so it never moves in among other files."""
+        try:
+            if self._path.exists() and self._catalog.generation() is None:
+                names = {path.name for path in self._path.iterdir() if not path.name.startswith(".")}
+                if names and LOCKS not in names:
+                    raise LibraryError(f"{self._path} holds other files; give a library a folder of its own")
+        except OSError as error:
+            raise LibraryError(f"{self._path} cannot be opened as a library ({error.strerror})") from None
+
+    def _recover(self) -> None:
+        try:
+            with FileLock(self._path / LOCKS / "writer", blocking=False):
+                self._catalog.recover()
+        except Timeout:
+            pass  # the change is under way, not abandoned
+
+    @contextmanager
+    def _alone(self, create: bool) -> Iterator[None]:
+        """Be the one writer."""
+        if not create and self._catalog.generation() is None:
+            raise LibraryError(f"{self._path} holds no library yet; add some meshes first")
+        try:
+            with FileLock(self._path / LOCKS / "writer", timeout=self._wait):
+                self._store.discard_partial_writes()
+                self._catalog.recover()
+                yield
+        except Timeout:
+            raise BusyError(f"another process is changing {self._path}; try again when it is done") from None
+        except OSError as error:
+            if error.errno is None or isinstance(error, BrokenPipeError):
+                raise
+            raise LibraryError(
+                f"{error.filename or self._path} cannot be written ({error.strerror}); "
+                "what was reported done is safe, so mend that and run this again"
+            ) from error

@@ -1,0 +1,228 @@
+"""The operations on a library, wherever it lives. Arguments are checked here, once."""
+
+import builtins
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from PIL import Image
+
+from sketchshape import limits
+from sketchshape.errors import InputError
+from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.geometry.mesh import Axis
+from sketchshape.options import Match, Mode, Style
+from sketchshape.queries import Query, Viewpoint
+from sketchshape.results import AddResult, Entry, Hit, Progress
+from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.reading import Sketch, read_sketch
+from sketchshape.sources import find_sources
+from sketchshape.storage.archive import read_archive
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import Record
+from sketchshape.syncing import AddRequest, Destination, DryRun, copy_record, prune_folders, sync_file
+
+PathLike = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+class Library(ABC):
+    """A searchable collection of meshes. Get one from `sketchshape.open`; threads may share it."""
+
+    def add(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        id: str | None = None,
+        tags: Iterable[str] = (),
+        metadata: Mapping[str, str] | None = None,
+        up: Axis | Literal["auto"] = "auto",
+        link: bool = False,
+        prune: bool = False,
+        dry_run: bool = False,
+        on_result: Callable[[AddResult], None] | None = None,
+        progress: Progress | None = None,
+    ) -> builtins.list[AddResult]:
+        """Add mesh files, and the meshes below folders. A bad file is reported, and the rest are added.
+
+        Adding a path again is a sync: an unchanged file is not read, and its entry keeps its name, tags
+        and metadata. `id` names a single file's entry, and replaces any entry of that id whole. `link`
+        keeps no copy of the files. `prune` removes the entries of files that are gone from the folders.
+        `on_result` hears of each file as soon as its fate is durable.
+        """
+        places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        if id is not None:
+            limits.check_text("an id", id, limits.MAX_ID_BYTES)
+            if len(places) != 1 or places[0].is_dir():
+                raise InputError("an id names one mesh; give a single file with it")
+        limits.check_up(up)
+        tags, metadata = limits.check_tags(tags), limits.check_metadata(metadata or {})
+        request = AddRequest(id, tags, metadata, None if up == "auto" else up, link)
+        for folder in places if prune else []:
+            # An unmounted disk looks just like a folder whose files were all deleted.
+            if not folder.is_dir() or all(source.error for source in find_sources([folder])):
+                raise InputError(f"{folder} is not a folder with meshes in it, so nothing was pruned or added")
+        sources = find_sources(places)
+        with self._destination(changing=not dry_run) as real:
+            target = DryRun(real) if dry_run else real
+            results = self._each(lambda source: sync_file(target, source, request), sources)
+            done = _collect(results, len(sources), on_result, progress)
+            return done + _collect(prune_folders(target, places) if prune else [], 0, on_result, None)
+
+    def search(
+        self,
+        sketch: Sketch,
+        *,
+        top_k: int = 10,
+        match: Match = "category",
+        mode: Mode = "fast",
+        tags: Iterable[str] = (),
+    ) -> builtins.list[Hit]:
+        """The entries most like a sketch, best first, among those that have all the tags.
+
+        A sketch is a path, a file's bytes, a Pillow image, an array, or Quick, Draw! strokes. `match`
+        asks for shapes of the drawn kind ("category") or for the very shape ("instance"). The "refined" `mode`
+        renders the best hits again, from cameras predicted for this sketch, and scores those views too.
+        """
+        return self._search(Query(read_sketch(sketch), top_k, match, mode, limits.check_tags(tags)))
+
+    def list(self, *, tags: Iterable[str] = ()) -> builtins.list[Entry]:
+        """The entries that have all the tags, by name."""
+        wanted = set(limits.check_tags(tags))
+        with self._destination(changing=False) as destination:
+            entries = [record.entry for record in destination.records() if wanted <= set(record.entry.tags)]
+        return sorted(entries, key=lambda entry: (entry.name, entry.id))
+
+    def get(self, id: str) -> Entry:
+        return self._find(id).entry
+
+    def update(
+        self,
+        id: str,
+        *,
+        name: str | None = None,
+        tags: Iterable[str] | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Entry:
+        """Replace an entry's name, tags or metadata. Nothing is embedded again."""
+        with self._destination(changing=True) as destination:
+            record = self._find(id)
+            if name is not None:
+                record = record.with_entry(name=limits.check_text("a name", name, limits.MAX_NAME_BYTES))
+            if tags is not None:
+                record = record.with_entry(tags=limits.check_tags(tags))
+            if metadata is not None:
+                record = record.with_entry(metadata=limits.check_metadata(metadata))
+            return destination.put(record, None).entry
+
+    def remove(self, ids: str | Iterable[str]) -> None:
+        """Remove entries. If one of the ids is unknown, nothing is removed."""
+        with self._destination(changing=True) as destination:
+            if known := [self._find(id).entry.id for id in ([ids] if isinstance(ids, str) else ids)]:
+                destination.delete(known)
+
+    def view(
+        self, id: str, azimuth: float = 30, elevation: float = 20, *, size: int = 256, style: Style = "shaded"
+    ) -> Image.Image:
+        """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up."""
+        return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style)))
+
+    def download(self, id: str, folder: PathLike) -> Path:
+        """Write an entry's original files into a folder, and return the mesh's path."""
+        record = self._find(id)
+        file = _linked_file(record) if record.linked else self._original(record)
+        files = {Path(folder, name): data for name, data in {file.name: file.data, **file.side_files}.items()}
+        try:
+            for path, data in files.items():
+                if path.exists() and path.read_bytes() != data:
+                    raise InputError(f"{path} exists and is another file; choose another folder")
+            for path, data in files.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+        except OSError as error:
+            raise InputError(f"{error.filename} cannot be written ({error.strerror})") from None
+        return Path(folder, file.name)
+
+    def import_(
+        self,
+        file: PathLike,
+        *,
+        on_result: Callable[[AddResult], None] | None = None,
+        progress: Progress | None = None,
+    ) -> builtins.list[AddResult]:
+        """Add an export's entries, replacing those of the same id.
+
+        A new library takes the export's model. Shapes are embedded again only if the models differ.
+        """
+        with read_archive(Path(file)) as archive, self._destination(changing=True, like=archive) as target:
+            records = builtins.list(archive.records())
+            results = self._each(lambda record: copy_record(target, record, archive), records)
+            return _collect(results, len(records), on_result, progress)
+
+    @abstractmethod
+    def export(self, file: PathLike) -> int:
+        """Write the whole library, model and features included, to one file. Returns the entry count."""
+
+    @abstractmethod
+    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
+        """Rebuild the index from the stored features, or move the library to another model.
+
+        Searches use the old model until the move is complete, and an interrupted move goes on where it
+        stopped.
+        """
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _each(self, work: Callable[[T], AddResult], items: Sequence[T]) -> Iterator[AddResult]:
+        return map(work, items)
+
+    @abstractmethod
+    def _destination(self, changing: bool, like: Catalog | None = None) -> AbstractContextManager[Destination]:
+        """`like` is a library whose model this one should take if it has none yet."""
+
+    @abstractmethod
+    def _find(self, id: str) -> Record: ...
+
+    @abstractmethod
+    def _search(self, query: Query) -> builtins.list[Hit]: ...
+
+    @abstractmethod
+    def _view(self, id: str, viewpoint: Viewpoint) -> Picture: ...
+
+    @abstractmethod
+    def _original(self, record: Record) -> MeshFile: ...
+
+
+def _collect(
+    results: Iterable[AddResult],
+    total: int,
+    on_result: Callable[[AddResult], None] | None,
+    progress: Progress | None,
+) -> list[AddResult]:
+    done: list[AddResult] = []
+    if progress:
+        progress(0, total)
+    for result in results:
+        done.append(result)
+        if on_result:
+            on_result(result)
+        if progress:
+            progress(len(done), total)
+    return done
+
+
+def _linked_file(record: Record) -> MeshFile:
+    file = read_mesh_file(Path(record.entry.source))
+    if file.digest != record.entry.digest:
+        raise InputError(f"{record.entry.source} has changed since it was linked; add it again")
+    return file

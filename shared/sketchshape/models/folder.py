@@ -1,0 +1,79 @@
+"""A model folder: `config.json`, `weights.safetensors` and a card."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from sketchshape.errors import InputError
+from sketchshape.models.config import MODEL_FORMAT, ModelConfig
+from sketchshape.storage.folder import FolderStore
+
+CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
+SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
+FINGERPRINTED = ("backbone", "views", "heads", "viewer")  # the sections that stored features depend on
+
+
+class Model:
+    """Reads its weights only when they are needed, which with a warm cache is never."""
+
+    def __init__(self, read: Callable[[str], bytes | None], place: object, fingerprint: str = "") -> None:
+        self._read, self._place, self._fingerprint = read, place, fingerprint
+        try:
+            self._sections = json.loads(self._require(CONFIG))
+            if self._sections["format"] > MODEL_FORMAT:
+                raise InputError(
+                    f"{place} holds a model in format {self._sections['format']}, and this sketchshape "
+                    f"reads up to format {MODEL_FORMAT}; upgrade sketchshape"
+                )
+            self.config = ModelConfig.model_validate(self._sections)
+        except InputError:
+            raise
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{CONFIG} in {place}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{CONFIG} in {place} is not a sketchshape model's") from None
+
+    @property
+    def weights(self) -> bytes:
+        return self._require(WEIGHTS)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Made from the file as written, so that new settings with defaults leave it as it is."""
+        if self._fingerprint:
+            return self._fingerprint
+        sections = json.dumps([self._sections.get(name) for name in FINGERPRINTED], sort_keys=True)
+        return hashlib.sha256(sections.encode() + self.weights).hexdigest()[:24]
+
+    def files(self) -> dict[str, bytes]:
+        card = self._read(CARD)
+        return {WEIGHTS: self.weights, CONFIG: self._require(CONFIG)} | ({CARD: card} if card else {})
+
+    def _require(self, name: str) -> bytes:
+        if (data := self._read(name)) is None:
+            raise InputError(f"{self._place} has no model's {name}")
+        return data
+
+
+def find_model(name: str | os.PathLike[str]) -> Model:
+    """A shipped model by its name, or a model folder by its path."""
+    shipped = sorted(folder.name for folder in SHIPPED.iterdir())
+    folder = SHIPPED / name if name in shipped else Path(name).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"there is no model {name}; give a model folder, or one of {', '.join(shipped)}")
+    return Model(FolderStore(folder).get, folder)
+
+
+def save_model(folder: Path, config: ModelConfig, weights: bytes, card: str) -> None:
+    store = FolderStore(folder)
+    store.put(WEIGHTS, weights)
+    store.put(CARD, card.encode())
+    store.put(CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
+    store.discard_partial_writes()

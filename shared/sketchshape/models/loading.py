@@ -1,0 +1,55 @@
+"""A model's networks, ready to run on arrays. With a warm cache, a CPU needs no torch for them."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.models.backbone import Backbone, BackboneLoader, in_batches
+from sketchshape.models.folder import Model
+from sketchshape.models.runners import Runner, Traceable, onnx_runner, resolve_device, torch_runner
+from sketchshape.options import Runtime
+
+Part = Literal["backbone", "sketch", "shape", "surface", "cameras"]
+
+
+class Networks:
+    def __init__(self, model: Model, runtime: Runtime, load_backbone: BackboneLoader) -> None:
+        self.model, self.runtime, self.load_backbone = model, runtime, load_backbone
+        self._loaded: dict[Part | int, Any] = {}
+        self._loading = threading.RLock()
+
+    @cached_property
+    def device(self) -> str:
+        return resolve_device(self.runtime.device)
+
+    def describe(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """The backbone: (N, size, size) → (N, rows, width)."""
+        config, size = self.model.config.backbone, pictures.shape[-1]
+        if config.kind == "inception":
+            return in_batches(partial(self.run, "backbone"), self.device)(pictures)
+        backbone: Backbone = self._once(size, lambda: self.load_backbone(config, size, self.runtime))
+        return backbone(pictures)
+
+    def run(self, part: Part, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        runner: Runner = self._once(part, lambda: self._load(part))
+        return runner(*arrays)
+
+    def _once(self, key: Part | int, load: Callable[[], Any]) -> Any:
+        with self._loading:
+            if key not in self._loaded:
+                self._loaded[key] = load()
+            return self._loaded[key]
+
+    def _load(self, part: Part) -> Runner:
+        def build() -> Traceable:
+            from sketchshape.models.network import load_network
+
+            return load_network(self.model).traceable(part)
+
+        if self.device == "cpu":
+            return onnx_runner(f"{part}-{self.model.fingerprint}", build, self.runtime)
+        return torch_runner(build()[0], self.device)

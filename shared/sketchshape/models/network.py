@@ -1,0 +1,75 @@
+"""A model's weights as one torch module, and the parts of it that the stages run."""
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from sketchshape.errors import InputError
+from sketchshape.models.aligned import AlignedHeads
+from sketchshape.models.config import ModelConfig
+from sketchshape.models.folder import Model
+from sketchshape.models.inception import Inception
+from sketchshape.models.loading import Part
+from sketchshape.models.perceptron import PerceptronHeads
+from sketchshape.models.runners import Traceable
+from sketchshape.models.viewer import DynamicViewer
+from sketchshape.models.whitening import WhiteningHeads
+
+
+class Network(nn.Module):
+    """All that a model folder holds. A frozen backbone is not part of it."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.backbone = Inception(config.backbone.thinning) if config.backbone.kind == "inception" else None
+        rows, width = config.backbone.descriptor_shape
+        self.heads: WhiteningHeads | AlignedHeads | PerceptronHeads
+        if config.heads.kind == "whitening":
+            self.heads = WhiteningHeads(config.heads, rows, width)
+        elif config.heads.kind == "aligned":
+            self.heads = AlignedHeads(config.heads, rows, width)
+        else:
+            self.heads = PerceptronHeads(config.heads, width)
+        self.viewer = None
+        if config.viewer:
+            fixed = torch.tensor(config.angles("lines"))
+            self.viewer = DynamicViewer(config.viewer, self.heads.descriptor_size, fixed)
+
+    def traceable(self, part: Part) -> Traceable:
+        descriptor, side = self.config.backbone.descriptor_shape, self.config.backbone.side("lines")
+        if part == "sketch":
+            return _Method(self.heads, "sketch"), (torch.ones(2, *descriptor),)
+        if part == "shape":
+            return _Method(self.heads, "shape"), (torch.ones(2, 2, *descriptor), torch.ones(2))
+        if part == "backbone":
+            assert self.backbone
+            return self.backbone, (torch.ones(2, side, side),)
+        assert self.viewer
+        if part == "surface":
+            return self.viewer.surface, (torch.rand(2, self.viewer.config.points, 3),)
+        sizes = self.heads.descriptor_size, self.config.surface_size, len(self.viewer.fixed)
+        return self.viewer, tuple(torch.rand(2, size) for size in sizes)
+
+    def encode_weights(self) -> bytes:
+        """In half precision, which halves what ships."""
+        state = self.state_dict().items()
+        return safetensors.torch.save({k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in state})
+
+
+class _Method(nn.Module):
+    def __init__(self, module: nn.Module, name: str) -> None:
+        super().__init__()
+        self.module, self.name = module, name
+
+    def forward(self, *inputs: Tensor) -> object:
+        return getattr(self.module, self.name)(*inputs)
+
+
+def load_network(model: Model) -> Network:
+    network = Network(model.config)
+    try:
+        network.load_state_dict(safetensors.torch.load(model.weights))
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(f"the weights of {model.config.name} do not fit its config: {error}") from None
+    return network.eval()

@@ -1,0 +1,123 @@
+"""SigLIP's image tower for grey pictures of any multiple of 64 pixels."""
+
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn import functional
+
+PATCH, WIDTH, HEADS, LAYERS, HIDDEN, EPSILON = 16, 768, 12, 12, 3072, 1e-6
+GRID_LAYER, GRID_SIDE = 8, 4  # the block and the cells that best tell one shape's outline from another's
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    query, key, value = (x.unflatten(-1, (HEADS, -1)).transpose(1, 2) for x in (query, key, value))
+    return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+
+
+class FeedForward(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.fc1 = nn.Linear(WIDTH, HIDDEN)
+        self.fc2 = nn.Linear(HIDDEN, WIDTH)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens + self.fc2(functional.gelu(self.fc1(self.norm(tokens)), approximate="tanh"))
+
+
+class Block(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.qkv = nn.Linear(WIDTH, 3 * WIDTH)
+        self.out = nn.Linear(WIDTH, WIDTH)
+        self.mlp = FeedForward()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.mlp(tokens + self.out(_attend(*self.qkv(self.norm(tokens)).chunk(3, dim=-1))))
+
+
+class AttentionPool(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.query = nn.Parameter(torch.empty(1, 1, WIDTH))
+        self.kv = nn.Linear(WIDTH, 2 * WIDTH)
+        self.out = nn.Linear(WIDTH, WIDTH)
+        self.mlp = FeedForward()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        query = self.query.expand(tokens.shape[0], -1, -1)
+        return self.mlp(self.out(_attend(query, *self.kv(self.norm(tokens)).chunk(2, dim=-1))))[:, 0]
+
+
+class Siglip(nn.Module):
+    """Pictures (N, size, size) from 0 to 1 → descriptors (N, 17, 768).
+
+    Row 0 is SigLIP's embedding, which says what is shown. The other rows are a 4 × 4 grid of an inner
+    block's tokens, which say where.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.side = size // PATCH
+        self.patches = nn.Linear(PATCH * PATCH, WIDTH)
+        self.positions = nn.Parameter(torch.empty(self.side**2, WIDTH))
+        self.blocks = nn.ModuleList(Block() for _ in range(LAYERS))
+        self.pool = AttentionPool()
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        patches = (pictures * 2 - 1).reshape(-1, self.side, PATCH, self.side, PATCH).transpose(2, 3)
+        tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * PATCH)) + self.positions
+        for layer, block in enumerate(self.blocks, start=1):
+            tokens = block(tokens)
+            if layer == GRID_LAYER:
+                grid = tokens
+        span = self.side // GRID_SIDE
+        cells = functional.layer_norm(grid, (WIDTH,)).reshape(-1, GRID_SIDE, span, GRID_SIDE, span, WIDTH)
+        return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1)
+
+
+def load_siglip(checkpoint: Path, size: int) -> Siglip:
+    """Read the image tower out of the publisher's `model.safetensors`, frozen."""
+    with torch.device("meta"):
+        network = Siglip(size)
+    with safe_open(checkpoint, "pt") as file:
+        names = (name for name in file.keys() if name.startswith("vision_model."))  # noqa: SIM118
+        published = {name.removeprefix("vision_model."): file.get_tensor(name) for name in names}
+    network.load_state_dict(_convert(published, network.side), assign=True)
+    return network.eval().requires_grad_(False)
+
+
+def _convert(published: dict[str, Tensor], side: int) -> dict[str, Tensor]:
+    weights = {}
+
+    def take(name: str, *sources: str) -> None:
+        for part in ("weight", "bias"):
+            tensors = [published[f"{source}.{part}"] for source in sources]
+            weights[f"{name}.{part}"] = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+
+    for layer in range(LAYERS):
+        ours, theirs = f"blocks.{layer}", f"encoder.layers.{layer}"
+        take(f"{ours}.norm", f"{theirs}.layer_norm1")
+        take(f"{ours}.qkv", *(f"{theirs}.self_attn.{part}_proj" for part in "qkv"))
+        take(f"{ours}.out", f"{theirs}.self_attn.out_proj")
+        take(f"{ours}.mlp.norm", f"{theirs}.layer_norm2")
+        take(f"{ours}.mlp.fc1", f"{theirs}.mlp.fc1")
+        take(f"{ours}.mlp.fc2", f"{theirs}.mlp.fc2")
+    take("pool.norm", "post_layernorm")
+    take("pool.out", "head.attention.out_proj")
+    take("pool.mlp.norm", "head.layernorm")
+    take("pool.mlp.fc1", "head.mlp.fc1")
+    take("pool.mlp.fc2", "head.mlp.fc2")
+    take("patches", "embeddings.patch_embedding")
+    weights["patches.weight"] = weights["patches.weight"].sum(dim=1).flatten(1)  # three equal channels
+    projection, bias = published["head.attention.in_proj_weight"], published["head.attention.in_proj_bias"]
+    weights["pool.query"] = functional.linear(published["head.probe"], projection[:WIDTH], bias[:WIDTH])
+    weights["pool.kv.weight"], weights["pool.kv.bias"] = projection[WIDTH:], bias[WIDTH:]
+    positions = published["embeddings.position_embedding.weight"].T.unflatten(1, (14, 14))[None]
+    positions = functional.interpolate(positions, (side, side), mode="bicubic")
+    weights["positions"] = positions[0].flatten(1).T.contiguous()
+    return weights

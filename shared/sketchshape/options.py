@@ -1,0 +1,25 @@
+"""The choices that callers make by name."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+Style = Literal["shaded", "lines"]
+Backend = Literal["auto", "numba", "pytorch3d"]
+Match = Literal["category", "instance"]
+Mode = Literal["fast", "refined"]
+Precision = Literal["int8", "fp32"]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How this machine runs a model. None of it is stored with a library."""
+
+    device: str = "auto"  # "auto", "cpu", "cuda" or "cuda:N"
+    renderer: Backend = "auto"
+    precision: Precision = "int8"  # of the backbone on a CPU
+    threads: int = 0  # for CPU inference; 0 is one a core
+    backbone: Path | None = None  # a folder that stands in for the model hub
+    cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("sketchshape"))

@@ -1,0 +1,77 @@
+"""The renderer: a back end finds what each pixel sees, and a style turns that into a picture."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from sketchshape.errors import InputError
+from sketchshape.geometry.mesh import Mesh
+from sketchshape.options import Backend, Style
+from sketchshape.rendering import styles
+from sketchshape.rendering.cameras import Cameras, projection
+from sketchshape.rendering.motion import with_edge_gradients
+from sketchshape.sketches.normal import CANVAS, STROKE
+
+SUPERSAMPLING = 2
+
+# Takes vertices (N, 3) as column, row and depth, faces (F, 3) and the picture's side. Gives each
+# pixel's nearest face (-1 for none) and its depth (infinite for none), both (side, side).
+Rasterizer = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
+
+
+class MeshRenderer:
+    """Grey views of a mesh, differentiable in azimuth and elevation."""
+
+    def __init__(self, rasterize: Rasterizer, device: str = "cpu") -> None:
+        self.rasterize = rasterize
+        self.device = device
+
+    @classmethod
+    def create(cls, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
+        installed = find_spec("pytorch3d") is not None
+        if backend == "pytorch3d" and not installed:
+            raise InputError("PyTorch3D is not installed; install it, or choose the numba renderer")
+        if backend == "pytorch3d" or (backend == "auto" and installed and device != "cpu"):
+            from sketchshape.rendering import pytorch3d_backend
+
+            return cls(pytorch3d_backend.rasterize, device)
+        from sketchshape.rendering import numba_backend
+
+        return cls(numba_backend.rasterize)
+
+    def __call__(self, mesh: Mesh, cameras: Cameras, style: Style, size: int) -> Tensor:
+        """(views, size, size), from 0 (black) to 1 (white)."""
+        vertices = torch.tensor(mesh.vertices, dtype=torch.float32, device=self.device)
+        faces = torch.tensor(mesh.faces, dtype=torch.int64, device=self.device)
+        a, b, c = vertices[faces].unbind(dim=1)
+        normals = functional.normalize(torch.linalg.cross(b - a, c - a), dim=1)
+        # Mixed precision would move vertices by whole pixels.
+        with torch.autocast(vertices.device.type, enabled=False):
+            views = [
+                self._view(vertices, faces, normals, axes, style, size * SUPERSAMPLING)
+                for axes in cameras.axes().to(vertices)
+            ]
+            return functional.avg_pool2d(torch.stack(views), SUPERSAMPLING)
+
+    def pictures(self, mesh: Mesh, angles: NDArray[np.floating], style: Style, size: int) -> NDArray[np.uint8]:
+        """(views, size, size) for azimuths and elevations (views, 2), without gradients."""
+        with torch.inference_mode():
+            cameras = Cameras(*torch.tensor(angles, dtype=torch.float32).T)
+            return (self(mesh, cameras, style, size) * 255).round().to(torch.uint8).cpu().numpy()
+
+    def _view(self, vertices: Tensor, faces: Tensor, normals: Tensor, axes: Tensor, style: Style, size: int) -> Tensor:
+        matrix, offset = projection(vertices, axes, size)
+        face, depth = self.rasterize(torch.addmm(offset, vertices, matrix.T).detach(), faces, size)
+        normals = normals @ axes.T
+        normals = normals * torch.where(normals[:, 2:] < 0, -1, 1)  # real meshes have any winding
+        if style == "shaded":
+            picture, reach = styles.shaded(face, normals), 0
+        else:
+            width = max(1, round(STROKE * size / CANVAS))
+            picture, reach = styles.lines(face, depth, normals, width), width // 2 + 1
+        return with_edge_gradients(picture, depth, matrix, offset, reach) if axes.requires_grad else picture

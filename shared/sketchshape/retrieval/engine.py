@@ -1,0 +1,103 @@
+"""A catalog, its index and its model's pipeline, kept on the same generation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.errors import LibraryError
+from sketchshape.models.folder import Model
+from sketchshape.queries import Query, Viewpoint
+from sketchshape.results import Hit, Progress
+from sketchshape.retrieval.searching import search
+from sketchshape.retrieval.stages import Pipeline
+from sketchshape.sketches.normal import Picture
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.index import Candidate, VectorIndex
+from sketchshape.storage.layout import mesh_key
+from sketchshape.storage.writer import Writer
+
+if TYPE_CHECKING:
+    from pymilvus import MilvusClient
+
+T = TypeVar("T")
+
+
+class Milvus(Protocol):
+    def run(self, work: Callable[["MilvusClient"], T]) -> T: ...
+
+
+@dataclass(frozen=True)
+class Generation:
+    pipeline: Pipeline
+    index: VectorIndex
+
+
+class Engine:
+    def __init__(self, catalog: Catalog, milvus: Milvus, make_pipeline: Callable[[Model], Pipeline]) -> None:
+        self.catalog, self.milvus, self.make_pipeline = catalog, milvus, make_pipeline
+        self._loaded: dict[str, Generation] = {}
+
+    def search(self, query: Query) -> list[Hit]:
+        if (live := self.live()) is None:
+            return []
+
+        def nearest(vector: NDArray[np.floating], count: int) -> list[Candidate]:
+            def work(client: "MilvusClient") -> list[Candidate]:
+                live.index.catch_up(client)
+                return live.index.nearest(client, vector, count, query.tags)
+
+            return self.milvus.run(work)
+
+        head = self.catalog.log.head()
+        try:
+            return search(live.pipeline, nearest, query)
+        except LibraryError:
+            if self.live() is live and self.catalog.log.head() == head:
+                raise
+        return self.search(query)  # a hit was removed, or the model replaced, under this search
+
+    def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
+        key, live = mesh_key(self.catalog.find(entry_id).shape), self.live()
+        assert live is not None
+        angles = np.array([[viewpoint.azimuth, viewpoint.elevation]])
+        return live.pipeline.renderer.render(key, angles, viewpoint.style, viewpoint.size)[0]
+
+    def writer(self, model: Model) -> Writer:
+        return Writer(self.catalog, self._generation(model).pipeline)
+
+    def reindex(self, model: Model, progress: Progress | None) -> None:
+        """Build the model's generation beside the live one, then switch. The caller is the one writer."""
+        self.catalog.put_model(model)
+        self._loaded.pop(model.fingerprint, None)  # its search settings may be new
+        target, writer = self._generation(self.catalog.model(model.fingerprint)), self.writer(model)
+        shapes = sorted({record.shape for record in self.catalog.records()})
+        for done, shape in enumerate(shapes, start=1):
+            writer.embed(shape)
+            if progress:
+                progress(done, len(shapes))
+
+        def switch(client: "MilvusClient") -> None:
+            target.index.drop(client)
+            target.index.catch_up(client)
+            self.catalog.switch(model.fingerprint)
+            target.index.drop_other_generations(client)
+
+        self.milvus.run(switch)
+
+    def live(self) -> Generation | None:
+        if (fingerprint := self.catalog.generation()) is None:
+            return None
+        live = self._loaded.get(fingerprint)
+        if live is None:
+            self._loaded.clear()
+            live = self._generation(self.catalog.model(fingerprint))
+        return live
+
+    def _generation(self, model: Model) -> Generation:
+        if (generation := self._loaded.get(model.fingerprint)) is None:
+            index = VectorIndex(self.catalog, model.fingerprint, model.config.heads.semantic_size)
+            generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
+        return generation

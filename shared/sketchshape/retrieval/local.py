@@ -1,0 +1,94 @@
+"""The stages, run in this process. Each loads what it needs when it is first used."""
+
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sketchshape.errors import LibraryError
+from sketchshape.geometry.mesh import Mesh, decode_mesh, sample_surface
+from sketchshape.models.backbone import BackboneLoader, load_siglip_backbone
+from sketchshape.models.folder import Model
+from sketchshape.models.loading import Networks
+from sketchshape.models.runners import resolve_device
+from sketchshape.options import Runtime, Style
+from sketchshape.retrieval.stages import Floats, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.sketches.normal import shrink
+from sketchshape.storage.store import Store
+
+if TYPE_CHECKING:
+    from sketchshape.rendering.renderer import MeshRenderer
+
+CACHED_MESHES = 32
+
+
+class LocalSketchEncoder:
+    def __init__(self, networks: Networks) -> None:
+        self.networks = networks
+
+    def encode(self, sketches: Pictures) -> SketchEmbeddings:
+        size = self.networks.model.config.backbone.side("lines")
+        descriptors = self.networks.describe(np.stack([shrink(sketch, size) for sketch in sketches]))
+        return SketchEmbeddings(*self.networks.run("sketch", descriptors))
+
+
+class StoredMeshes:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.get = lru_cache(CACHED_MESHES)(self._read)  # a key names its content, so it never goes stale
+
+    def _read(self, key: str) -> Mesh:
+        if (data := self.store.get(key)) is None:
+            raise LibraryError(f"{key} is missing from the library; remove its entry and add it again")
+        return decode_mesh(data)
+
+
+class LocalViewpointPredictor:
+    def __init__(self, networks: Networks, meshes: StoredMeshes) -> None:
+        self.networks, self.meshes = networks, meshes
+
+    def describe(self, key: str) -> Floats:
+        viewer = self.networks.model.config.viewer
+        assert viewer
+        return self.networks.run("surface", sample_surface(self.meshes.get(key), viewer.points)[None])[0][0]
+
+    def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
+        return self.networks.run("cameras", np.tile(sketch, (len(surfaces), 1)), surfaces, likeness)[0]
+
+
+class LocalRenderer:
+    def __init__(self, meshes: StoredMeshes, runtime: Runtime) -> None:
+        self.meshes, self.runtime = meshes, runtime
+
+    @cached_property
+    def renderer(self) -> "MeshRenderer":
+        from sketchshape.rendering.renderer import MeshRenderer
+
+        return MeshRenderer.create(self.runtime.renderer, resolve_device(self.runtime.device))
+
+    def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
+        return self.renderer.pictures(self.meshes.get(key), angles, style, size)
+
+
+class LocalEmbedder:
+    def __init__(self, networks: Networks) -> None:
+        self.networks = networks
+
+    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+        described = [self._describe(views) for views in (lines, shaded) if views is not None]
+        descriptors = np.concatenate(described, axis=1)
+        is_shaded = (np.arange(descriptors.shape[1]) >= lines.shape[1]).astype(np.float32)
+        semantic, view_specific = self.networks.run("shape", descriptors, is_shaded)
+        return ShapeEmbeddings(semantic, view_specific[:, : lines.shape[1]])
+
+    def _describe(self, views: Pictures) -> Floats:
+        descriptors = self.networks.describe(views.reshape(-1, *views.shape[2:]))
+        return descriptors.reshape(*views.shape[:2], *descriptors.shape[1:])
+
+
+def local_pipeline(
+    model: Model, store: Store, runtime: Runtime, load_backbone: BackboneLoader = load_siglip_backbone
+) -> Pipeline:
+    networks, meshes = Networks(model, runtime, load_backbone), StoredMeshes(store)
+    predictor, renderer = LocalViewpointPredictor(networks, meshes), LocalRenderer(meshes, runtime)
+    return Pipeline(model, LocalSketchEncoder(networks), predictor, renderer, LocalEmbedder(networks))

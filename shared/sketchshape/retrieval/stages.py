@@ -1,0 +1,61 @@
+"""The stages that indexing and searching are written against, in this process or in others."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.models.folder import Model
+from sketchshape.options import Style
+
+Floats = NDArray[np.floating]
+Pictures = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class SketchEmbeddings:
+    semantic: Floats  # (sketches, D), of unit length: what is drawn
+    view_specific: Floats  # (sketches, E), of unit length: how it looks from where it is drawn
+    descriptor: Floats  # (sketches, d), for the viewpoint predictor
+
+
+@dataclass(frozen=True)
+class ShapeEmbeddings:
+    semantic: Floats  # (shapes, D), pooled over all views
+    view_specific: Floats  # (shapes, line views, E)
+
+
+class SketchEncoder(Protocol):
+    def encode(self, sketches: Pictures) -> SketchEmbeddings:
+        """From sketches in normal form, (sketches, 256, 256)."""
+
+
+class ViewpointPredictor(Protocol):
+    def describe(self, key: str) -> Floats:
+        """The descriptor of the surface of the mesh stored at `key`."""
+
+    def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
+        """Azimuths and elevations (shapes, cameras, 2) for one sketch's descriptor.
+
+        `likeness` (shapes, line views) is the sketch's similarity to each shape's fixed views.
+        """
+
+
+class Renderer(Protocol):
+    def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
+        """(views, size, size) of the mesh stored at `key`, for azimuths and elevations (views, 2)."""
+
+
+class Embedder(Protocol):
+    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+        """From each style's views, (shapes, views, size, size)."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    model: Model
+    encoder: SketchEncoder
+    predictor: ViewpointPredictor
+    renderer: Renderer
+    embedder: Embedder

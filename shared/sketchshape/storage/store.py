@@ -1,0 +1,21 @@
+"""What a library needs of the place that holds it."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+
+class Store(Protocol):
+    """Named objects. Keys are made of hashes and fixed words, never of a user's text."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def has(self, key: str) -> bool: ...
+
+    def put(self, key: str, data: bytes) -> None:
+        """Atomic, and durable once it returns."""
+
+    def delete(self, key: str) -> None:
+        """Deleting what is not there is no error."""
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        """Every key below a prefix that ends in a slash, in any order."""

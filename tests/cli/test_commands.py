@@ -1,0 +1,102 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sketchshape.sheet import CELL, GAP
+from tests.samples import SKETCHES, copy_examples, json_lines, run, write_wedge
+
+CHAIR = SKETCHES / "chair.png"
+
+
+@pytest.fixture
+def cli(tmp_path, quick_model):
+    variables = {"SKETCHSHAPE_LIBRARY": str(tmp_path / "library"), "SKETCHSHAPE_MODEL": str(quick_model)}
+    return lambda *arguments: run(*arguments, env=os.environ | variables)
+
+
+def test_a_library_is_made_edited_moved_and_emptied(cli, tmp_path):
+    write_wedge(tmp_path / "in/[red]a\x1b.obj")
+    write_wedge(tmp_path / "in" / os.fsdecode(b"caf\xe9.obj"), height=2)
+    (tmp_path / "in/empty.stl").touch()
+    done = cli("add", tmp_path / "in", "--tag", "old", "--json")
+    first, second, bad = json_lines(done.stdout)
+    assert (done.returncode, first["status"], second["triangles"], bad["status"]) == (
+        1,
+        "added",
+        4,
+        "refused",
+    )
+    assert f"refused {tmp_path}/in/empty.stl: it is empty" in cli("add", tmp_path / "in").stderr
+
+    assert "[red]a\\x1b.obj" in cli("list").stdout
+    cli("update", first["id"], "--name", "b", "--tag", "new", "--untag", "old", "--set", "k=a=b")
+    [entry] = json_lines(cli("get", first["id"], "--json").stdout)
+    assert (entry["name"], entry["tags"], entry["metadata"]) == ("b", ["new"], {"k": "a=b"})
+
+    assert cli("export", tmp_path / "all.zip").returncode == 0
+    assert cli("import", tmp_path / "all.zip", "--library", tmp_path / "copy").returncode == 0
+    assert json_lines(cli("list", "--tag", "new", "--json", "--library", tmp_path / "copy").stdout) == [entry]
+    assert cli("remove", "nope", first["id"], second["id"]).returncode == 1
+    assert cli("reindex").returncode == 0
+    assert cli("list", "--json").stdout == ""
+
+
+def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery, gallery_folder, tmp_path):
+    Image.new("L", (50, 50), 255).save(tmp_path / "blank.png")
+    queries = [CHAIR, tmp_path / "blank.png", SKETCHES / "table.svg"]
+    done = run("search", *queries, "--library", gallery_folder, "--top-k", 3, "--json", "--sheet", tmp_path / "s.png")
+    chair, blank, table = json_lines(done.stdout)
+    assert done.returncode == 1
+    assert [line["query"] for line in (chair, blank, table)] == list(map(str, queries))
+    assert "nothing is drawn" in blank["error"]
+    hit = gallery.search(CHAIR)[0]
+    assert (chair["hits"][0]["id"], len(table["hits"])) == (hit.id, 3)
+    tile = np.asarray(Image.open(tmp_path / "s.png"))[GAP : GAP + CELL, 2 * GAP + CELL : 2 * GAP + 2 * CELL]
+    np.testing.assert_array_equal(tile, gallery.view(hit.id, hit.azimuth, hit.elevation, size=CELL))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["search", CHAIR, "--top-k", "10001"], 2, "10000"),
+        (["search", CHAIR, "--sheet", "sheet.txt"], 2, ".png"),
+        (["add", "a.obj", "--set", "novalue"], 2, "KEY=VALUE"),
+        (["add", "a.obj", "--tag", ""], 2, "tag"),
+        (["add", "a.obj", "--model", "nope"], 1, "no model nope"),
+        (["search", CHAIR], 1, "no library at"),
+        (["import", "absent.zip"], 1, "absent.zip cannot be read"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(cli, arguments, status, message):
+    done = cli(*arguments)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_warm_search_imports_nothing_heavy(gallery, gallery_folder):
+    gallery.search(CHAIR)
+    program = f"import sketchshape, sys; sketchshape.open({str(gallery_folder)!r}, runtime=sketchshape.Runtime('cpu'))"
+    program += f".search({str(CHAIR)!r}); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
+    assert "onnxruntime" in modules
+    assert not {"torch", "numba", "trimesh", "transformers", "ray"} & set(modules)
+
+
+def test_evaluate_scores_folders_of_classes(cli, tmp_path):
+    for kind, names in {"chair": ["chair_oak", "chair_arms"], "umbrella": ["umbrella_open"]}.items():
+        copy_examples(tmp_path / "meshes" / kind, *names)
+        (tmp_path / "sketches" / kind).mkdir(parents=True)
+    shutil.copy(CHAIR, tmp_path / "sketches/chair")
+    shutil.copy(CHAIR, tmp_path / "sketches/umbrella")  # mislabelled, so its shape comes last
+    folders = ["--gallery", tmp_path / "meshes", "--queries", tmp_path / "sketches"]
+    [report] = json_lines(cli("evaluate", *folders, "--json", "--plot", tmp_path / "pr.png").stdout)
+    assert (report["queries"], report["shapes"]) == (2, 3)
+    assert (report["metrics"]["NN"], report["metrics"]["mAP"]) == pytest.approx((1 / 2, (1 + 1 / 3) / 2))
+    assert Image.open(tmp_path / "pr.png").size == (750, 600)
+    assert "66.7" in cli("evaluate", *folders).stdout

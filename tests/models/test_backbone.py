@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import torch
+from transformers import SiglipVisionModel
+
+from sketchshape import InputError, Runtime
+from sketchshape.models.backbone import CHECKPOINT, find_checkpoint, in_batches, load_siglip_backbone
+from sketchshape.models.config import SiglipConfig
+from sketchshape.models.runners import torch_runner
+from sketchshape.models.siglip import load_siglip
+from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.retrieval.reranking import unit
+from sketchshape.sketches.normal import shrink
+from sketchshape.sketches.reading import read_sketch
+from tests.samples import MODELS, SKETCHES, example_mesh
+
+CONFIG, CPU = SiglipConfig(), Runtime(device="cpu")
+
+
+def pictures(kind):
+    if kind == "sketches":
+        return np.stack([shrink(read_sketch(path), CONFIG.size) for path in sorted(SKETCHES.iterdir())])
+    meshes = [example_mesh(path.stem) for path in sorted(MODELS.iterdir())[::8]]
+    render = MeshRenderer.create("numba").pictures
+    return np.concatenate([render(mesh, np.array([[30, 20]]), kind, CONFIG.side(kind)) for mesh in meshes])
+
+
+def in_torch(size):
+    return in_batches(torch_runner(load_siglip(find_checkpoint(CONFIG, CPU), size), "cpu"), "cpu")
+
+
+def test_the_image_tower_computes_what_the_publishers_does():
+    batch = pictures("sketches")[:2]
+    reference = SiglipVisionModel.from_pretrained(CONFIG.repository, revision=CONFIG.revision)
+    pixels = (torch.tensor(batch) / 127.5 - 1)[:, None].expand(-1, 3, -1, -1)
+    expected = reference(pixels, interpolate_pos_encoding=True).pooler_output.detach()
+    np.testing.assert_allclose(in_torch(CONFIG.size)(batch)[:, 0], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["sketches", "lines", "shaded"])
+def test_eight_bits_keep_a_mean_cosine_of_99_percent(kind):
+    batch = pictures(kind)
+    exact, quick = in_torch(batch.shape[1])(batch), load_siglip_backbone(CONFIG, batch.shape[1], CPU)(batch)
+    cosines = (unit(exact) * unit(quick)).sum(axis=-1)
+    assert cosines[:, 0].mean() >= 0.99
+    assert cosines[:, 1:].mean() >= 0.99
+
+
+def test_a_descriptor_does_not_depend_on_its_batch():
+    batch, backbone = pictures("sketches"), load_siglip_backbone(CONFIG, CONFIG.size, CPU)
+    assert unit(backbone(batch[1:2])[0, 0]) @ unit(backbone(batch)[1, 0]) > 0.9999
+
+
+def test_a_folder_stands_in_for_the_hub(tmp_path):
+    (tmp_path / CHECKPOINT).symlink_to(find_checkpoint(CONFIG, CPU))
+    elsewhere = CONFIG.model_copy(update={"repository": "not a repository"})
+    assert find_checkpoint(elsewhere, Runtime(backbone=tmp_path)) == tmp_path / CHECKPOINT
+
+
+def test_a_folder_with_other_weights_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is missing"):
+        find_checkpoint(CONFIG, Runtime(backbone=tmp_path))
+    (tmp_path / CHECKPOINT).write_bytes(b"other weights")
+    with pytest.raises(InputError, match="is not google/siglip"):
+        find_checkpoint(CONFIG, Runtime(backbone=tmp_path))

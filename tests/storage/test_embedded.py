@@ -1,0 +1,165 @@
+"""The embedded library beside crashes, damage and other processes."""
+
+import json
+import random
+import shutil
+import subprocess
+import threading
+import time
+
+import pytest
+
+import sketchshape
+from sketchshape import BusyError, LibraryError
+from sketchshape.retrieval.local import LocalEmbedder
+from tests.samples import COMMAND, SKETCHES, json_lines, run, write_quick_model, write_wedge
+
+CHAIR = SKETCHES / "chair.png"
+
+
+def wedges(folder, count):
+    return [write_wedge(folder / f"{n:03}.obj", height=1 + n / 8) for n in range(count)]
+
+
+@pytest.fixture
+def filled(tmp_path, quick_model):
+    """The folder of a closed library of four shapes, and what a search of it finds."""
+    with sketchshape.open(tmp_path / "library", model=quick_model) as library:
+        library.add(wedges(tmp_path / "in", 4))
+        return tmp_path / "library", library.search(CHAIR)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The shapes embedded during a test, counted."""
+    calls, real = [], LocalEmbedder.embed
+    monkeypatch.setattr(LocalEmbedder, "embed", lambda *arguments: calls.append(1) or real(*arguments))
+    return calls
+
+
+def test_every_shape_reported_before_a_kill_is_found_and_the_add_goes_on(tmp_path, quick_model):
+    files, folder, delays, reported = (
+        wedges(tmp_path / "in", 60),
+        tmp_path / "library",
+        random.Random(0),
+        set(),
+    )
+    command = [*COMMAND, "add", tmp_path / "in", "--library", folder, "--model", quick_model, "--json"]
+    for _ in range(4):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            lines = [next(line for line in process.stdout if '"added"' in line)]
+            time.sleep(delays.uniform(0, 0.15))
+            process.kill()
+            reported |= {line["id"] for line in json_lines("".join([*lines, *process.stdout]))}
+        with sketchshape.open(folder) as library:
+            assert reported <= {hit.id for hit in library.search(CHAIR, top_k=100)} == {e.id for e in library.list()}
+    with sketchshape.open(folder) as library:
+        results = library.add(files)
+        assert {result.status for result in results if result.id in reported} == {"unchanged"}
+        assert len(reported) < len(library.search(CHAIR, top_k=100)) == 60
+
+
+def cut_files(pattern):
+    return lambda index: [path.write_bytes(path.read_bytes()[:40]) for path in list(index.rglob(pattern))]
+
+
+@pytest.mark.parametrize("damage", [shutil.rmtree, cut_files("*.parquet"), cut_files("*.json*")])
+def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, damage):
+    folder, hits = filled
+    damage(folder / "index")
+    with sketchshape.open(folder) as library:
+        assert library.search(CHAIR) == hits
+    assert not embedded
+
+
+def test_an_index_ahead_of_a_restored_store_is_rebuilt(filled, tmp_path):
+    folder, hits = filled
+    shutil.copytree(folder, tmp_path / "backup", ignore=shutil.ignore_patterns("index"))
+    with sketchshape.open(folder) as library:
+        library.remove(hits[0].id)
+        library.search(CHAIR)
+    shutil.move(folder / "index", tmp_path / "backup")
+    with sketchshape.open(tmp_path / "backup") as library:
+        library.update(hits[1].id, metadata={})
+        assert library.search(CHAIR) == hits
+
+
+def test_another_process_searches_during_an_add_and_another_writer_is_told_to_wait(filled, tmp_path):
+    folder, hits = filled
+
+    def meanwhile(result):
+        found = json_lines(run("search", CHAIR, "--library", folder, "--json").stdout)[0]["hits"]
+        assert {hit["id"] for hit in found} == {result.id, *(hit.id for hit in hits)}
+        with pytest.raises(BusyError, match="another process is changing"):
+            sketchshape.open(folder, wait=0.1).remove(result.id)
+
+    with sketchshape.open(folder) as library:
+        library.search(CHAIR)  # so that this process has Milvus open, and must hand it over
+        assert len(library.add(write_wedge(tmp_path / "late.obj", height=9), on_result=meanwhile)) == 1
+        assert len(library.search(CHAIR)) == 5
+
+
+def test_threads_share_a_library(filled):
+    folder, hits = filled
+    found = []
+    with sketchshape.open(folder) as library:
+        threads = [threading.Thread(target=lambda: found.append(library.search(CHAIR))) for _ in range(4)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+    assert found == [hits] * 4
+
+
+def test_equal_content_and_an_import_are_not_embedded_again(filled, tmp_path, embedded):
+    folder, _ = filled
+    with sketchshape.open(folder) as library, sketchshape.open(tmp_path / "copy") as copy:
+        library.add(wedges(tmp_path / "again", 2))
+        library.export(tmp_path / "all.zip")
+        copy.import_(tmp_path / "all.zip")
+        assert copy.search(CHAIR) == library.search(CHAIR)
+    assert not embedded
+
+
+def test_a_move_to_another_model_keeps_the_old_one_until_it_is_complete(filled, tmp_path, embedded):
+    folder, hits = filled
+    model = write_quick_model(tmp_path / "other", azimuths=(200, 250))
+
+    def interrupt(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with sketchshape.open(folder) as library, sketchshape.open(folder) as reader:
+        with pytest.raises(KeyboardInterrupt):
+            library.reindex(model, progress=interrupt)
+        assert reader.search(CHAIR) == hits
+        library.reindex(model)
+        shutil.rmtree(model)
+        assert len(embedded) == 4
+        moved = reader.search(CHAIR)
+    assert {hit.id for hit in moved} == {hit.id for hit in hits}
+    assert {hit.azimuth for hit in moved} <= {200, 250}
+    assert len(list(folder.glob("features/*/*"))) == 4
+    assert len(list(folder.glob("models/*"))) == 1
+
+
+def test_two_models_never_share_a_library(filled):
+    with pytest.raises(LibraryError, match="reindex --model"):
+        sketchshape.open(filled[0], model="untrained")
+
+
+def test_a_newer_format_is_refused_by_name(filled):
+    (filled[0] / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(LibraryError, match=r"format 99.*upgrade"):
+        sketchshape.open(filled[0])
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    write_wedge(tmp_path / "models/mine.obj")
+    with pytest.raises(LibraryError, match="holds other files"):
+        sketchshape.open(tmp_path)
+
+
+def test_reading_makes_no_library(tmp_path):
+    with sketchshape.open(tmp_path / "new") as library:
+        assert library.list() == library.search(CHAIR) == []
+        library.add(write_wedge(tmp_path / "a.obj"), dry_run=True)
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,50 @@
+"""The card that goes into a model folder."""
+
+import numpy as np
+
+from sketchshape_training.data.corpus import NONE, Corpus
+from sketchshape_training.recipes import Recipe
+
+
+def model_card(recipe: Recipe, corpus: Corpus) -> str:
+    model, backbone = recipe.model, recipe.model.backbone
+    real = np.isnan(corpus.sketches.camera[:, 0])
+    rows = {
+        "Licence": model.licence,
+        "Backbone": (
+            f"`{backbone.repository}` at `{backbone.revision}` ({backbone.licence}), frozen and not included"
+            if backbone.kind == "siglip"
+            else "Inception-V2, included"
+        ),
+        "Heads": model.heads.kind,
+        "Viewpoint predictor": f"{model.viewer.cameras} cameras" if model.viewer else "none, so no refined mode",
+        "Sketches": f"{real.sum():,} in {len(np.unique(corpus.sketches.label[real])):,} classes",
+        "Imitation sketches": f"{(~real).sum():,} jittered line renders",
+        "Meshes": f"{len(corpus.shapes.meshes):,}, of which {(corpus.shapes.label != NONE).sum():,} labelled",
+        "Steps": f"{recipe.cached_steps:,} on cached descriptors, {recipe.rendered_steps:,} through the renderer",
+    }
+    lines = [
+        f"# {model.name}",
+        "",
+        "A sketchshape model, for finding 3D shapes by sketch. Use it with `--model`.",
+        "",
+        "| | |",
+        "|---|---|",
+        *(f"| {name} | {value} |" for name, value in rows.items()),
+        "",
+        "## Learned from",
+        "",
+        *(f"- {source}" for source in model.sources or ["not stated"]),
+        "",
+        "## Limits",
+        "",
+        "It sees geometry alone, without colour or texture, and expects one object to a sketch. It does best on the",
+        "kinds of thing and the styles of drawing that it learned from. `sketchshape evaluate` measures it on yours.",
+        "",
+        "## Settings",
+        "",
+        "```json",
+        recipe.model_dump_json(exclude={"model"}, indent=2),
+        "```",
+    ]
+    return "\n".join(lines) + "\n"

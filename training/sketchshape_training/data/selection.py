@@ -1,0 +1,43 @@
+"""Which files a run learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sketchshape.errors import InputError
+from sketchshape.options import Match
+from sketchshape_training.data.classes import read_class_map
+from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches, through_map
+
+
+@dataclass(frozen=True)
+class TrainingFiles:
+    sketches: Sequence[Labelled]
+    shapes: Sequence[Labelled]
+    unlabelled: Sequence[Path]
+    paired: bool  # a label names one shape, not a kind of thing
+
+
+def select_files(
+    sketch_folders: Sequence[Path],
+    shape_folder: Path | None,
+    shape_classes: Path | None,
+    unlabelled_folders: Sequence[Path],
+    class_map: Path | None,
+    hold_out: Path | None,
+    match: Match,
+) -> tuple[TrainingFiles, set[str]]:
+    """The files, and the sketch classes that are held out. Only the train split of sketches is read."""
+    held = read_class_map(hold_out)[1] if hold_out else set()
+    shapes = find_shapes(shape_folder, shape_classes) if shape_folder else []
+    found = (sketch for folder in sketch_folders for sketch in find_sketches(folder, split="train"))
+    sketches = [sketch for sketch in found if sketch.label not in held]
+    if class_map or match == "instance":
+        sketches = through_map(sketches, read_class_map(class_map)[0] if class_map else {}, shapes)
+    if shapes and not {sketch.label for sketch in sketches} & {shape.label for shape in shapes}:
+        raise InputError(
+            f"no sketch has the label of a mesh in {shape_folder} (such as {shapes[0].label!r}); name their "
+            "folders alike, give a class map, or give the meshes with --unlabelled"
+        )
+    unlabelled = [shape.path for folder in unlabelled_folders for shape in find_shapes(folder)]
+    return TrainingFiles(sketches, shapes, unlabelled, paired=match == "instance"), held

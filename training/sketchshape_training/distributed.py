@@ -1,0 +1,117 @@
+"""The driver's side of a Ray Train run. Ray must be started, or joined, first."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow.fs
+import ray
+from ray import train
+from ray.train.torch import TorchTrainer
+from ray.util.queue import Queue
+from torch.utils.tensorboard import SummaryWriter
+
+from sketchshape.errors import InputError, SketchshapeError
+from sketchshape.models.network import Network
+from sketchshape.options import Runtime
+from sketchshape_training.data.corpus import Corpus
+from sketchshape_training.optimisation import network_weights
+from sketchshape_training.recipes import Recipe
+from sketchshape_training.worker import Event, Job, work
+
+RUN, RECIPE = "run", "recipe.json"
+MAY_CHANGE = {"cached_steps", "rendered_steps", "checkpoint_every", "failures"}  # when a run is resumed
+
+log = logging.getLogger("sketchshape")
+
+
+@dataclass(frozen=True)
+class Placement:
+    workers: int
+    gpu: bool  # one for each worker
+    checkpoints: str  # a folder or an s3:// address that every node can reach
+
+
+def claim_checkpoints(checkpoints: str, resume: bool, recipe: Recipe) -> None:
+    """Ray resumes whatever run it finds under a name, so that must be what the user asked for."""
+    place, settings = checkpoints.partition("?")[0], recipe.model_dump_json(exclude=MAY_CHANGE).encode()
+    try:
+        files, root = pyarrow.fs.FileSystem.from_uri(checkpoints)
+        started = files.get_file_info(f"{root}/{RUN}").type != pyarrow.fs.FileType.NotFound
+        if started and not resume:
+            raise InputError(f"{place} holds an earlier run; continue it with --resume, or choose another place")
+        if resume and not started:
+            raise InputError(f"{place} holds no run to resume; leave --resume out")
+        if started:
+            with files.open_input_stream(f"{root}/{RECIPE}") as stream:
+                if stream.read() != settings:
+                    raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
+        else:
+            files.create_dir(root)
+            with files.open_output_stream(f"{root}/{RECIPE}") as stream:
+                stream.write(settings)
+    except (OSError, pyarrow.ArrowInvalid) as error:
+        raise InputError(f"{place} cannot hold checkpoints: {error}") from None
+
+
+def fit(
+    network: Network,
+    recipe: Recipe,
+    corpus: Corpus,
+    runtime: Runtime,
+    placement: Placement,
+    logs: Path,
+    on_event: Callable[[Event], None],
+) -> list[str]:
+    """Train the network in place. Returns a digest of each worker's last weights."""
+    resources = ray.cluster_resources()
+    if placement.gpu and resources.get("GPU", 0) < placement.workers:
+        log.warning("Ray has %d GPUs for %d workers; waiting for more", resources.get("GPU", 0), placement.workers)
+    # A worker's torch gets as many threads as the worker has CPUs.
+    cpus = resources.get("CPU", 1) / placement.workers
+    cpus = (
+        1 if placement.gpu else min(int(cpus), *(int(n["Resources"].get("CPU", 1)) or 1 for n in ray.nodes())) or cpus
+    )
+    events = Queue(actor_options={"num_cpus": 0})
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    files, root = pyarrow.fs.FileSystem.from_uri(placement.checkpoints)
+    trainer = TorchTrainer(
+        work,
+        train_loop_config={"job": Job(recipe, ray.put(corpus), ray.put(weights), runtime, events)},
+        scaling_config=train.ScalingConfig(
+            num_workers=placement.workers, use_gpu=placement.gpu, resources_per_worker={"CPU": cpus}
+        ),
+        run_config=train.RunConfig(
+            name=RUN,
+            storage_path=root,
+            storage_filesystem=files,
+            failure_config=train.FailureConfig(max_failures=recipe.failures),
+            checkpoint_config=train.CheckpointConfig(num_to_keep=2),
+        ),
+    )
+    listener = threading.Thread(target=_listen, args=(events, logs, on_event), daemon=True)
+    listener.start()
+    try:
+        result = trainer.fit()
+    except train.TrainingFailedError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise SketchshapeError(f"training failed ({cause}); --resume continues from its last checkpoint") from error
+    finally:
+        events.put(None)
+        listener.join()
+    assert result.checkpoint and result.metrics
+    with result.checkpoint.as_directory() as folder:
+        network.load_state_dict(network_weights(Path(folder)))
+    return list(result.metrics["weight_digests"])
+
+
+def _listen(events: Queue, logs: Path, on_event: Callable[[Event], None]) -> None:
+    with SummaryWriter(str(logs)) as writer:
+        while event := events.get():
+            for name, value in event.losses.items():
+                writer.add_scalar(f"loss/{name}", value, event.steps_done)
+            if event.picture is not None:
+                writer.add_image("sketches and predicted views", event.picture, event.steps_done, dataformats="HW")
+            on_event(event)

@@ -1,0 +1,1 @@
+"""Retrieval metrics, measured through the library's own search."""

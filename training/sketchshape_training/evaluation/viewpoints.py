@@ -1,0 +1,89 @@
+"""How good the predicted cameras are, on imitation sketches whose cameras are known."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.geometry.mesh import decode_mesh
+from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.retrieval.searching import likeness, look_again
+from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.reading import Drawing
+from sketchshape.storage.index import Candidate
+from sketchshape.storage.layout import mesh_key
+from sketchshape_training.data.jitter import draw_mesh, seed_of
+from sketchshape_training.evaluation.ranking import Gallery
+
+Floats = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Imitation:
+    picture: Picture
+    entry_id: str
+    camera: Floats
+
+
+def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
+    catalog, renderer = gallery.library.engine.catalog, MeshRenderer.create("numba")
+    for entry_id in gallery.labels:
+        record = catalog.find(entry_id)
+        mesh = decode_mesh(catalog.require(mesh_key(record.shape)))
+        # Not the seed that training uses, so that these are new drawings even of a training mesh.
+        for picture, camera in zip(*draw_mesh(mesh, seed_of(record.entry.digest) + 1, count, renderer), strict=True):
+            yield Imitation(picture, entry_id, camera)
+
+
+def angle_between(first: Floats, second: Floats) -> Floats:
+    """Degrees between the viewing directions of azimuths and elevations (..., 2)."""
+    (turn, tilt), (other_turn, other_tilt) = (np.moveaxis(np.radians(x), -1, 0) for x in (first, second))
+    cosine = np.sin(tilt) * np.sin(other_tilt) + np.cos(tilt) * np.cos(other_tilt) * np.cos(turn - other_turn)
+    return np.degrees(np.arccos(cosine.clip(-1, 1)))
+
+
+def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str, float]:
+    """Percentages and median degrees.
+
+    For acc@1, one view of each shape must pick the drawn one out of the hits that refined mode looks at
+    again. The fixed view is the one that does best, in hindsight.
+    """
+    engine = gallery.library.engine
+    live = engine.live()
+    assert live
+    pipeline, config = live.pipeline, live.pipeline.model.config
+
+    def candidate(entry_id: str) -> Candidate:
+        shape = engine.catalog.find(entry_id).shape
+        features = engine.catalog.features(pipeline.model.fingerprint, shape)
+        assert features
+        return Candidate(entry_id, "", (), {}, shape, features)
+
+    right, cameras = [], []
+    for imitation in imitations:
+        sketch = pipeline.encoder.encode(imitation.picture[None])
+        hits = gallery.library.search(
+            Drawing(imitation.picture), top_k=config.search.refinement.count, match="instance"
+        )
+        best = [candidate(hit.id) for hit in hits]
+        predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.view_specific[0]
+        winners = np.column_stack([predicted, likeness(sketch, best)]).argmax(axis=0)
+        right.append([best[winner].id == imitation.entry_id for winner in winners])
+
+        own = candidate(imitation.entry_id)
+        alike = likeness(sketch, [own])
+        camera = pipeline.predictor.predict(sketch.descriptor[0], own.features.surface[None], alike)[0, 0]
+        cameras.append([imitation.camera, camera, config.angles("lines")[alike.argmax()]])
+
+    accuracy, (true, predicted, fixed) = 100 * np.mean(right, axis=0), np.swapaxes(cameras, 0, 1)
+    guesses = true[
+        np.random.default_rng(0).integers(len(true), size=(20, len(true)))
+    ]  # cameras as likely as the true ones
+    return {
+        "acc@1 of one predicted view": float(accuracy[0]),
+        "acc@1 of the best fixed view": float(accuracy[1:].max()),
+        "degrees off, predicted": float(np.median(angle_between(true, predicted))),
+        "degrees off, most similar fixed view": float(np.median(angle_between(true, fixed))),
+        "degrees off, chance": float(np.median(angle_between(true, guesses))),
+    }

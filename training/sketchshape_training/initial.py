@@ -1,0 +1,110 @@
+"""A network before its first step: fitted whitening and a vocabulary, or another model's weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from sketchshape.errors import InputError
+from sketchshape.models.aligned import AlignedHeads
+from sketchshape.models.folder import find_model
+from sketchshape.models.latent import LINES, SHADED, SKETCH
+from sketchshape.models.network import Network, load_network
+from sketchshape.models.whitening import WhiteningHeads, pool_views
+from sketchshape.options import Runtime
+from sketchshape_training.data.corpus import NONE, Corpus
+from sketchshape_training.data.vocabulary import as_word, embed_words
+from sketchshape_training.recipes import Recipe
+
+SAMPLES = 8000  # sketches and line views that whitening is fitted on, at most
+GRID_POWER = 0.25
+
+
+def with_vocabulary(recipe: Recipe, labels: Sequence[str], more: Sequence[str], start: str | None) -> Recipe:
+    """The labels as words, those of the starting model, and then more until there are enough."""
+    if recipe.model.heads.kind != "aligned":
+        return recipe
+    words = [as_word(label) for label in labels]
+    if start and not Path(start).is_file():
+        words += getattr(find_model(start).config.heads, "words", ())
+    size = max(len(set(words)), recipe.vocabulary)
+    words = list(dict.fromkeys([*words, *more]))[:size]
+    if len(words) < 2:
+        raise InputError("these heads need object names: give labelled sketches, --words or --init default")
+    heads = recipe.model.heads.model_copy(update={"words": tuple(words)})
+    model = recipe.model.model_validate(dict(recipe.model) | {"heads": heads})
+    return recipe.model_copy(update={"model": model})
+
+
+def initial_network(recipe: Recipe, corpus: Corpus, runtime: Runtime, start: str | None) -> Network:
+    """`start` is a model, or a safetensors file, whose tensors are taken wherever name and size fit."""
+    torch.manual_seed(recipe.seed)
+    network = Network(recipe.model)
+    heads, backbone = network.heads, recipe.model.backbone
+    if isinstance(heads, WhiteningHeads | AlignedHeads):
+        _fit_whitening(heads, corpus, recipe)
+    drawn = {as_word(corpus.labels[label]) for label in np.unique(corpus.sketches.label) if label != NONE}
+    if start:
+        drawn |= _take_weights(network, start)
+    if isinstance(heads, AlignedHeads) and backbone.kind == "siglip":
+        vectors = torch.tensor(embed_words(heads.config.words, backbone, runtime))
+        heads.words.copy_(normalize(vectors - vectors.mean(dim=0)))
+        heads.drawn.copy_(torch.tensor([word in drawn for word in heads.config.words]))
+    return network
+
+
+def _take_weights(network: Network, start: str) -> set[str]:
+    """Returns the words that those weights have seen sketches of."""
+    drawn = set()
+    if Path(start).is_file():
+        try:
+            offered = safetensors.torch.load_file(start)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{start} is not a safetensors file ({error})") from None
+    else:
+        other = load_network(find_model(start))
+        offered = other.state_dict()
+        if isinstance(other.heads, AlignedHeads):
+            drawn = {word for word, seen in zip(other.heads.config.words, other.heads.drawn, strict=True) if seen}
+    own = network.state_dict()
+    fitting = {name: tensor for name, tensor in offered.items() if name in own and own[name].shape == tensor.shape}
+    if not fitting:
+        raise InputError(f"no tensor of {start} fits this model, whose first is called {next(iter(own))}")
+    network.load_state_dict(fitting, strict=False)
+    return drawn
+
+
+def _fit_whitening(heads: WhiteningHeads | AlignedHeads, corpus: Corpus, recipe: Recipe) -> None:
+    random, lines = np.random.default_rng(recipe.seed), len(recipe.model.angles("lines"))
+
+    def sample(descriptors: np.ndarray, among: np.ndarray, count: int) -> Tensor:
+        return torch.tensor(descriptors[np.sort(random.permutation(among)[:count])]).float()
+
+    def embeddings(descriptors: Tensor) -> Tensor:
+        return normalize(descriptors[..., 0, :], dim=-1)
+
+    # Real sketches say where sketches lie. Imitations stand in only when there are none.
+    is_real = np.isnan(corpus.sketches.camera[:, 0])
+    sketches = sample(corpus.sketches.inputs, np.flatnonzero(is_real | ~is_real.any()), SAMPLES)
+    views = embeddings(torch.tensor(corpus.shapes.descriptors[:, :, :1]).float())
+    is_shaded = (torch.arange(views.shape[1]) >= lines).float()
+    for modality, vectors in (
+        (SKETCH, embeddings(sketches)),
+        (LINES, views[:, :lines]),
+        (SHADED, views[:, lines:]),
+    ):
+        if vectors.numel():
+            heads.embedding.means[modality] = vectors.flatten(0, -2).mean(dim=0)
+    shapes = pool_views(heads.embedding.centre(views, LINES + is_shaded.long()), is_shaded, heads.config.shaded_weight)
+    both = [normalize(x) / len(x) ** 0.5 for x in (heads.embedding.centre(embeddings(sketches), SKETCH), shapes)]
+    heads.embedding.fit_axes(torch.cat(both), recipe.whitening_power)
+
+    # A sketch of one very shape is a drawing of its lines, so the grid has one mean for every modality.
+    shapes = sample(corpus.shapes.descriptors[:, :lines], np.arange(len(views)), SAMPLES // lines)
+    cells = shapes.flatten(0, 1)[:, 1:]
+    heads.grid.means[:] = cells.mean(dim=0)
+    heads.grid.fit_axes(heads.grid.centre(cells, LINES).flatten(0, 1), GRID_POWER)

@@ -1,0 +1,183 @@
+"""One training step's losses: the network, with the parts that only training needs around it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sketchshape.models.aligned import NEVER, AlignedHeads
+from sketchshape.models.backbone import find_checkpoint
+from sketchshape.models.latent import LINES, SKETCH, Latent
+from sketchshape.models.network import Network
+from sketchshape.models.siglip import load_siglip
+from sketchshape.models.whitening import WhiteningHeads
+from sketchshape.options import Runtime
+from sketchshape.rendering.cameras import Cameras
+from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape_training import losses
+from sketchshape_training.data.corpus import NONE, Corpus
+from sketchshape_training.data.vocabulary import as_word
+from sketchshape_training.decoder import Decoder
+from sketchshape_training.recipes import Recipe
+from sketchshape_training.tasks import Task, TaskSampler
+
+COMMON_SIZE = 32  # of the space in which equation 7 compares
+WORD_SHARPNESS = {"adapter": 30, "expert": 20, "shape": 50}
+
+
+class Step(NamedTuple):
+    loss: Tensor
+    terms: dict[str, Tensor]  # unweighted
+    pictures: Tensor | None  # (pairs, 1 + N_v, side, side): each sketch, then its rendered views
+
+
+class Objective(nn.Module):
+    def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
+        super().__init__()
+        assert not isinstance(network.heads, WhiteningHeads)
+        self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
+        self.sampler = TaskSampler(corpus)
+        self.renderer = MeshRenderer.create(runtime.renderer, device)
+        config, size = recipe.model, recipe.model.heads.view_size
+        self.decoder = Decoder(size, recipe.decoded_size, recipe.decoder_width)
+        self.to_common = nn.ModuleList(
+            nn.Sequential(nn.Linear(size, 4 * COMMON_SIZE), nn.ReLU(), nn.Linear(4 * COMMON_SIZE, COMMON_SIZE))
+            for _ in ("sketch", "view")
+        )
+        # In a list, so that a frozen backbone is in neither checkpoints nor the optimiser.
+        self.backbones: list[nn.Module] = [network.backbone] if network.backbone else []
+        if config.backbone.kind == "siglip" and recipe.rendered_steps:
+            checkpoint = find_checkpoint(config.backbone, runtime)
+            self.backbones.append(load_siglip(checkpoint, config.backbone.size).to(device))
+        words = {word: n for n, word in enumerate(getattr(config.heads, "words", ()))}
+        self.word_of = np.array([*(words.get(as_word(label), NONE) for label in corpus.labels), NONE])
+        if isinstance(network.heads, AlignedHeads):
+            network.heads.grid.projection.requires_grad_(True)
+            # Without labelled shapes, renders stay where SigLIP puts them.
+            network.heads.shape_adapter.requires_grad_(bool((self.word_of[corpus.shapes.label] != NONE).any()))
+
+    def forward(self, step: int, worker: int) -> Step:
+        """A step's batch depends on the seed, the step and the worker alone, so a resumed run repeats it."""
+        recipe, weights = self.recipe, self.recipe.losses
+        random = np.random.default_rng([recipe.seed, step, worker])
+        rendered = step >= recipe.cached_steps
+        terms, pictures = self._word_terms(random), None
+        if len(self.sampler.groups) > 1:
+            classes = recipe.rendered_classes if rendered else recipe.classes
+            task_terms, pictures = self._task_terms(
+                self.sampler.sample(random, classes, recipe.pairs, recipe.support), rendered
+            )
+            terms |= task_terms
+        loss = torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
+        return Step(loss, {name: term.detach() for name, term in terms.items()}, pictures)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        tensor = torch.tensor(array, device=self.device)
+        if array.dtype == np.uint8:
+            return tensor / 255
+        return tensor.float() if tensor.is_floating_point() else tensor
+
+    def _word_terms(self, random: np.random.Generator) -> dict[str, Tensor]:
+        heads, sketches, shapes = self.network.heads, self.corpus.sketches, self.corpus.shapes
+        if not isinstance(heads, AlignedHeads):
+            return {}
+
+        def batch(labels: np.ndarray, size: int) -> tuple[np.ndarray, Tensor]:
+            chosen = random.permutation(np.flatnonzero(self.word_of[labels] != NONE))[:size]
+            return chosen, self._tensor(self.word_of[labels[chosen]])
+
+        terms = []
+        chosen, words = batch(sketches.label, self.recipe.word_batch)
+        if len(chosen):
+            # Words without sketches are no negatives, or sketches would learn to avoid them.
+            descriptors, novel = self._tensor(sketches.inputs[chosen]), NEVER * (1 - heads.drawn)
+            cosines = {
+                "adapter": heads.aligned_sketch(descriptors) @ heads.words.T,
+                "expert": heads.expert_cosines(descriptors),
+            }
+            terms += [functional.cross_entropy(WORD_SHARPNESS[k] * c + novel, words) for k, c in cosines.items()]
+        chosen, words = batch(shapes.label, self.recipe.word_batch // 2)
+        if len(chosen):
+            views = self._tensor(shapes.descriptors[chosen, :, :1])
+            is_shaded = torch.arange(views.shape[1], device=self.device) >= shapes.targets.shape[1]
+            aligned = heads.aligned_shape(views, is_shaded.float())
+            terms.append(functional.cross_entropy(WORD_SHARPNESS["shape"] * aligned @ heads.words.T, words))
+        found = {"word": torch.stack(terms).sum()} if terms else {}
+        return found | {"adapter": heads.sketch_adapter.square().sum()}
+
+    def _task_terms(self, task: Task, rendered: bool) -> tuple[dict[str, Tensor], Tensor | None]:
+        heads, viewer = self.network.heads, self.network.viewer
+        assert not isinstance(heads, WhiteningHeads)
+        sketches, shapes, pairs = self.corpus.sketches, self.corpus.shapes, len(task.sketch)
+        descriptors = self._tensor(sketches.inputs[np.union1d(task.sketch, task.support)])
+        descriptors = self.network.backbone(descriptors) if self.network.backbone else descriptors
+        query, support = np.searchsorted(np.union1d(task.sketch, task.support), [task.sketch, task.support])
+        every = heads.latent(descriptors, SKETCH)
+        sketch = Latent(*(part[query] for part in every))
+        distinct, own = np.unique(task.shape, return_inverse=True)
+        terms = {}
+
+        likeness = torch.zeros(pairs, len(self.recipe.model.angles("lines")), device=self.device)
+        if not self.network.backbone:
+            fixed = heads.latent(self._tensor(shapes.descriptors[distinct, : likeness.shape[1]]), LINES)
+            likeness = functional.cosine_similarity(sketch.mean[:, None], fixed.mean[own], dim=2).detach()
+            if (exact := sketches.shape[task.sketch] != NONE).any():
+                terms["instance"] = losses.instance(sketch.mean[exact], fixed.mean, self._tensor(own[exact]))
+
+        cameras = self._tensor(self.recipe.model.angles("lines")).expand(pairs, -1, -1)
+        if viewer:
+            surfaces = viewer.surface(self._tensor(shapes.points[distinct]))[own]
+            cameras = viewer(heads.viewer_descriptor(descriptors, every)[support], surfaces, likeness)
+            terms["spread"] = losses.camera_crowding(cameras)
+            if (known := ~np.isnan(sketches.camera[task.sketch, 0])).any():
+                true = self._tensor(sketches.camera[task.sketch[known]])
+                terms["camera"] = losses.camera_error(cameras[known], true, viewer.config.anchored)
+
+        drawn, pictures = self._tensor(sketches.targets[task.sketch]), None
+        if rendered:
+            views, seen, pictures = self._render(task, cameras, drawn)
+            terms["pixel"] = losses.pixel(drawn, seen)
+        else:  # the fixed views that match best stand in for predicted ones
+            best = likeness.topk(cameras.shape[1], dim=1).indices.cpu().numpy()
+            views = Latent(*(part[own[:, None], best] for part in fixed))
+            seen = self._tensor(shapes.targets[task.shape[:, None], best])
+        return terms | self._vae_terms(sketch, views, drawn, seen, self._tensor(task.group)), pictures
+
+    def _render(self, task: Task, cameras: Tensor, drawn: Tensor) -> tuple[Latent, Tensor, Tensor]:
+        """The views' latents, the views at the decoder's size, and a picture for the log."""
+        heads, size = self.network.heads, self.recipe.model.backbone.side("lines")
+        assert not isinstance(heads, WhiteningHeads)
+        meshes = (self.corpus.shapes.meshes[shape] for shape in task.shape)
+        views = torch.stack(
+            [
+                self.renderer(mesh, Cameras(*angles.T), "lines", size)
+                for mesh, angles in zip(meshes, cameras, strict=True)
+            ]
+        ).to(self.device)
+        descriptors = self.backbones[0](views.flatten(0, 1)).unflatten(0, views.shape[:2])
+        picture = torch.cat([functional.interpolate(drawn[:, None], (size, size)), views.detach()], dim=1)
+        return (
+            heads.latent(descriptors, LINES),
+            functional.adaptive_avg_pool2d(views, drawn.shape[-1]),
+            picture,
+        )
+
+    def _vae_terms(
+        self, sketch: Latent, views: Latent, drawn: Tensor, seen: Tensor, group: Tensor
+    ) -> dict[str, Tensor]:
+        """`sketch` and `drawn` have a row a pair; `views` and `seen` have N_v a pair."""
+        weights = self.recipe.losses
+        both = Latent(*(torch.cat([a[:, None], b], dim=1).float() for a, b in zip(sketch, views, strict=True)))
+        specific = both.mean + (both.log_variance / 2).exp() * torch.randn_like(both.mean)
+        fused = both.semantic + specific
+        pictures = torch.cat([drawn[:, None], seen.detach()], dim=1).flatten(0, 1) * 2 - 1
+        margins = (both.semantic, weights.semantic_margin), (fused, weights.fused_margin)
+        triplets = [losses.triplet(z[:, 0], z[:, 1:].mean(dim=1), group, margin) for z, margin in margins]
+        return {
+            "reconstruction": losses.reconstruction(self.decoder(fused.flatten(0, 1)), pictures),
+            "kl": losses.kl_divergence(both.mean, both.log_variance),
+            "triplet": triplets[0] + triplets[1],
+            "view": losses.view_mining(self.to_common[0](specific[:, 0]), self.to_common[1](specific[:, 1:])),
+        }

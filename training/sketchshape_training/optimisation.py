@@ -1,0 +1,67 @@
+"""The optimiser, its schedule, and checkpoints of both with the weights."""
+
+import math
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from sketchshape_training.objective import Objective, Step
+
+WARM_UP, FLOOR = 0.1, 0.01  # shares of the steps and of the learning rate
+CHECKPOINT = "state.safetensors"
+OPTIMISER = "optimiser"
+
+
+class Optimisation:
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.recipe = objective, objective.recipe
+        self.parameters = [p for p in objective.parameters() if p.requires_grad]
+        self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.recipe.weight_decay, fused=True)
+        self.on_gpu = objective.device != "cpu"
+        # Bfloat16 has the range of float32. Older GPUs lack it, and need the loss scaled.
+        self.half = torch.bfloat16 if not self.on_gpu or torch.cuda.is_bf16_supported(False) else torch.float16
+        self.scaler = torch.amp.GradScaler(enabled=self.half == torch.float16)
+
+    def step(self, forward: nn.Module, step: int, worker: int) -> Step:
+        """`forward` is the objective, or its wrapper for several workers."""
+        torch.manual_seed(hash((self.recipe.seed, step, worker)))
+        self.optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self._schedule(step)
+        self.optimiser.zero_grad()
+        with torch.autocast("cuda" if self.on_gpu else "cpu", self.half, enabled=self.on_gpu):
+            result: Step = forward(step, worker)
+        self.scaler.scale(result.loss).backward()
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        return result
+
+    def _schedule(self, step: int) -> float:
+        if not self.recipe.annealed:
+            return 1
+        done = (step + 1) / self.recipe.steps
+        return max(FLOOR, min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2))
+
+    def save(self, folder: Path, steps_done: int) -> None:
+        tensors = {name: tensor.contiguous() for name, tensor in self.objective.state_dict().items()}
+        for number, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"{OPTIMISER}.{number}.{name}": tensor for name, tensor in moments.items()}
+        safetensors.torch.save_file(tensors | {"steps_done": torch.tensor(steps_done)}, folder / CHECKPOINT)
+
+    def restore(self, folder: Path) -> int:
+        """Returns the number of steps that are done."""
+        tensors, state = safetensors.torch.load_file(folder / CHECKPOINT), self.optimiser.state_dict()
+        for key in [key for key in tensors if key.startswith(OPTIMISER)]:
+            _, number, name = key.split(".")
+            state["state"].setdefault(int(number), {})[name] = tensors.pop(key)
+        steps_done = int(tensors.pop("steps_done"))
+        self.objective.load_state_dict(tensors)
+        self.optimiser.load_state_dict(state)
+        return steps_done
+
+
+def network_weights(folder: Path) -> dict[str, torch.Tensor]:
+    """The part of a checkpoint that goes into a model folder."""
+    with safetensors.safe_open(folder / CHECKPOINT, "pt") as file:
+        names = [name for name in file.keys() if name.startswith("network.")]  # noqa: SIM118
+        return {name.removeprefix("network."): file.get_tensor(name) for name in names}
