@@ -3,7 +3,6 @@
 PyTorch3D has no wheels, and its conda-forge build may be for an older Python than ours.
 """
 
-import asyncio
 import io
 import pickle
 import subprocess
@@ -13,31 +12,18 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import platformdirs
-from filelock import FileLock
+
+from sketchshape import Runtime
+from sketchshape_services.stack.programs import conda_environment
 
 WORKER = Path(__file__).with_name("pytorch3d_worker.py")
 SPECS = ["pytorch3d ==0.7.4 cpu*", "numpy <2"]
 
 
-def install(name, specs):
-    """The prefix of a conda-forge environment in the cache folder."""
-    import rattler
-
-    async def create():
-        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(records, prefix, show_progress=False)
-
-    prefix = platformdirs.user_cache_path("sketchshape") / "environments" / name
-    with FileLock(prefix.with_suffix(".lock")):
-        if not (prefix / "complete").exists():
-            asyncio.run(create())
-            (prefix / "complete").touch()
-    return prefix
-
-
 def python():
-    return sys.executable if find_spec("pytorch3d") else str(install("pytorch3d", SPECS) / "bin/python")
+    if find_spec("pytorch3d"):
+        return sys.executable
+    return conda_environment("pytorch3d", SPECS, Runtime().cache) / "bin/python"
 
 
 @contextmanager

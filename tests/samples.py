@@ -47,3 +47,12 @@ def run(*arguments, **options):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+# The paper preset at a size that takes a step in a tenth of a second.
+SMALL_PAPER = [
+    *("model.backbone.size=64", "model.backbone.thinning=8", "decoded_size=32", "decoder_width=32"),
+    *("model.viewer.cameras=2", "model.viewer.layers=[16,16]", "model.viewer.head_sizes=[16]"),
+    *("model.viewer.points=64", "model.viewer.edge_sizes=[8,8]", "model.viewer.surface_size=16"),
+    "learning_rate=0.003",
+]

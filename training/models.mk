@@ -2,6 +2,7 @@
 
 SHIPPED := shared/sketchshape/models/shipped
 RUNS := build/runs
+TRAIN = $(SKETCHSHAPE) train $(@D) $(if $(wildcard $(@D)/checkpoints/run),--resume)
 
 PERMITTED = --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d
 WORDS = --words $(DATA)/wordnet
@@ -20,11 +21,11 @@ $(DATA)/wordnet:
 	mv $@.partial/usr/share/wordnet $@ && rm -r $@.partial
 
 $(RUNS)/untrained/config.json: | install $(DATA)/sweethome3d
-	$(SKETCHSHAPE) train $(@D) --preset untrained $(PERMITTED) \
+	$(TRAIN) --preset untrained $(PERMITTED) \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS)]'
 
 $(RUNS)/default/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
-	$(SKETCHSHAPE) train $(@D) $(PERMITTED) $(WORDS) $(if $(wildcard $(@D)/checkpoints/run),--resume) \
+	$(TRAIN) $(PERMITTED) $(WORDS) \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(WORDNET_CREDIT)]'
 
 models: $(RUNS)/untrained/config.json $(RUNS)/default/config.json

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sketchshape.options import Backend, Precision, Runtime
@@ -20,7 +20,42 @@ class Settings(BaseSettings):
     backbone: Path | None = _DEFAULT.backbone
     cache: Path = _DEFAULT.cache
     wait: NonNegativeFloat = 30
+    library: Path | None = None
+    server: str | None = None
+    api_key: SecretStr | None = None
 
     @property
     def runtime(self) -> Runtime:
         return Runtime(self.device, self.renderer, self.precision, self.threads, self.backbone, self.cache)
+
+
+class ServiceSettings(Settings):
+    """`docs/operations.md` describes each. Replicas, batching and autoscaling are in the Serve config."""
+
+    host: str = "127.0.0.1"
+    grpc_port: int = 50051
+    metrics_port: int = 9464
+    keys_file: Path | None = None
+    model: str = "default"  # of a new library
+
+    s3_url: str | None = None
+    s3_bucket: str = "sketchshape"
+    s3_region: str = "us-east-1"
+    s3_access_key: SecretStr = SecretStr("")
+    s3_secret_key: SecretStr = SecretStr("")
+    valkey_url: SecretStr | None = None
+    milvus_url: str | None = None
+    milvus_token: SecretStr = SecretStr("")
+
+    max_upload_bytes: PositiveInt = 256 << 20
+    max_queued_jobs: PositiveInt = 10_000
+    max_calls: PositiveInt = 64  # at once, on one gateway
+    max_attempts: PositiveInt = 4
+    takeover_seconds: PositiveFloat = 15  # of silence, after which a worker or the writer counts as dead
+    stage_seconds: PositiveFloat = 120  # the deadline of a call to a stage
+
+    @property
+    def local_address(self) -> str:
+        """Where this machine reaches the gateway."""
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return f"[{host}]:{self.grpc_port}" if ":" in host else f"{host}:{self.grpc_port}"

@@ -3,12 +3,21 @@
 import os
 from pathlib import Path
 
-from sketchshape.errors import BusyError, InputError, LibraryError, NotFoundError, SketchshapeError
+from sketchshape.errors import (
+    AccessError,
+    BusyError,
+    InputError,
+    LibraryError,
+    NotFoundError,
+    SketchshapeError,
+    UnavailableError,
+)
 from sketchshape.library import Library
 from sketchshape.options import Runtime
 from sketchshape.results import AddResult, Entry, Hit
 
 __all__ = [
+    "AccessError",
     "AddResult",
     "BusyError",
     "Entry",
@@ -19,6 +28,8 @@ __all__ = [
     "NotFoundError",
     "Runtime",
     "SketchshapeError",
+    "UnavailableError",
+    "connect",
     "open",
 ]
 
@@ -38,3 +49,15 @@ def open(
     from sketchshape.embedded import EmbeddedLibrary
 
     return EmbeddedLibrary(Path(path).expanduser().absolute(), model, runtime or Runtime(), wait)
+
+
+def connect(address: str, *, api_key: str | None = None, timeout: float = 30) -> Library:
+    """The library on a server, at "HOST:PORT" or, behind TLS, "https://HOST:PORT".
+
+    The key defaults to SKETCHSHAPE_API_KEY. `timeout` is the seconds that a call may take, retries
+    included. Waiting for a job has no limit while the server answers.
+    """
+    from sketchshape.client import RemoteLibrary
+    from sketchshape.remote.connection import Connection
+
+    return RemoteLibrary(Connection(address, api_key or os.environ.get("SKETCHSHAPE_API_KEY"), timeout))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -42,14 +43,10 @@ class EmbeddedLibrary(Library):
         self._catalog = Catalog(self._store, path)
         self._milvus = SharedMilvusLite(path / INDEX, path / LOCKS, wait)
         pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_backbone=load_backbone)
-        self.engine = Engine(self._catalog, self._milvus, pipeline)
+        self.engine = Engine(self._catalog, self._milvus, pipeline, follows_log=True)
         self._chosen = None if model is None else find_model(model)
         self._check_folder()
         self._model()
-
-    def export(self, file: PathLike) -> int:
-        with self._alone(create=False):
-            return write_archive(self._catalog, self._model().fingerprint, Path(file))
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
         with self._alone(create=False):
@@ -66,6 +63,10 @@ class EmbeddedLibrary(Library):
             return
         with self._alone(create=True):
             yield self.engine.writer(self._model(like))
+
+    def _export(self, stream: BinaryIO) -> None:
+        with self._alone(create=False):
+            write_archive(self._catalog, self._model().fingerprint, stream)
 
     def _find(self, id: str) -> Record:
         return self._catalog.find(id)

@@ -9,13 +9,25 @@ class InputError(SketchshapeError, ValueError):
     """A mesh, sketch, model or argument that cannot be used."""
 
 
+class BlankSketchError(InputError):
+    """Nothing is drawn."""
+
+
 class NotFoundError(SketchshapeError, LookupError):
     """No entry has the given id."""
 
 
 class BusyError(SketchshapeError):
-    """Another process held the library for longer than the caller would wait."""
+    """Another process held the library, or a server stayed full, for longer than the caller would wait."""
 
 
 class LibraryError(SketchshapeError):
     """The library cannot be opened or used as it is."""
+
+
+class AccessError(SketchshapeError):
+    """A server does not know the API key, or the key lacks the scope."""
+
+
+class UnavailableError(SketchshapeError):
+    """A server, or something that it needs, is down or starting. The same call may work later."""

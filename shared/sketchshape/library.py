@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import BinaryIO, Literal, Self, TypeVar
 
 from PIL import Image
 
@@ -20,8 +20,9 @@ from sketchshape.results import AddResult, Entry, Hit, Progress
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Sketch, read_sketch
 from sketchshape.sources import find_sources
-from sketchshape.storage.archive import read_archive
+from sketchshape.storage.archive import check_record, read_archive
 from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.folder import replacing
 from sketchshape.storage.layout import Record
 from sketchshape.syncing import AddRequest, Destination, DryRun, copy_record, prune_folders, sync_file
 
@@ -30,7 +31,7 @@ T = TypeVar("T")
 
 
 class Library(ABC):
-    """A searchable collection of meshes. Get one from `sketchshape.open`; threads may share it."""
+    """A searchable collection of meshes. `sketchshape.open` and `connect` give one; threads may share it."""
 
     def add(
         self,
@@ -132,7 +133,7 @@ class Library(ABC):
 
     def download(self, id: str, folder: PathLike) -> Path:
         """Write an entry's original files into a folder, and return the mesh's path."""
-        record = self._find(id)
+        check_record(record := self._find(id))
         file = _linked_file(record) if record.linked else self._original(record)
         files = {Path(folder, name): data for name, data in {file.name: file.data, **file.side_files}.items()}
         try:
@@ -162,9 +163,15 @@ class Library(ABC):
             results = self._each(lambda record: copy_record(target, record, archive), records)
             return _collect(results, len(records), on_result, progress)
 
-    @abstractmethod
     def export(self, file: PathLike) -> int:
-        """Write the whole library, model and features included, to one file. Returns the entry count."""
+        """Write the whole library, model and features included, to one zip file. Returns the entry count."""
+        try:
+            with replacing(Path(file)) as stream:
+                self._export(stream)
+        except OSError as error:
+            raise InputError(f"{file} cannot be written ({error.strerror})") from None
+        with read_archive(Path(file)) as archive:
+            return len(archive.slots())
 
     @abstractmethod
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
@@ -189,6 +196,9 @@ class Library(ABC):
     @abstractmethod
     def _destination(self, changing: bool, like: Catalog | None = None) -> AbstractContextManager[Destination]:
         """`like` is a library whose model this one should take if it has none yet."""
+
+    @abstractmethod
+    def _export(self, stream: BinaryIO) -> None: ...
 
     @abstractmethod
     def _find(self, id: str) -> Record: ...

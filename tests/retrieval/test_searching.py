@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import sketchshape
+from sketchshape.retrieval.local import LocalRenderer
 from sketchshape.sketches.reading import read_sketch
-from tests.samples import MODELS, SKETCHES, write_quick_model
+from tests.samples import MODELS, SKETCHES, copy_examples, write_quick_model
 
 KINDS = sorted(SKETCHES.iterdir())
 
@@ -35,3 +36,41 @@ def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match
         assert (np.diff([hit.score for hit in everything]) <= 0).all()
         for count in (1, 4, 5, 6, 11):
             assert library.search(KINDS[0], top_k=count, match=match) == everything[:count]
+
+
+def test_refined_mode_renders_from_cameras_that_depend_on_the_sketch(gallery, monkeypatch):
+    [entry] = [entry for entry in gallery.list() if entry.name == "chair_oak.glb"]
+    truths = [(40, 35), (75, 10)]
+    drawings = [gallery.view(entry.id, *camera, style="lines") for camera in truths]
+    rendered, real = [], LocalRenderer.render
+
+    def record(self, key, angles, *rest):
+        if entry.digest in key:
+            rendered.append(angles[0])
+        return real(self, key, angles, *rest)
+
+    monkeypatch.setattr(LocalRenderer, "render", record)
+    gallery.search(drawings[0], match="instance")
+    assert rendered == []
+    for drawing in drawings:
+        assert gallery.search(drawing, match="instance", mode="refined")[0].id == entry.id
+    np.testing.assert_allclose(rendered, truths, atol=12)
+
+
+@pytest.mark.parametrize("match", ["category", "instance"])
+def test_refined_hits_are_the_fast_ones_with_the_best_reordered(gallery, match):
+    fast, refined = (gallery.search(KINDS[1], top_k=20, match=match, mode=mode) for mode in ("fast", "refined"))
+    assert {hit.id for hit in refined[:8]} == {hit.id for hit in fast[:8]}
+    assert refined[8:] == fast[8:]
+    assert gallery.search(KINDS[1], top_k=2, match=match, mode="refined") == refined[:2]
+
+
+def test_a_library_of_the_untrained_model_searches_and_moves_to_the_default(tmp_path):
+    with sketchshape.open(tmp_path / "library", model="untrained") as library:
+        library.add(copy_examples(tmp_path / "in", "chair_oak", "lamp_shade", "umbrella_open"))
+    with sketchshape.open(tmp_path / "library") as library:
+        assert library.search(SKETCHES / "lamp.png")[0].name == "lamp_shade.glb"
+        with pytest.raises(sketchshape.InputError, match="viewpoint predictor"):
+            library.search(SKETCHES / "lamp.png", mode="refined")
+        library.reindex("default")
+        assert library.search(SKETCHES / "lamp.png", mode="refined")[0].name == "lamp_shade.glb"

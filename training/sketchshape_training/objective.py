@@ -67,14 +67,14 @@ class Objective(nn.Module):
         if len(self.sampler.groups) > 1:
             classes = recipe.rendered_classes if rendered else recipe.classes
             task_terms, pictures = self._task_terms(
-                self.sampler.sample(random, classes, recipe.pairs, recipe.support), rendered
+                self.sampler.sample(random, classes, recipe.pairs, recipe.support, recipe.alike), rendered
             )
             terms |= task_terms
         loss = torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
         return Step(loss, {name: term.detach() for name, term in terms.items()}, pictures)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        tensor = torch.tensor(array, device=self.device)
+        tensor = torch.as_tensor(array, device=self.device)
         if array.dtype == np.uint8:
             return tensor / 255
         return tensor.float() if tensor.is_floating_point() else tensor

@@ -51,6 +51,7 @@ class Recipe(Section):
     weight_decay: NonNegativeFloat = 0
     classes: int = Field(default=4, ge=2)  # N_c, in each worker's batch
     rendered_classes: int = Field(default=4, ge=2)
+    alike: PositiveInt = 1  # classes are drawn in sets of this many that look alike; needs a frozen backbone
     pairs: PositiveInt = 2  # N_m
     support: NonNegativeInt = 1  # p; with 0, the viewer sees the query itself
     word_batch: PositiveInt = 512
@@ -92,17 +93,18 @@ PRESETS = {
             ),
         ),
         losses=Losses(reconstruction=0.01, triplet=0.1, spread=0, word=1, adapter=0.01, instance=1, camera=1),
-        cached_steps=1000,
+        cached_steps=800,
         rendered_steps=10,
         learning_rate=2e-3,
         annealed=True,
         weight_decay=0.05,
         classes=64,
+        alike=16,
         pairs=2,
         support=0,
         decoded_size=16,
         decoder_width=64,
-        checkpoint_every=250,
+        checkpoint_every=200,
     ),
     "paper": Recipe(
         model=ModelConfig(

@@ -48,6 +48,8 @@ class Event:
 def work(config: dict[str, Any]) -> None:
     job: Job = config["job"]
     recipe, rank, device = job.recipe, ray.train.get_context().get_world_rank(), ray.train.torch.get_device()
+    # On a CPU that has bfloat16 instructions, this lets matrix products use them. Others ignore it.
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
     torch.manual_seed(recipe.seed)
     network = Network(recipe.model)
     network.load_state_dict({name: torch.tensor(array) for name, array in ray.get(job.weights).items()})

@@ -1,6 +1,5 @@
 """The commands that move shapes into and out of a library."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +16,7 @@ Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 def add(
     paths: Annotated[list[Path], typer.Argument(readable=False, help="Mesh files, or folders to walk in depth.")],
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     up: Annotated[Up, typer.Option(envvar="SKETCHSHAPE_UP", help="The files' up axis.")] = "auto",
     tag: options.NewTags = None,
     metadata: options.NewMetadata = None,
@@ -29,7 +29,7 @@ def add(
 ) -> None:
     """Add meshes. Adding a folder again reads only what has changed."""
     values = options.parse_metadata(metadata)
-    with options.open_library(library, model, creating=True) as shapes, output.progress_bar("Adding") as bar:
+    with options.open_library(library, server, model, creating=True) as shapes, output.progress_bar("Adding") as bar:
         results = shapes.add(
             paths,
             id=entry_id,
@@ -48,10 +48,11 @@ def add(
 def import_(
     file: Annotated[Path, typer.Argument(help="A file that export wrote.")],
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Add an export's entries, without embedding them again if the models are the same."""
-    with options.open_library(library, creating=True) as shapes, output.progress_bar("Importing") as bar:
+    with options.open_library(library, server, creating=True) as shapes, output.progress_bar("Importing") as bar:
         results = shapes.import_(file, on_result=_reporter(as_json), progress=bar)
     _summarise(results)
 
@@ -59,10 +60,11 @@ def import_(
 def export(
     file: Annotated[Path, typer.Argument(dir_okay=False, help="The zip file to write.")],
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Write the whole library, with its model and features, to one file."""
-    with options.open_library(library) as shapes:
+    with options.open_library(library, server) as shapes:
         count = shapes.export(file)
     if as_json:
         output.print_json({"path": str(file), "entries": count})
@@ -71,10 +73,11 @@ def export(
 
 def reindex(
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     model: Annotated[str | None, typer.Option(help="Move the library to this model.")] = None,
 ) -> None:
     """Rebuild the index from stored features, or move the library to another model."""
-    with options.open_library(library) as shapes, output.progress_bar("Embedding") as bar:
+    with options.open_library(library, server) as shapes, output.progress_bar("Embedding") as bar:
         shapes.reindex(model, progress=bar)
     output.say("The index is rebuilt")
 
@@ -93,7 +96,6 @@ def _reporter(as_json: bool) -> Callable[[AddResult], None]:
 
 
 def _summarise(results: list[AddResult], prefix: str = "") -> None:
-    counts = Counter(result.status for result in results)
-    output.say(prefix + (", ".join(f"{n:,} {status}" for status, n in sorted(counts.items())) or "no entries"))
-    if counts["refused"]:
+    output.say(prefix + output.summary(results))
+    if any(result.status == "refused" for result in results):
         raise typer.Exit(1)

@@ -13,10 +13,13 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, as list sh
 
 
 def list_(
-    library: options.LibraryOption = None, tag: options.TagFilter = None, as_json: options.JsonOption = False
+    library: options.LibraryOption = None,
+    server: options.ServerOption = None,
+    tag: options.TagFilter = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """List the entries."""
-    with options.open_library(library) as shapes:
+    with options.open_library(library, server) as shapes:
         entries = shapes.list(tags=tag or ())
     if as_json:
         for entry in entries:
@@ -31,11 +34,12 @@ def list_(
 def get(
     entry_id: Id,
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     download: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save its files there.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show one entry."""
-    with options.open_library(library) as shapes:
+    with options.open_library(library, server) as shapes:
         _show(shapes.get(entry_id), as_json)
         if download:
             output.say(f"Saved {shapes.download(entry_id, download)}")
@@ -44,6 +48,7 @@ def get(
 def update(
     entry_id: Id,
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     name: Annotated[str | None, typer.Option(help="A new name.")] = None,
     tag: options.NewTags = None,
     untag: Annotated[list[str] | None, typer.Option(help="Remove a tag; repeatable.")] = None,
@@ -55,7 +60,7 @@ def update(
     if name is None and not (tag or untag or metadata or unset):
         raise typer.BadParameter("say what to change: --name, --tag, --untag, --set or --unset")
     values = options.parse_metadata(metadata)
-    with options.open_library(library) as shapes, options.usage():
+    with options.open_library(library, server) as shapes, options.usage():
         entry = shapes.get(entry_id)
         tags = set(entry.tags).difference(untag or []).union(tag or [])
         kept = {key: value for key, value in entry.metadata.items() if key not in (unset or [])}
@@ -65,11 +70,12 @@ def update(
 def remove(
     ids: Annotated[list[str], typer.Argument(metavar="ID...")],
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Remove entries. The files that they came from are left alone."""
     refused = False
-    with options.open_library(library) as shapes:
+    with options.open_library(library, server) as shapes:
         for entry_id in dict.fromkeys(ids):
             error = None
             try:

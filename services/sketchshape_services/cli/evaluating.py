@@ -8,6 +8,7 @@ import typer
 from sketchshape import InputError
 from sketchshape.options import Mode
 from sketchshape_services.cli import options, output
+from sketchshape_services.settings import Settings
 
 if TYPE_CHECKING:
     from sketchshape_training.evaluation.ranking import Scores
@@ -63,7 +64,7 @@ def evaluate(
         shapes = [Labelled(shape.path, str(shape.path)) for shape in shapes]
 
     modes: list[Mode] = ["fast", "refined"] if mode == "both" else [mode]
-    runtime, viewer = options.read_settings().runtime, None
+    runtime, viewer = options.read_settings(Settings).runtime, None
     with output.progress_bar("Evaluating") as bar, open_gallery(shapes, model or "default", runtime, bar) as indexed:
         if drawn:
             from sketchshape_training.evaluation.viewpoints import imitate, judge_viewer

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sketchshape import SketchshapeError
-from sketchshape_services.cli import adding, entries, evaluating, output, searching, training
+from sketchshape_services.cli import adding, entries, evaluating, output, searching, serving, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -23,8 +23,12 @@ for command in (
     adding.import_,
     evaluating.evaluate,
     training.train,
+    serving.serve,
+    serving.scale,
+    serving.dead_letters,
+    serving.warm,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import platformdirs
 import typer
@@ -13,6 +13,8 @@ import sketchshape
 from sketchshape import limits
 from sketchshape.options import Match
 from sketchshape_services.settings import Settings
+
+S = TypeVar("S", bound=Settings)
 
 
 @contextmanager
@@ -32,13 +34,10 @@ def _check_tags(tags: list[str] | None) -> list[str] | None:
 
 LibraryOption = Annotated[
     Path | None,
-    typer.Option(
-        "--library",
-        envvar="SKETCHSHAPE_LIBRARY",
-        metavar="DIR",
-        help="The library's folder.",
-        show_default="in your data folder",
-    ),
+    typer.Option("--library", metavar="DIR", help="The library's folder.", show_default="in your data folder"),
+]
+ServerOption = Annotated[
+    str | None, typer.Option("--server", metavar="HOST:PORT", help="A served library; its key is SKETCHSHAPE_API_KEY.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else on stdout.")]
 MatchOption = Annotated[
@@ -64,19 +63,30 @@ def parse_metadata(pairs: list[str] | None) -> dict[str, str]:
         return limits.check_metadata(dict(pair.split("=", 1) for pair in pairs or []))
 
 
-def read_settings() -> Settings:
+def read_settings(kind: type[S]) -> S:
     try:
-        return Settings()
+        return kind()
     except ValidationError as error:
         first = error.errors()[0]
         raise typer.BadParameter(f"SKETCHSHAPE_{str(first['loc'][0]).upper()}: {first['msg']}") from None
 
 
-def open_library(folder: Path | None, model: str | None = None, creating: bool = False) -> sketchshape.Library:
-    """A folder that was named must exist, unless the command makes libraries: it may be a typing slip."""
-    if folder is not None and not creating and not folder.expanduser().exists():
+def open_library(
+    folder: Path | None, server: str | None, model: str | None = None, creating: bool = False
+) -> sketchshape.Library:
+    """A flag wins over a variable. A folder must exist unless the command makes libraries: it may be a slip."""
+    settings = read_settings(Settings)
+    if not (folder or server):
+        folder, server = settings.library, settings.server
+    if folder and server:
+        raise typer.BadParameter("give a library or a server, not both")
+    if server:
+        if model:
+            raise typer.BadParameter("a server has its own model; change it with reindex --model")
+        key = settings.api_key.get_secret_value() if settings.api_key else None
+        return sketchshape.connect(server, api_key=key, timeout=settings.wait or 30)
+    if folder and not creating and not folder.expanduser().exists():
         raise sketchshape.LibraryError(f"there is no library at {folder}; check the path, or add meshes first")
-    settings = read_settings()
     folder = folder or platformdirs.user_data_path("sketchshape") / "library"
     return sketchshape.open(folder, model=model, runtime=settings.runtime, wait=settings.wait)
 

@@ -1,6 +1,7 @@
 """Tables and JSON on stdout; progress and messages on stderr."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -9,7 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 
-from sketchshape.results import Progress
+from sketchshape.results import AddResult, Progress
 
 T = TypeVar("T")
 
@@ -27,6 +28,11 @@ def say(message: str, style: str | None = None) -> None:
     stderr.print(printable(message), style=style)
 
 
+def summary(results: Iterable[AddResult]) -> str:
+    counts = Counter(result.status for result in results)
+    return ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items())) or "no entries"
+
+
 def print_json(record: object) -> None:
     print(json.dumps(record), flush=True)
 
@@ -34,7 +40,7 @@ def print_json(record: object) -> None:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     if title:
         stdout.print(printable(title), style="bold", soft_wrap=True)
-    columns = (Column(header, overflow="fold", no_wrap=header == "id") for header in headers)
+    columns = (Column(header, overflow="fold", no_wrap=header in ("id", "job")) for header in headers)
     table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
     for row in rows:
         table.add_row(*("" if cell is None else printable(cell) for cell in row))

@@ -19,6 +19,7 @@ from sketchshape_services.cli import options, output
 def search(
     sketches: Annotated[list[Path], typer.Argument(readable=False, help="PNG, JPEG, WebP, SVG or Quick, Draw! files.")],
     library: options.LibraryOption = None,
+    server: options.ServerOption = None,
     top_k: Annotated[int, typer.Option(min=1, max=MAX_TOP_K, envvar="SKETCHSHAPE_TOP_K", help="How many hits.")] = 10,
     match: options.MatchOption = "category",
     mode: Annotated[
@@ -34,7 +35,7 @@ def search(
     """Find the shapes that look like each sketch."""
     refused = False
     drawn: list[tuple[str, Picture, list[Hit]]] = []
-    with options.open_library(library) as shapes:
+    with options.open_library(library, server) as shapes:
         for label, picture in chain.from_iterable(map(read_sketches, sketches)):
             if isinstance(picture, InputError):
                 _report(label, [], str(picture), as_json)

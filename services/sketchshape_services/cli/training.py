@@ -14,6 +14,7 @@ from sketchshape.models.folder import CONFIG, save_model
 from sketchshape.options import Match
 from sketchshape_services.cli import options, output
 from sketchshape_services.local_ray import isolate_ray
+from sketchshape_services.settings import Settings
 
 if TYPE_CHECKING:
     from sketchshape.models.network import Network
@@ -68,7 +69,7 @@ def train(
     from sketchshape_training.data.vocabulary import as_word, read_words
     from sketchshape_training.initial import initial_network, with_vocabulary
 
-    runtime = options.read_settings().runtime
+    runtime = options.read_settings(Settings).runtime
     files, held = select_files(sketches or [], shapes, shape_classes, unlabelled or [], class_map, hold_out, match)
     names = [*sorted(map(as_word, held)), *(read_words(words) if words else [])]
     banned = set(map(as_word, held)) if hold_out_words else set()

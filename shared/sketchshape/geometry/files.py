@@ -20,7 +20,7 @@ from sketchshape.geometry.formats.ply import read_ply
 from sketchshape.geometry.formats.threemf import read_3mf
 from sketchshape.geometry.mesh import Axis, Mesh
 
-__all__ = ["MESH_SUFFIXES", "MeshFile", "parse_mesh", "read_mesh_file"]
+__all__ = ["MESH_SUFFIXES", "MeshFile", "check_suffix", "parse_mesh", "read_mesh_file"]
 
 MESH_SUFFIXES = frozenset({".obj", ".off", ".ply", ".stl", ".gltf", ".glb", ".3mf"})
 
@@ -56,7 +56,7 @@ class MeshFile:
 def read_mesh_file(path: Path) -> MeshFile:
     """Read a mesh file, and a glTF's buffers from at or below its folder."""
     with _naming(path.name):
-        _check_suffix(path.name)
+        check_suffix(path.name)
         data = _read_bytes(path, "it", spent=0)
         names = []
         if _suffix(path.name) in (".gltf", ".glb"):
@@ -73,7 +73,7 @@ def read_mesh_file(path: Path) -> MeshFile:
 def parse_mesh(file: MeshFile) -> Mesh:
     """The file's triangles in its own axes: float64 vertices, all finite and all in use."""
     with _naming(file.name), np.errstate(all="ignore"):
-        _check_suffix(file.name)
+        check_suffix(file.name)
         check_bytes(len(file.data) + sum(map(len, file.side_files.values())))
         _check_is_model(file.data)
         return _usable_part(_read_format(file))
@@ -133,7 +133,7 @@ def _suffix(name: str) -> str:
     return "." + name.rpartition(".")[2].lower() if "." in name else ""
 
 
-def _check_suffix(name: str) -> None:
+def check_suffix(name: str) -> None:
     if _suffix(name) not in MESH_SUFFIXES:
         raise InputError(f"its format is not supported; convert it to one of {', '.join(sorted(MESH_SUFFIXES))}")
 

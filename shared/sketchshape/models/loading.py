@@ -35,8 +35,11 @@ class Networks:
         return backbone(pictures)
 
     def run(self, part: Part, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        return self.runner(part)(*arrays)
+
+    def runner(self, part: Part) -> Runner:
         runner: Runner = self._once(part, lambda: self._load(part))
-        return runner(*arrays)
+        return runner
 
     def _once(self, key: Part | int, load: Callable[[], Any]) -> Any:
         with self._loading:

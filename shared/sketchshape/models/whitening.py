@@ -23,7 +23,7 @@ class Whitening(nn.Module):
         return inputs - self.means[modality]
 
     def forward(self, inputs: Tensor, modality: Tensor | int) -> Tensor:
-        return self.centre(inputs, modality) @ self.projection
+        return inputs @ self.projection - self.means[modality] @ self.projection  # spares a copy of the inputs
 
     def fit_axes(self, centred: Tensor, power: float) -> None:
         """From centred samples (N, width). A power of 0.5 gives unit variances, and 0 only rotates."""

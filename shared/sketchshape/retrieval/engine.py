@@ -36,28 +36,32 @@ class Generation:
 
 
 class Engine:
-    def __init__(self, catalog: Catalog, milvus: Milvus, make_pipeline: Callable[[Model], Pipeline]) -> None:
+    def __init__(
+        self, catalog: Catalog, milvus: Milvus, make_pipeline: Callable[[Model], Pipeline], follows_log: bool
+    ) -> None:
+        """With `follows_log` a search first brings the index up to date; without, another process does that."""
+        self.follows_log = follows_log
         self.catalog, self.milvus, self.make_pipeline = catalog, milvus, make_pipeline
         self._loaded: dict[str, Generation] = {}
 
     def search(self, query: Query) -> list[Hit]:
-        if (live := self.live()) is None:
+        if (first := self.live()) is None:
             return []
+        live: Generation = first
 
         def nearest(vector: NDArray[np.floating], count: int) -> list[Candidate]:
             def work(client: "MilvusClient") -> list[Candidate]:
-                live.index.catch_up(client)
+                if self.follows_log:
+                    live.index.catch_up(client)
                 return live.index.nearest(client, vector, count, query.tags)
 
             return self.milvus.run(work)
 
-        head = self.catalog.log.head()
         try:
             return search(live.pipeline, nearest, query)
-        except LibraryError:
-            if self.live() is live and self.catalog.log.head() == head:
-                raise
-        return self.search(query)  # a hit was removed, or the model replaced, under this search
+        except LibraryError:  # a hit may have been removed, or the model replaced, under this search
+            live = self.live() or live
+            return search(live.pipeline, nearest, query)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = mesh_key(self.catalog.find(entry_id).shape), self.live()

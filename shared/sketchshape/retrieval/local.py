@@ -13,18 +13,22 @@ from sketchshape.models.loading import Networks
 from sketchshape.models.runners import resolve_device
 from sketchshape.options import Runtime, Style
 from sketchshape.retrieval.stages import Floats, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
-from sketchshape.sketches.normal import shrink
+from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.storage.store import Store
 
 if TYPE_CHECKING:
     from sketchshape.rendering.renderer import MeshRenderer
 
 CACHED_MESHES = 32
+STYLES: tuple[Style, ...] = ("lines", "shaded")
 
 
 class LocalSketchEncoder:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
+
+    def warm_up(self) -> None:
+        self.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         size = self.networks.model.config.backbone.side("lines")
@@ -47,6 +51,11 @@ class LocalViewpointPredictor:
     def __init__(self, networks: Networks, meshes: StoredMeshes) -> None:
         self.networks, self.meshes = networks, meshes
 
+    def warm_up(self) -> None:
+        if self.networks.model.config.viewer:
+            self.networks.runner("surface")
+            self.networks.runner("cameras")
+
     def describe(self, key: str) -> Floats:
         viewer = self.networks.model.config.viewer
         assert viewer
@@ -66,6 +75,9 @@ class LocalRenderer:
 
         return MeshRenderer.create(self.runtime.renderer, resolve_device(self.runtime.device))
 
+    def warm_up(self) -> None:
+        self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), "lines", 16)
+
     def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
         return self.renderer.pictures(self.meshes.get(key), angles, style, size)
 
@@ -73,6 +85,11 @@ class LocalRenderer:
 class LocalEmbedder:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
+
+    def warm_up(self) -> None:
+        config = self.networks.model.config
+        lines, shaded = (np.zeros((1, 1, side, side), np.uint8) for side in map(config.backbone.side, STYLES))
+        self.embed(lines, shaded if len(config.angles("shaded")) else None)
 
     def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
         described = [self._describe(views) for views in (lines, shaded) if views is not None]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from sketchshape.errors import InputError
+from sketchshape.errors import BlankSketchError
 
 CANVAS = 256
 FILL = 0.9  # share of the canvas that the longer side spans, in sketches and in views
@@ -24,7 +24,7 @@ def draw_strokes(strokes: Sequence[NDArray[np.floating]]) -> Picture:
     """The normal form of polylines, each (points, 2) in x and y, with y down."""
     strokes = [stroke for stroke in strokes if len(stroke)]
     if not strokes:
-        raise InputError("nothing is drawn")
+        raise BlankSketchError("nothing is drawn")
     points = np.concatenate(strokes)
     low, high = points.min(axis=0), points.max(axis=0)
     scale = (FILL * CANVAS - 1) / ((high - low).max() or 1)
@@ -39,7 +39,7 @@ def draw_strokes(strokes: Sequence[NDArray[np.floating]]) -> Picture:
 def redraw_ink(mask: Mask) -> Picture:
     """The normal form of a bitmap of any size, true where there is ink."""
     if not mask.any():
-        raise InputError("nothing is drawn")
+        raise BlankSketchError("nothing is drawn")
     # Thinning pulls in the ends of wide strokes, so the centre lines are framed once more.
     lines = _thin(_hollow(_frame(mask)))
     rows, columns = np.nonzero(lines)

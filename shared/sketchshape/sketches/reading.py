@@ -17,7 +17,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
-from sketchshape.errors import InputError
+from sketchshape.errors import BlankSketchError, InputError
 from sketchshape.sketches.ink import PHOTO_SIDE, find_ink, to_levels
 from sketchshape.sketches.normal import Picture, draw_strokes, redraw_ink
 from sketchshape.sketches.strokes import MAX_RECORD_BYTES, parse_record, parse_strokes
@@ -102,7 +102,7 @@ def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{name}: it cannot be read ({cause}); check the path and its permissions") from None
@@ -147,7 +147,7 @@ def _from_image(image: Image.Image) -> Picture:
     with _decoding():
         mask = find_ink(image)
     if not mask.any():
-        raise InputError("nothing is drawn, or it is too faint; draw lines that stand out from the background")
+        raise BlankSketchError("nothing is drawn, or it is too faint; draw lines that stand out from the background")
     return redraw_ink(mask)
 
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.errors import BlankSketchError, InputError
 
 MAX_STROKE_POINTS = 100_000  # in one drawing
 MAX_RECORD_BYTES = 8 << 20  # the JSON of one drawing
@@ -31,7 +31,7 @@ def parse_strokes(drawing: object) -> list[NDArray[np.float64]]:
         if len(stroke[0]):
             strokes.append(np.array(stroke[:2], np.float64).T)
     if not strokes:
-        raise InputError("nothing is drawn; give at least one stroke")
+        raise BlankSketchError("nothing is drawn; give at least one stroke")
     return strokes
 
 

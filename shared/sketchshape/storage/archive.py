@@ -1,16 +1,15 @@
 """A whole library in one zip file, under the same keys as in a store."""
 
-import os
 import re
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
 
 from sketchshape import limits
-from sketchshape.errors import InputError
+from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.mesh import Axis
 from sketchshape.storage import layout
@@ -61,29 +60,30 @@ def read_archive(path: Path) -> Iterator[Catalog]:
         yield catalog
 
 
-def write_archive(catalog: Catalog, generation: str, path: Path) -> int:
-    """Returns the number of entries. `path` appears only when it is complete."""
-    records = list(catalog.records())
-    keys = [layout.MANIFEST, *catalog.store.keys(f"models/{generation}/")]
-    for record in records:
-        keys += [layout.entry_key(record.slot), layout.mesh_key(record.shape)]
-        keys += [layout.features_key(generation, record.shape)]
+def write_archive(catalog: Catalog, generation: str, file: BinaryIO) -> None:
+    """Each entry is whole, even if a writer is at work."""
+
+    def objects(slot: str) -> dict[str, bytes]:
+        if (record := catalog.record(slot)) is None:
+            return {}
+        keys = [layout.mesh_key(record.shape), layout.features_key(generation, record.shape)]
         if not record.linked:
             keys += [layout.original_key(record.entry.digest, part) for part in range(len(record.files))]
-    partial = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for key in dict.fromkeys(keys):
-                    archive.writestr(key, catalog.require(key))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror})") from None
-    finally:
-        partial.unlink(missing_ok=True)
-    return len(records)
+        try:
+            found = {key: catalog.require(key) for key in keys if key not in archive.NameToInfo}
+        except LibraryError:
+            if catalog.record(slot) == record:
+                raise
+            return objects(slot)
+        return found | {layout.entry_key(slot): record.encode()}
+
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(layout.MANIFEST, layout.encode_manifest(generation))
+        for key in catalog.store.keys(f"models/{generation}/"):
+            archive.writestr(key, catalog.require(key))
+        for slot in catalog.slots():
+            for key, data in objects(slot).items():
+                archive.writestr(key, data)
 
 
 def check_record(record: Record) -> None:
@@ -97,5 +97,5 @@ def check_record(record: Record) -> None:
     if not re.fullmatch("[0-9a-f]{64}", str(entry.digest)):
         raise InputError(f"{entry.name} has no valid digest")
     paths = [PureWindowsPath(name) for name in record.files]  # the stricter reading of the two
-    if not paths or any(path.root or ".." in path.parts for path in paths):
+    if not paths or any(path.root or not path.name or ".." in path.parts or "\0" in str(path) for path in paths):
         raise InputError(f"{entry.name} names a file outside its own folder")

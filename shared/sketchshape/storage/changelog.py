@@ -55,7 +55,7 @@ class ChangeLog:
     def touched(self, since: Mark, until: Mark) -> Iterable[str] | None:
         """The slots changed between two marks, or None if the log does not lead from one to the other."""
         start = self.read(since.position)
-        if start is None or start.mark != since or since.position > until.position:
+        if (start.mark if start else Mark()) != since or since.position > until.position:
             return None
         slots: set[str] = set()
         for position in range(since.position + 1, until.position + 1):

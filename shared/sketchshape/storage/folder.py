@@ -4,8 +4,9 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 SCRATCH = ".partial"  # the folder of files that are still being written
 
@@ -47,20 +48,26 @@ class FolderStore:
         shutil.rmtree(self.root / SCRATCH, ignore_errors=True)
 
 
-def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
-    """After a crash or a power cut, `path` holds either what it held before or all of `data`."""
+@contextmanager
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    """After a crash or a power cut, `path` holds either what it held before or all that was written."""
     partial = (scratch or path.parent) / f".{uuid.uuid4().hex}"
     _make_folder(partial.parent)
     _make_folder(path.parent)
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     _sync_folder(path.parent)
+
+
+def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
+    with replacing(path, scratch) as file:
+        file.write(data)
 
 
 def _make_folder(folder: Path) -> None:

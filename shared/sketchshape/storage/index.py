@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -43,20 +44,24 @@ class VectorIndex:
         self.catalog, self.generation, self.dimensions = catalog, generation, dimensions
         self.collection = PREFIX + generation
         self._applied: tuple[MilvusClient, Mark] | None = None
+        self._caching = threading.Lock()
         self._rows: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
 
-    def catch_up(self, milvus: "MilvusClient") -> None:
-        """Apply the log up to its head. Doing any part of that twice is harmless."""
+    def catch_up(self, milvus: "MilvusClient", distrust: bool = False) -> None:
+        """Apply the log up to its head. Doing any part of that twice is harmless.
+
+        `distrust` asks Milvus how far it is, which a server that has restarted needs.
+        """
         head = self.catalog.log.head()
-        if self._applied == (milvus, head):
+        if self._applied == (milvus, head) and not distrust:
             return
-        mark = self._stored_mark(milvus)
+        mark = self.stored_mark(milvus)
         if mark != head:
             slots = self.catalog.log.touched(mark, head) if mark else None
             if slots is None:
-                self._create(milvus)
-                slots = self.catalog.slots()
-            self._apply(milvus, list(slots))
+                self._build(milvus)
+            else:
+                self._apply(milvus, list(slots))
             milvus.flush(self.collection)  # the mark must never be ahead of the rows on disk
             milvus.alter_collection_properties(self.collection, {MARK: f"{head.position}:{head.token}"})
         self._applied = (milvus, head)
@@ -70,6 +75,9 @@ class VectorIndex:
             if collection.startswith(PREFIX) and collection != self.collection:
                 milvus.drop_collection(collection)
 
+    def count(self, milvus: "MilvusClient") -> int:
+        return int(milvus.query(self.collection, output_fields=["count(*)"])[0]["count(*)"])
+
     def nearest(
         self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: Iterable[str]
     ) -> list[Candidate]:
@@ -79,18 +87,22 @@ class VectorIndex:
         found = milvus.search(self.collection, [query], condition, limit=count, output_fields=["revision"])
         revisions = {hit["slot"]: hit["entity"]["revision"] for hit in found[0]}
         # Shortlists overlap and a row is large, so only rows that are new to this process are fetched.
-        rows = {slot: self._rows.pop(revision, None) for slot, revision in revisions.items()}
+        rows = {slot: self._rows.get(revision) for slot, revision in revisions.items()}
         missing = [slot for slot, row in rows.items() if row is None]
         for start in range(0, len(missing), BATCH):
             slots = missing[start : start + BATCH]
             for row in milvus.get(self.collection, slots, output_fields=["revision", "entry", "features"]):
                 revisions[row["slot"]], rows[row["slot"]] = row["revision"], _candidate(row)
-        self._rows.update({revisions[slot]: row for slot, row in rows.items() if row})
-        while len(self._rows) > CACHED_ROWS:
-            self._rows.popitem(last=False)
+        with self._caching:
+            for slot, row in rows.items():
+                if row:
+                    self._rows[revisions[slot]] = row
+                    self._rows.move_to_end(revisions[slot])
+            while len(self._rows) > CACHED_ROWS:
+                self._rows.popitem(last=False)
         return list(filter(None, rows.values()))
 
-    def _stored_mark(self, milvus: "MilvusClient") -> Mark | None:
+    def stored_mark(self, milvus: "MilvusClient") -> Mark | None:
         if not milvus.has_collection(self.collection):
             return None
         if not (mark := milvus.describe_collection(self.collection)["properties"].get(MARK)):
@@ -99,7 +111,7 @@ class VectorIndex:
         position, token = mark.split(":")
         return Mark(int(position), token)
 
-    def _create(self, milvus: "MilvusClient") -> None:
+    def _build(self, milvus: "MilvusClient") -> None:
         from pymilvus import DataType
 
         self.drop(milvus)
@@ -111,9 +123,13 @@ class VectorIndex:
         schema.add_field("revision", text, max_length=32)
         schema.add_field("entry", text, max_length=65535)
         schema.add_field("features", text, max_length=65535)
+        milvus.create_collection(self.collection, schema=schema, consistency_level="Strong")
+        milvus.release_collection(self.collection)  # a search must fail rather than see half the rows
+        self._apply(milvus, self.catalog.slots())
         parameters = milvus.prepare_index_params()
         parameters.add_index("semantic", index_type="FLAT", metric_type="IP")
-        milvus.create_collection(self.collection, schema=schema, index_params=parameters, consistency_level="Strong")
+        milvus.create_index(self.collection, parameters)
+        milvus.load_collection(self.collection)
 
     def _apply(self, milvus: "MilvusClient", slots: Sequence[str]) -> None:
         for start in range(0, len(slots), BATCH):

@@ -48,6 +48,7 @@ def embed_words(words: Sequence[str], config: SiglipConfig, runtime: Runtime) ->
         from transformers import AutoTokenizer, SiglipTextModel, logging
 
         logging.set_verbosity_error()  # it reports the image tower's weights as unexpected
+        logging.disable_progress_bar()
         place = str(runtime.backbone or config.repository)
         try:
             tokenizer = AutoTokenizer.from_pretrained(place, revision=config.revision)

@@ -1,0 +1,4 @@
+apiVersion: 1
+providers:
+  - name: sketchshape
+    options: {path: /var/lib/grafana/dashboards}

@@ -1,0 +1,119 @@
+# The service on KubeRay, with an autoscaled GPU group of its own for render workers.
+# docs/operations.md lists the Secrets that it refers to.
+apiVersion: ray.io/v1
+kind: RayService
+metadata:
+  name: sketchshape
+spec:
+  # Each worker group offers one custom resource, which places the deployments that ask for it.
+  serveConfigV2: |
+    applications:
+      - name: sketchshape
+        import_path: sketchshape_services.deployments.application:app
+        route_prefix: null
+        logging_config: {encoding: JSON, enable_access_log: false}
+        deployments:
+          - name: gateway
+            num_replicas: 2
+            ray_actor_options: {num_cpus: 2, resources: {gateway: 1}}
+          - name: sketch_encoder
+            max_ongoing_requests: 64
+            max_queued_requests: 256
+            autoscaling_config: {min_replicas: 1, max_replicas: 8, target_ongoing_requests: 16}
+            user_config: {max_batch_size: 32, batch_wait_timeout_s: 0.002}
+            ray_actor_options: {num_cpus: 1, num_gpus: 0.25, resources: {inference: 0.01}}
+          - name: viewpoint_predictor
+            max_ongoing_requests: 16
+            max_queued_requests: 256
+            autoscaling_config: {min_replicas: 1, max_replicas: 4, target_ongoing_requests: 4}
+            user_config: {max_batch_size: 8, batch_wait_timeout_s: 0}
+            ray_actor_options: {num_cpus: 1, num_gpus: 0.125, resources: {inference: 0.01}}
+          - name: renderer
+            max_ongoing_requests: 4
+            max_queued_requests: 256
+            autoscaling_config: {min_replicas: 2, max_replicas: 32, target_ongoing_requests: 1, downscale_delay_s: 300}
+            user_config: {max_batch_size: 1, batch_wait_timeout_s: 0}
+            ray_actor_options: {num_cpus: 1, num_gpus: 0.25, resources: {render: 0.01}}
+          - name: embedder
+            max_ongoing_requests: 16
+            max_queued_requests: 256
+            autoscaling_config: {min_replicas: 1, max_replicas: 8, target_ongoing_requests: 6}
+            user_config: {max_batch_size: 8, batch_wait_timeout_s: 0.005}
+            ray_actor_options: {num_cpus: 1, num_gpus: 0.5, resources: {inference: 0.01}}
+          - name: ingest_worker
+            num_replicas: 4
+            ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
+          - name: index_writer
+            num_replicas: 1
+            ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
+  rayClusterConfig:
+    rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true
+    autoscalerOptions:
+      env:
+        - &auth {name: RAY_AUTH_MODE, value: token}
+        - &token {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: sketchshape-ray, key: auth_token}}}
+    headGroupSpec:
+      rayStartParams: {num-cpus: "0"}
+      template:
+        spec:
+          containers:
+            - name: ray
+              image: sketchshape:cpu
+              env: &variables [*auth, *token, {name: SKETCHSHAPE_HOST, value: 0.0.0.0}]
+              envFrom: &stores [{secretRef: {name: sketchshape-stores}}]
+              resources: {requests: {cpu: 2, memory: 6Gi}, limits: {cpu: 2, memory: 6Gi}}
+    workerGroupSpecs:
+      - groupName: gateway
+        minReplicas: 2
+        maxReplicas: 8
+        rayStartParams: {resources: '"{\"gateway\": 1}"'}
+        template:
+          metadata:
+            labels: {app: sketchshape, sketchshape/gateway: "true", sketchshape/metrics: "true"}
+          spec:
+            containers:
+              - name: ray
+                image: sketchshape:cpu
+                env: [*auth, *token, {name: SKETCHSHAPE_HOST, value: 0.0.0.0}, {name: SKETCHSHAPE_KEYS_FILE, value: /keys/keys.json}]
+                envFrom: *stores
+                ports: [{name: grpc, containerPort: 50051}, &metrics {name: app-metrics, containerPort: 9464}]
+                readinessProbe: {grpc: {port: 50051}, periodSeconds: 2}
+                volumeMounts: [{name: keys, mountPath: /keys, readOnly: true}]
+                resources: {requests: {cpu: 2, memory: 4Gi}, limits: {cpu: 2, memory: 4Gi}}
+            volumes: [{name: keys, secret: {secretName: sketchshape-keys}}]
+      - groupName: ingest
+        minReplicas: 1
+        maxReplicas: 8
+        rayStartParams: {resources: '"{\"ingest\": 1}"'}
+        template:
+          metadata:
+            labels: {app: sketchshape, sketchshape/metrics: "true"}
+          spec:
+            containers:
+              - name: ray
+                image: sketchshape:cpu
+                env: *variables
+                envFrom: *stores
+                ports: [*metrics]
+                resources: {requests: {cpu: 6, memory: 16Gi}, limits: {cpu: 6, memory: 16Gi}}
+      - groupName: inference
+        minReplicas: 1
+        maxReplicas: 8
+        rayStartParams: {resources: '"{\"inference\": 1}"'}
+        template: &gpu-pod
+          metadata:
+            labels: {app: sketchshape}
+          spec:
+            tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+            containers:
+              - name: ray
+                image: sketchshape:gpu
+                env: *variables
+                envFrom: *stores
+                resources: {requests: {cpu: 4, memory: 16Gi}, limits: {cpu: 4, memory: 16Gi, nvidia.com/gpu: 1}}
+      - groupName: render
+        minReplicas: 1
+        maxReplicas: 8
+        rayStartParams: {resources: '"{\"render\": 1}"'}
+        template: *gpu-pod

@@ -1,0 +1,1 @@
+../services/sketchshape_services/serve.yaml

@@ -1,0 +1,1 @@
+"""One module for each Ray Serve deployment. `application.py` joins them."""

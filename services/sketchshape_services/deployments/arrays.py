@@ -1,0 +1,16 @@
+"""NumPy arrays in the messages between stages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.internal.stages_pb2 import Array
+
+
+def from_array(array: NDArray[Any]) -> Array:
+    return Array(dtype=array.dtype.name, shape=array.shape, data=array.tobytes())
+
+
+def to_array(message: Array) -> NDArray[Any]:
+    return np.frombuffer(message.data, message.dtype).reshape(message.shape)

@@ -1,0 +1,78 @@
+"""The gateway's deployment.
+
+A replica runs a gRPC server of its own. Serve's gRPC proxy would add a hop, cannot be kept to loopback,
+and has no standard health service.
+"""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+from ray.serve.handle import DeploymentHandle
+
+from sketchshape.errors import SketchshapeError, UnavailableError
+from sketchshape.remote.messages import MAX_REQUEST_BYTES
+from sketchshape.v1 import library_pb2, library_pb2_grpc
+from sketchshape_services.deployments.host import Host
+from sketchshape_services.gateway.guard import Guard
+from sketchshape_services.gateway.keys import Keyring
+from sketchshape_services.gateway.servicer import LibraryServicer
+from sketchshape_services.ingest.consumer import keep_running
+
+SERVICE = library_pb2.DESCRIPTOR.services_by_name["LibraryService"].full_name
+DRAIN_SECONDS = 5
+SPARE_CALLS = 16  # beyond the limit, so that health checks and refusals are answered under load
+
+log = logging.getLogger("sketchshape")
+
+
+class Gateway(Host):
+    def __init__(self, stages: Sequence[DeploymentHandle], others: Sequence[DeploymentHandle]) -> None:
+        """`others` are bound to the gateway only so that Serve deploys them."""
+        super().__init__(*stages)
+        settings, self.warm = self.settings, False
+        calls = settings.max_calls + SPARE_CALLS
+        self.server = grpc.server(
+            ThreadPoolExecutor(calls),
+            interceptors=[Guard(SERVICE, Keyring(settings.keys_file, settings.api_key), settings.max_calls)],
+            options=[("grpc.max_receive_message_length", MAX_REQUEST_BYTES)],
+            maximum_concurrent_rpcs=calls,
+        )
+        library_pb2_grpc.add_LibraryServiceServicer_to_server(LibraryServicer(self.backends, self.engine), self.server)
+        self.health = health.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self.health, self.server)
+        reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self.server)
+        self._set_ready(False)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        self.server.add_insecure_port(f"{host}:{settings.grpc_port}")
+        self.server.start()
+        keep_running(self._check_readiness, self.stop)
+
+    def _check_readiness(self) -> None:
+        try:
+            if (live := self.engine.live()) is None:
+                raise UnavailableError("the library is not made yet")
+            if not self.warm:
+                self.handles.wait_until_warm()
+                self.warm = True
+            probe = np.ones(live.index.dimensions, np.float32)
+            self.backends.milvus.run(lambda client: live.index.nearest(client, probe, 1, ()))
+            self._set_ready(True)
+        except SketchshapeError:
+            self._set_ready(False)
+            raise
+        self.stop.wait(2)
+
+    def _set_ready(self, ready: bool) -> None:
+        status = health_pb2.HealthCheckResponse.SERVING if ready else health_pb2.HealthCheckResponse.NOT_SERVING
+        for service in ("", SERVICE):
+            self.health.set(service, status)
+
+    def __del__(self) -> None:
+        self.stop.set()
+        self.health.enter_graceful_shutdown()
+        self.server.stop(DRAIN_SECONDS).wait()

@@ -1,0 +1,93 @@
+"""What the four stages' deployments share: batching, models from the bucket, and a place in the CPU's queue."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from ray import serve
+
+from sketchshape.errors import SketchshapeError
+from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
+from sketchshape.remote.failures import explain
+from sketchshape.retrieval.local import local_pipeline
+from sketchshape.retrieval.stages import Pipeline
+from sketchshape_services.backends import Backends
+from sketchshape_services.deployments.arrays import from_array
+from sketchshape_services.settings import ServiceSettings
+from sketchshape_services.telemetry import log_as_json, tracing
+
+Arrays = Sequence[NDArray[Any]]
+
+log = logging.getLogger("sketchshape")
+
+
+class Stage:
+    """A subclass names its part of the pipeline and unpacks messages; the core's stage does the work."""
+
+    part: str
+
+    def __init__(self) -> None:
+        log_as_json(type(self).__name__)
+        backends = Backends(settings := ServiceSettings())
+        # Two, for while a change of model builds the next generation beside the live one.
+        self.pipeline = lru_cache(2)(
+            lambda generation: local_pipeline(backends.catalog.model(generation), backends.store, settings.runtime)
+        )
+        getattr(self.pipeline(backends.wait_for_model().fingerprint), self.part).warm_up()
+
+    def batch_key(self, request: StageRequest) -> object:
+        """Requests with equal keys are answered together. By default, each is alone."""
+        return id(request)
+
+    def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        raise NotImplementedError
+
+    async def ping(self) -> None:
+        pass
+
+    def reconfigure(self, config: dict[str, Any]) -> None:
+        batched: Any = self.run
+        batched.set_max_batch_size(config.get("max_batch_size", 1))
+        batched.set_batch_wait_timeout_s(config.get("batch_wait_timeout_s", 0))
+        set_niceness(config.get("niceness", 0))
+
+    @serve.batch(max_batch_size=1, batch_wait_timeout_s=0)
+    async def run(self, requests: list[StageRequest]) -> list[StageResponse]:
+        return await asyncio.to_thread(self._run, requests)
+
+    def _run(self, requests: list[StageRequest]) -> list[StageResponse]:
+        groups = groupby(requests, lambda request: (request.generation, self.batch_key(request)))
+        return [response for _, group in groups for response in self._answer(list(group))]
+
+    def _answer(self, requests: list[StageRequest]) -> list[StageResponse]:
+        try:
+            results = self.answer(self.pipeline(requests[0].generation), requests)
+        except Exception as error:
+            if len(requests) > 1:  # so that one bad request fails alone
+                return [response for request in requests for response in self._answer([request])]
+            with tracing(requests[0].request_id):
+                log.warning("a call failed: %s", error, exc_info=not isinstance(error, SketchshapeError))
+            reason, message = explain(error, requests[0].request_id)
+            return [StageResponse(reason=reason, error=message)]
+        return [StageResponse(arrays=map(from_array, arrays)) for arrays in results]
+
+
+def stacked(inputs: Sequence[NDArray[Any]], run: Callable[[NDArray[Any]], Arrays]) -> list[Arrays]:
+    """Run on all requests' rows at once, and give each request its own rows of every output."""
+    ends = np.cumsum([len(rows) for rows in inputs])[:-1]
+    return list(zip(*(np.split(output, ends) for output in run(np.concatenate(inputs))), strict=True))
+
+
+def set_niceness(niceness: int) -> None:
+    """On Linux it belongs to each thread. Only root may lower it again."""
+    for thread in [0, *(int(task.name) for task in Path("/proc/self/task").glob("*"))]:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, thread, niceness)

@@ -1,0 +1,82 @@
+"""API keys and their scopes."""
+
+import hashlib
+import json
+import logging
+import os
+import secrets
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter
+
+from sketchshape.errors import AccessError, InputError
+from sketchshape.remote.failures import ScopeError
+from sketchshape.sources import stamp
+
+Scope = Literal["search", "download", "write"]
+FIRST_KEYS = {"admin": get_args(Scope), "search": ("search",)}
+
+log = logging.getLogger("sketchshape")
+
+
+class Key(BaseModel):
+    key: str = Field(min_length=16)
+    scopes: set[Scope]
+
+
+def read_keys(path: Path) -> dict[str, Key]:
+    try:
+        return TypeAdapter(dict[str, Key]).validate_json(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):  # their text could quote a key
+        raise InputError(
+            f'{path} must be JSON like {{"NAME": {{"key": "16 OR MORE CHARACTERS", "scopes": ["search"]}}}}'
+        ) from None
+
+
+def write_private(path: Path, text: str) -> None:
+    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def create_keys(path: Path) -> None:
+    keys = {name: {"key": secrets.token_hex(24), "scopes": scopes} for name, scopes in FIRST_KEYS.items()}
+    write_private(path, json.dumps(keys, indent=2) + "\n")
+
+
+class Keyring:
+    """The file is read again when it changes, so keys are added and revoked without a restart."""
+
+    def __init__(self, path: Path | None, master: SecretStr | None) -> None:
+        if not (path or master):
+            raise InputError("set SKETCHSHAPE_KEYS_FILE or SKETCHSHAPE_API_KEY; the service never runs open")
+        self.path, self._stamp = path, path and stamp(path)
+        self._master = {_digest(master.get_secret_value()): ("environment", set(get_args(Scope)))} if master else {}
+        self._load()
+
+    def authorise(self, header: str, any_of: tuple[Scope, ...]) -> str:
+        """The key's name, for the logs."""
+        if self.path and (now := stamp(self.path)) != self._stamp:
+            self._stamp = now
+            try:
+                self._load()
+            except InputError as error:
+                log.error("keeping the keys as they were: %s", error)
+        scheme, _, key = header.partition(" ")
+        # Looked up by hash, so the time that it takes says nothing about a key.
+        if scheme.lower() != "bearer" or (found := self._keys.get(_digest(key))) is None:
+            raise AccessError('give a valid API key, in SKETCHSHAPE_API_KEY or as "authorization: Bearer KEY"')
+        name, scopes = found
+        if scopes.isdisjoint(any_of):
+            raise ScopeError(f"this key lacks the {' or '.join(any_of)} scope")
+        return name
+
+    def _load(self) -> None:
+        keys = read_keys(self.path) if self.path else {}
+        self._keys = {_digest(key.key): (name, key.scopes) for name, key in keys.items()} | self._master
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.strip().encode()).digest()

@@ -1,0 +1,142 @@
+"""The methods of `LibraryService`: messages in, the core or the queue, messages out."""
+
+import io
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePosixPath
+
+from grpc import ServicerContext
+from PIL import Image
+
+from sketchshape import limits
+from sketchshape.errors import BlankSketchError, InputError, LibraryError
+from sketchshape.remote import messages
+from sketchshape.remote.connection import FINISHED
+from sketchshape.retrieval.engine import Engine
+from sketchshape.storage import layout
+from sketchshape.storage.archive import write_archive
+from sketchshape.v1 import library_pb2 as pb
+from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
+from sketchshape_services.backends import Backends
+from sketchshape_services.gateway.latest import newest_only
+from sketchshape_services.ingest.intake import Intake
+from sketchshape_services.telemetry import QUERY_SECONDS, current_trace, tracing
+
+DEFAULT_PAGE, LARGEST_PAGE = 100, 1000
+LONGEST_WAIT_SECONDS, JOB_POLL_SECONDS = 10, 0.1
+
+
+class LibraryServicer(LibraryServiceServicer):
+    def __init__(self, backends: Backends, engine: Engine) -> None:
+        self.backends, self.catalog, self.engine, self.intake = backends, backends.catalog, engine, Intake(backends)
+
+    def Search(self, request: pb.SearchRequest, context: ServicerContext) -> pb.SearchResponse:
+        start = time.perf_counter()
+        with tracing(current_trace().request_id, "search") as trace:
+            query = messages.to_query(request)
+            response = pb.SearchResponse(hits=[pb.Hit(**vars(hit)) for hit in self.engine.search(query)])
+        total = time.perf_counter() - start
+        QUERY_SECONDS.labels(query.mode, query.match).observe(total)
+        for stage, seconds in (trace.seconds | {"total": total}).items():
+            response.timings[stage].FromNanoseconds(int(1e9 * seconds))
+        return response
+
+    def StreamSearch(
+        self, requests: Iterator[pb.StreamSearchRequest], context: ServicerContext
+    ) -> Iterator[pb.StreamSearchResponse]:
+        for request in newest_only(requests):
+            try:
+                yield pb.StreamSearchResponse(sequence=request.sequence, result=self.Search(request.search, context))
+            except BlankSketchError:  # the canvas was cleared
+                yield pb.StreamSearchResponse(sequence=request.sequence, result=pb.SearchResponse())
+
+    def RenderView(self, request: pb.RenderViewRequest, context: ServicerContext) -> pb.RenderViewResponse:
+        with tracing(current_trace().request_id, "view"):
+            picture = self.engine.view(request.id, messages.to_viewpoint(request))
+        Image.fromarray(picture).save(png := io.BytesIO(), "PNG")
+        return pb.RenderViewResponse(png=png.getvalue())
+
+    def GetLibrary(self, request: pb.GetLibraryRequest, context: ServicerContext) -> pb.GetLibraryResponse:
+        model, count = self.backends.live_model(), int(self.intake.queue.gauges()["library_entries"])
+        return pb.GetLibraryResponse(
+            model_name=model.config.name, model_fingerprint=model.fingerprint, entry_count=count
+        )
+
+    def GetEntry(self, request: pb.GetEntryRequest, context: ServicerContext) -> pb.GetEntryResponse:
+        return pb.GetEntryResponse(entry=messages.from_record(self.catalog.find(request.id)))
+
+    def ListEntries(self, request: pb.ListEntriesRequest, context: ServicerContext) -> pb.ListEntriesResponse:
+        size, wanted = _page_size(request.page_size), set(limits.check_tags(request.tags))
+        if not re.fullmatch("([0-9a-f]{32})?", request.page_token):
+            raise InputError("page_token is not one that this server gave")
+        keys = self.backends.store.keys(
+            "entries/", layout.entry_key(request.page_token) if request.page_token else None
+        )
+        slots = [PurePosixPath(key).stem for key in islice(keys, size + 1)]
+        records = filter(None, map(self.catalog.record, slots[:size]))
+        return pb.ListEntriesResponse(
+            entries=[messages.from_record(record) for record in records if wanted <= set(record.entry.tags)],
+            next_page_token=slots[size - 1] if len(slots) > size else "",
+        )
+
+    def Upload(self, requests: Iterator[pb.UploadRequest], context: ServicerContext) -> pb.UploadResponse:
+        first = next(requests, None)
+        if first is None or not first.HasField("header"):
+            raise InputError("an upload starts with a header")
+        self.intake.queue.check_room()  # before the bytes are sent in vain
+        parts = self._receive((request.chunk for request in requests), context)
+        return pb.UploadResponse(job=self.intake.upload(first.header, parts))
+
+    def UpdateEntry(self, request: pb.UpdateEntryRequest, context: ServicerContext) -> pb.UpdateEntryResponse:
+        return pb.UpdateEntryResponse(job=self.intake.update(request.entry, list(request.update_mask.paths)))
+
+    def DeleteEntry(self, request: pb.DeleteEntryRequest, context: ServicerContext) -> pb.DeleteEntryResponse:
+        return pb.DeleteEntryResponse(job=self.intake.delete(request.id))
+
+    def Reindex(self, requests: Iterator[pb.ReindexRequest], context: ServicerContext) -> pb.ReindexResponse:
+        parts = self._receive((request.chunk for request in requests if request.HasField("chunk")), context)
+        return pb.ReindexResponse(job=self.intake.reindex({name: data for (_, name), data in parts.items()}))
+
+    def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
+        deadline = time.monotonic() + min(request.wait.ToNanoseconds() / 1e9, LONGEST_WAIT_SECONDS)
+        while (job := self.intake.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
+            time.sleep(JOB_POLL_SECONDS)
+        return pb.GetJobResponse(job=job)
+
+    def ListDeadLetters(
+        self, request: pb.ListDeadLettersRequest, context: ServicerContext
+    ) -> pb.ListDeadLettersResponse:
+        size, queue = _page_size(request.page_size), self.intake.queue
+        ids = queue.dead_letters(request.page_token, size + 1)
+        jobs = filter(None, map(queue.status, ids[:size]))
+        return pb.ListDeadLettersResponse(jobs=jobs, next_page_token=ids[size - 1] if len(ids) > size else "")
+
+    def ReplayJob(self, request: pb.ReplayJobRequest, context: ServicerContext) -> pb.ReplayJobResponse:
+        return pb.ReplayJobResponse(job=self.intake.replay(request.id))
+
+    def Download(self, request: pb.DownloadRequest, context: ServicerContext) -> Iterator[pb.DownloadResponse]:
+        record = self.catalog.find(request.id)
+        if record.linked:
+            raise LibraryError(f"{record.entry.name} was linked, so the server has no copy of it")
+        for chunk in messages.to_chunks(messages.mesh_parts(self.catalog.original(record))):
+            yield pb.DownloadResponse(chunk=chunk)
+
+    def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
+        with tempfile.TemporaryFile() as file:
+            write_archive(self.catalog, self.backends.live_model().fingerprint, file)
+            file.seek(0)
+            while data := file.read(messages.CHUNK_BYTES):
+                yield pb.ExportResponse(data=data)
+
+    def _receive(self, chunks: Iterator[pb.Chunk], context: ServicerContext) -> messages.Parts:
+        parts = messages.from_chunks(chunks, self.backends.settings.max_upload_bytes)
+        if not context.is_active():  # a broken stream can look like one that ended
+            raise InputError("the upload was cut off")
+        return parts
+
+
+def _page_size(asked: int) -> int:
+    return limits.check_count("page_size", asked or DEFAULT_PAGE, 1, LARGEST_PAGE)

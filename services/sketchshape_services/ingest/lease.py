@@ -1,0 +1,76 @@
+"""The lease that makes one index writer the only one, as two stacks overlap during an upgrade."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sketchshape.errors import UnavailableError
+from sketchshape.storage.store import Store
+from sketchshape_services.backends import reaching_valkey
+from sketchshape_services.ingest.queue import JobQueue
+
+TAKE_OR_RENEW = """
+if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return 1
+"""
+GIVE_UP = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
+
+
+class Lease:
+    def __init__(self, queue: JobQueue) -> None:
+        self.valkey, self.key, self.seconds = queue.valkey, queue.key("lease"), queue.settings.takeover_seconds
+        self.holder, self._until, self._ended = uuid.uuid4().hex, 0.0, threading.Event()
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+        self._renewer.start()
+
+    @property
+    def held(self) -> bool:
+        return time.monotonic() < self._until
+
+    def check(self) -> None:
+        if not self.held:
+            raise UnavailableError("the index writer has lost its lease")
+
+    def release(self) -> None:
+        self._ended.set()
+        self._renewer.join()
+        self._until = 0
+        with suppress(UnavailableError), reaching_valkey():
+            self.valkey.eval(GIVE_UP, 1, self.key, self.holder)
+
+    def _renew(self) -> None:
+        while True:
+            asked = time.monotonic()
+            with suppress(UnavailableError), reaching_valkey():
+                taken = self.valkey.eval(TAKE_OR_RENEW, 1, self.key, self.holder, int(1000 * self.seconds))
+                # It is trusted for less time than it is granted, so that a write under way ends within it.
+                self._until = asked + 0.7 * self.seconds if taken else 0
+            if self._ended.wait(min(1, self.seconds / 5)):
+                return
+
+
+class LeasedStore:
+    """A `Store` that refuses to write without the lease."""
+
+    def __init__(self, store: Store, lease: Lease) -> None:
+        self.store, self.lease = store, lease
+
+    def get(self, key: str) -> bytes | None:
+        return self.store.get(key)
+
+    def has(self, key: str) -> bool:
+        return self.store.has(key)
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        return self.store.keys(prefix)
+
+    def put(self, key: str, data: bytes) -> None:
+        self.lease.check()
+        self.store.put(key, data)
+
+    def delete(self, key: str) -> None:
+        self.lease.check()
+        self.store.delete(key)

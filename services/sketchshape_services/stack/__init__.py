@@ -1,0 +1,1 @@
+"""The whole service on one machine, with the servers that it needs."""

@@ -1,0 +1,182 @@
+"""Bringing the stack up, keeping it as its config says, and taking it down."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import grpc
+from filelock import FileLock, Timeout
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from sketchshape.errors import BusyError, InputError, SketchshapeError
+from sketchshape.sources import stamp
+from sketchshape_services.gateway.keys import create_keys, read_keys
+from sketchshape_services.local_ray import isolate_ray
+from sketchshape_services.settings import ServiceSettings
+from sketchshape_services.stack.children import Child, check_port
+from sketchshape_services.stack.folder import DEFAULT_CONFIG, DataFolder
+from sketchshape_services.stack.stores import start_stores
+
+# The images in deploy/ set the same.
+SERVE_VARIABLES = {
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_DEDUP_LOGS": "0",
+    "RAY_worker_niceness": "0",  # the Serve config lowers the priority of ingest alone
+    "OPENBLAS_NUM_THREADS": "1",
+}
+OBJECT_STORE_BYTES = 100 << 20  # nothing large goes through it
+POLL_SECONDS = 0.5
+
+log = logging.getLogger("sketchshape")
+
+
+def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, on_ready: Callable[[], None]) -> None:
+    """Returns after SIGINT, SIGTERM or SIGHUP, with every process that it started gone."""
+    data.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    stop = threading.Event()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(data.lock, blocking=False))
+        except Timeout:
+            raise BusyError(f"a stack is already running on {data.path}") from None
+        check_port(settings.host, settings.grpc_port, "--grpc-port")
+        check_port(settings.host, settings.metrics_port, "--metrics-port")
+        variables = _prepare_folder(data, settings, config)
+        # In a process of its own, so that no replica keeps the memory that exporting takes.
+        if subprocess.run(
+            [sys.executable, "-m", "sketchshape_services.cli.main", "warm", "--model", settings.model]
+        ).returncode:
+            raise SketchshapeError("the model could not be prepared")
+
+        _stop_on_signals(stop)
+        children = []
+        for child, found in start_stores(data.path, settings):
+            stack.callback(child.stop)
+            children.append(child)
+            variables |= found
+        for child in children:
+            child.wait_until_listening()
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sketchshape-")))
+        os.environ.update({f"SKETCHSHAPE_{name}": value for name, value in variables.items()})
+        os.environ.update(SERVE_VARIABLES, PROMETHEUS_MULTIPROC_DIR=str(scratch / "metrics"))
+        isolate_ray(scratch / "home")
+        import ray
+        from ray import serve
+
+        log.info("Starting Ray Serve")
+        stack.callback(ray.shutdown)
+        context: Any = ray.init(
+            "local",
+            include_dashboard=False,
+            object_store_memory=OBJECT_STORE_BYTES,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+        _stop_on_signals(stop)  # Ray has put in its own handler
+        (logs := data.path / "logs/ray").unlink(missing_ok=True)
+        logs.symlink_to(Path(context.address_info["session_dir"], "logs"))
+        stack.callback(data.write_status, {})
+        stack.callback(serve.shutdown)
+        serve.start(proxy_location="Disabled", logging_config={"log_level": "WARNING"})
+        _supervise(data, settings, children, stop, on_ready)
+        log.info("Stopping")
+
+
+def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | None) -> dict[str, str]:
+    (data.path / "logs").mkdir(exist_ok=True)
+    data.write_status({})
+    if config or not data.config.exists():
+        data.config.write_bytes((config or DEFAULT_CONFIG).read_bytes())
+    keys = settings.keys_file or data.keys
+    if not keys.exists():
+        create_keys(keys)
+        log.info("Made API keys in %s", keys)
+    read_keys(keys)
+    model = (
+        str(Path(settings.model).absolute())
+        if Path(settings.model).is_dir() and os.sep in settings.model
+        else settings.model
+    )
+    chosen = {
+        "CACHE": settings.cache.absolute(),
+        "HOST": settings.host,
+        "GRPC_PORT": settings.grpc_port,
+        "METRICS_PORT": settings.metrics_port,
+    }
+    return {name: str(value) for name, value in (chosen | {"KEYS_FILE": keys.absolute(), "MODEL": model}).items()}
+
+
+def _stop_on_signals(stop: threading.Event) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+
+
+def _supervise(
+    data: DataFolder,
+    settings: ServiceSettings,
+    children: Sequence[Child],
+    stop: threading.Event,
+    on_ready: Callable[[], None],
+) -> None:
+    from ray import serve
+
+    applied, ready = stamp(data.config), False
+    _apply(data)
+    while not stop.wait(POLL_SECONDS):
+        for child in children:
+            child.revive()
+        if stamp(data.config) != applied:
+            applied = stamp(data.config)
+            try:
+                _apply(data)
+            except InputError as error:
+                log.error("%s; the stack stays as it is", error)
+        [application] = serve.status().applications.values()
+        if application.status == "DEPLOY_FAILED" and not ready:
+            causes = [deployment.message for deployment in application.deployments.values() if deployment.message]
+            cause = (causes or [application.message])[0].strip().splitlines()[-1]
+            raise SketchshapeError(f"the application did not start ({cause}); see {data.path / 'logs/ray/serve'}")
+        replicas: dict[str, Any] = {
+            name: {str(getattr(state, "value", state)): count for state, count in deployment.replica_states.items()}
+            for name, deployment in application.deployments.items()
+        }
+        if not ready and application.status == "RUNNING" and _is_serving(settings):
+            ready = True
+            threading.Thread(target=on_ready, daemon=True).start()
+        processes = {child.name: child.process.pid for child in children}
+        data.write_status({"ready": ready, "replicas": replicas, "processes": processes})
+
+
+def _apply(data: DataFolder) -> None:
+    """What `serve deploy` does, without the dashboard that it would need."""
+    from pydantic import ValidationError
+    from ray.serve.context import _get_global_client
+    from ray.serve.schema import ServeDeploySchema
+
+    try:
+        config = ServeDeploySchema.model_validate(data.read_config())
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{data.config}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if len(config.applications) != 1:
+        raise InputError(f"{data.config} must hold one application")
+    client: Any = _get_global_client()
+    client.deploy_apps(config)
+
+
+def _is_serving(settings: ServiceSettings) -> bool:
+    with grpc.insecure_channel(settings.local_address) as channel:
+        try:
+            response = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=2)
+        except grpc.RpcError:
+            return False
+    return bool(response.status == health_pb2.HealthCheckResponse.SERVING)

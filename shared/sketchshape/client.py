@@ -1,0 +1,92 @@
+"""A library on a server."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from sketchshape.errors import LibraryError
+from sketchshape.geometry.files import MeshFile
+from sketchshape.library import Library, PathLike
+from sketchshape.models.folder import Model, find_model
+from sketchshape.queries import Query, Viewpoint
+from sketchshape.remote import messages
+from sketchshape.remote.connection import Connection
+from sketchshape.remote.destination import RemoteDestination
+from sketchshape.results import AddResult, Hit, Progress
+from sketchshape.sketches.normal import Picture
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import Record
+from sketchshape.v1 import library_pb2 as pb
+
+T = TypeVar("T")
+FILES_AT_ONCE = 8  # uploaded or awaited
+
+
+class RemoteLibrary(Library):
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._remote = connection, RemoteDestination(connection)
+
+    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
+        self._reindex(None if model is None else find_model(model), progress)
+
+    def close(self) -> None:
+        self._connection.channel.close()
+
+    def _each(self, work: Callable[[T], AddResult], items: Sequence[T]) -> Iterator[AddResult]:
+        pool = ThreadPoolExecutor(FILES_AT_ONCE)
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    @contextmanager
+    def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[RemoteDestination]:
+        if like:
+            served = self._connection.call("GetLibrary", pb.GetLibraryRequest())
+            if not served.entry_count and served.model_fingerprint != like.generation():
+                self._reindex(like.live_model(), None)
+        yield self._remote
+
+    def _reindex(self, model: Model | None, progress: Progress | None) -> None:
+        parts = messages.file_parts(model.files() if model else {})
+
+        def attempt(**options: object) -> pb.Job:
+            requests = (pb.ReindexRequest(chunk=chunk) for chunk in messages.to_chunks(parts))
+            return self._connection.stub.Reindex(requests, **options).job
+
+        if self._connection.finish(self._connection.transfer(attempt), progress).state == pb.Job.STATE_CANCELLED:
+            raise LibraryError("a later reindex took the place of this one")
+
+    def _export(self, stream: BinaryIO) -> None:
+        def attempt(**options: object) -> None:
+            stream.seek(0)
+            stream.truncate()
+            stream.writelines(piece.data for piece in self._connection.stub.Export(pb.ExportRequest(), **options))
+
+        self._connection.transfer(attempt)
+
+    def _find(self, id: str) -> Record:
+        return self._remote.find(id)
+
+    def _search(self, query: Query) -> list[Hit]:
+        return list(map(messages.to_hit, self._connection.call("Search", messages.from_query(query)).hits))
+
+    def _view(self, id: str, viewpoint: Viewpoint) -> Picture:
+        response = self._connection.call("RenderView", messages.from_viewpoint(id, viewpoint))
+        return np.asarray(Image.open(io.BytesIO(response.png)))
+
+    def _original(self, record: Record) -> MeshFile:
+        def attempt(**options: object) -> messages.Parts:
+            pieces = self._connection.stub.Download(pb.DownloadRequest(id=record.entry.id), **options)
+            return messages.from_chunks(piece.chunk for piece in pieces)
+
+        files = {name: data for (_, name), data in self._connection.transfer(attempt).items()}
+        file = MeshFile(record.files[0], files.pop("", b""), files)
+        if file.digest != record.entry.digest or sorted(files) != sorted(record.files[1:]):
+            raise LibraryError(f"{record.entry.name} changed while it was downloaded; try again")
+        return file

@@ -1,0 +1,1 @@
+"""The wire format of the public API, as both of its ends use it."""

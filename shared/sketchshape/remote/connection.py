@@ -1,0 +1,73 @@
+"""Calls to a server, with a key, deadlines and retries."""
+
+import random
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.duration_pb2 import Duration
+
+from sketchshape.errors import BusyError, InputError, UnavailableError
+from sketchshape.remote.failures import from_rpc_error, to_error
+from sketchshape.results import Progress
+from sketchshape.v1 import library_pb2 as pb
+from sketchshape.v1.library_pb2_grpc import LibraryServiceStub
+
+T = TypeVar("T")
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2  # seconds between attempts
+TRANSFER_SECONDS = 3600  # the deadline of a call that moves files
+JOB_POLL_SECONDS = 2
+FINISHED = (pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD)
+OPTIONS = [
+    ("grpc.max_receive_message_length", 256 << 20),  # 10,000 hits, each with its metadata
+    ("grpc.max_reconnect_backoff_ms", 1000 * LONGEST_PAUSE),
+]
+
+
+class Connection:
+    def __init__(self, address: str, api_key: str | None, timeout: float) -> None:
+        if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+            raise InputError("the API key holds characters that no key has; copy it again")
+        self.address, self.timeout = address, timeout
+        self.metadata = [("authorization", f"Bearer {api_key.strip()}")] if api_key else []
+        if address.startswith("https://"):
+            self.channel = grpc.secure_channel(
+                address.removeprefix("https://"), grpc.ssl_channel_credentials(), OPTIONS
+            )
+        else:
+            self.channel = grpc.insecure_channel(address.removeprefix("http://"), OPTIONS)
+        self.stub = LibraryServiceStub(self.channel)
+
+    def call(self, method: str, request: object) -> Any:
+        """A call with one request and one response."""
+        return self.retry(lambda **options: getattr(self.stub, method)(request, **options))
+
+    def transfer(self, attempt: Callable[..., T]) -> T:
+        """A call that streams. `attempt` passes its keyword arguments on, and may run more than once."""
+        return self.retry(lambda **options: attempt(**options | {"timeout": TRANSFER_SECONDS}))
+
+    def retry(self, attempt: Callable[..., T]) -> T:
+        """Every method can be repeated: a second job for the same change ends in the same state."""
+        deadline, pause = time.monotonic() + self.timeout, FIRST_PAUSE
+        while True:
+            try:
+                return attempt(metadata=self.metadata, timeout=deadline - time.monotonic())
+            except grpc.RpcError as failure:
+                error = from_rpc_error(failure, self.address)
+            if not isinstance(error, UnavailableError | BusyError) or time.monotonic() + 2 * pause > deadline:
+                raise error
+            time.sleep(random.uniform(pause / 2, pause))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def finish(self, job: pb.Job, progress: Progress | None = None) -> pb.Job:
+        """Wait for a job, for as long as the server keeps answering. A dead letter raises its error."""
+        wait = Duration()
+        wait.FromNanoseconds(int(1e9 * min(JOB_POLL_SECONDS, self.timeout / 2)))
+        while job.state not in FINISHED:
+            job = self.call("GetJob", pb.GetJobRequest(id=job.id, wait=wait)).job
+            if progress and job.steps:
+                progress(job.steps_done, job.steps)
+        if job.state == pb.Job.STATE_DEAD:
+            raise to_error(job.reason, job.error)
+        return job

@@ -1,0 +1,130 @@
+"""The core's types as protobuf messages, and back."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
+from typing import Any, cast
+
+import numpy as np
+
+from sketchshape.errors import InputError
+from sketchshape.geometry.files import MeshFile
+from sketchshape.geometry.formats.limits import check_bytes
+from sketchshape.geometry.mesh import Axis
+from sketchshape.queries import Query, Viewpoint
+from sketchshape.results import Entry, Hit
+from sketchshape.sketches.normal import CANVAS
+from sketchshape.sketches.reading import read_sketch
+from sketchshape.storage.layout import Record
+from sketchshape.v1 import library_pb2 as pb
+
+CHUNK_BYTES = 1 << 20
+MAX_REQUEST_BYTES = 16 << 20
+MAX_PARTS = 1000  # files in one upload
+
+Parts = dict[tuple[pb.Chunk.Kind, str], bytes]  # by kind and name
+
+
+def from_record(record: Record) -> pb.Entry:
+    entry = record.entry
+    stamps = [pb.Origin.Stamp(size=size, modified_nanoseconds=time) for size, time in record.stamps]
+    return pb.Entry(
+        id=entry.id,
+        name=entry.name,
+        tags=entry.tags,
+        metadata=entry.metadata,
+        file_name=os.fsencode(record.files[0]).decode(errors="replace"),
+        side_files=record.files[1:],
+        up=entry.up,
+        linked=record.linked,
+        origin=pb.Origin(path=os.fsencode(entry.source), stamps=stamps),
+        digest=entry.digest,
+        triangles=entry.triangles,
+    )
+
+
+def to_record(message: pb.Entry) -> Record:
+    source, tags = os.fsdecode(message.origin.path), tuple(sorted(set(message.tags)))
+    triangles = message.triangles if message.HasField("triangles") else None
+    metadata, up = dict(sorted(message.metadata.items())), cast(Axis, message.up)
+    entry = Entry(message.id, message.name, source, message.digest, tags, metadata, triangles, up)
+    exact = PurePath(source).name  # a name that is not Unicode survives only in the origin
+    name = exact if os.fsencode(exact).decode(errors="replace") == message.file_name else message.file_name
+    stamps = tuple((stamp.size, stamp.modified_nanoseconds) for stamp in message.origin.stamps)
+    return Record(entry, (name, *sorted(message.side_files)), stamps, message.linked)
+
+
+def from_query(query: Query) -> pb.SearchRequest:
+    return pb.SearchRequest(
+        normal_form=np.packbits(query.picture < 128).tobytes(),
+        top_k=query.top_k,
+        match=f"MATCH_{query.match.upper()}",
+        mode=f"MODE_{query.mode.upper()}",
+        tags=query.tags,
+    )
+
+
+def to_query(request: pb.SearchRequest) -> Query:
+    match request.WhichOneof("sketch"):
+        case "image":
+            picture = read_sketch(request.image)
+        case "strokes":
+            picture = read_sketch([[list(stroke.x), list(stroke.y)] for stroke in request.strokes.strokes])
+        case "normal_form" if len(request.normal_form) == CANVAS * CANVAS // 8:
+            picture = (1 - np.unpackbits(np.frombuffer(request.normal_form, np.uint8))).reshape(CANVAS, CANVAS) * 255
+        case _:
+            raise InputError("a search needs an image, strokes, or a normal form of 8,192 bytes")
+    match, mode = _choice(pb.Match, request.match), _choice(pb.Mode, request.mode)
+    return Query(picture, request.top_k or 10, match, mode, tuple(request.tags))
+
+
+def to_hit(hit: pb.Hit) -> Hit:
+    azimuth, elevation = (hit.azimuth, hit.elevation) if hit.HasField("azimuth") else (None, None)
+    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), dict(sorted(hit.metadata.items())))
+
+
+def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:
+    style = f"STYLE_{view.style.upper()}"
+    return pb.RenderViewRequest(
+        id=entry_id, azimuth=view.azimuth, elevation=view.elevation, size=view.size, style=style
+    )
+
+
+def to_viewpoint(request: pb.RenderViewRequest) -> Viewpoint:
+    return Viewpoint(request.azimuth, request.elevation, request.size or 256, _choice(pb.Style, request.style))
+
+
+def _choice(enum: Any, number: int) -> Any:
+    """An enum's value by the core's name for it. Unspecified means the first."""
+    if number not in enum.values():
+        raise InputError(f"{number} is no {enum.DESCRIPTOR.name} that this server knows")
+    return enum.Name(number or 1).partition("_")[2].lower()
+
+
+def file_parts(files: Mapping[str, bytes]) -> Parts:
+    return {(pb.Chunk.KIND_FILE, name): data for name, data in files.items()}
+
+
+def mesh_parts(file: MeshFile) -> Parts:
+    return file_parts({"": file.data, **file.side_files})
+
+
+def to_chunks(parts: Parts) -> Iterator[pb.Chunk]:
+    for (kind, name), data in parts.items():
+        for start in range(0, len(data) or 1, CHUNK_BYTES):
+            yield pb.Chunk(data=data[start : start + CHUNK_BYTES], name=name, kind=kind)
+
+
+def from_chunks(chunks: Iterable[pb.Chunk], most_bytes: int | None = None) -> Parts:
+    """Stops reading as soon as a limit is passed."""
+    parts: dict[tuple[pb.Chunk.Kind, str], bytearray] = {}
+    size = 0
+    for chunk in chunks:
+        size += len(chunk.data)
+        check_bytes(size)
+        if most_bytes and size > most_bytes:
+            raise InputError(f"the upload is larger than this server's limit of {most_bytes:,} bytes")
+        parts.setdefault((chunk.kind or pb.Chunk.KIND_FILE, chunk.name), bytearray()).extend(chunk.data)
+        if len(parts) > MAX_PARTS:
+            raise InputError(f"the upload has more than {MAX_PARTS:,} files")
+    return {key: bytes(parts.pop(key)) for key in list(parts)}

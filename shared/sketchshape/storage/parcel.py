@@ -1,0 +1,54 @@
+"""One entry with all its bytes, on its way into a library."""
+
+from dataclasses import dataclass
+
+from safetensors import SafetensorError
+
+from sketchshape.errors import InputError, LibraryError
+from sketchshape.geometry.files import MeshFile, parse_mesh
+from sketchshape.geometry.mesh import check_encoded_mesh, encode_mesh, normalise
+from sketchshape.models.config import ModelConfig
+from sketchshape.storage import layout
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import Features, Record
+
+
+@dataclass(frozen=True)
+class Parcel:
+    record: Record
+    file: MeshFile | None  # a linked entry from an export has none
+    mesh: bytes  # the render mesh
+    features: bytes | None  # if the receiving library's model has made them already
+
+    def checked(self, config: ModelConfig) -> "Parcel":
+        """Refuse bytes from elsewhere that would break a render or a search."""
+        entry = self.record.entry
+        if self.file and self.file.digest != entry.digest:
+            raise InputError(f"{entry.name} does not match its digest")
+        check_encoded_mesh(self.mesh)
+        try:
+            whole = self.features is None or Features.decode(self.features).fit(config)
+        except (SafetensorError, TypeError):
+            whole = False
+        if not whole:
+            raise InputError(f"{entry.name}: its features are damaged")
+        return self
+
+
+def pack_file(record: Record, file: MeshFile) -> Parcel:
+    mesh = parse_mesh(file)
+    try:
+        compact = encode_mesh(normalise(mesh, record.entry.up))
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+    return Parcel(record.with_entry(triangles=len(mesh.faces)), file, compact, None)
+
+
+def pack_stored(record: Record, catalog: Catalog, generation: str) -> Parcel:
+    """Another library's entry, with its features if they are of that generation."""
+    try:
+        file = None if record.linked else catalog.original(record)
+        mesh = catalog.require(layout.mesh_key(record.shape))
+    except LibraryError as error:
+        raise InputError(str(error)) from None
+    return Parcel(record, file, mesh, catalog.store.get(layout.features_key(generation, record.shape)))

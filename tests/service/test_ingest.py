@@ -1,0 +1,223 @@
+"""The life of a job, a step at a time, on real MinIO, Valkey and Milvus Lite."""
+
+import threading
+import time
+import uuid
+from functools import partial
+
+import pytest
+
+from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
+from sketchshape.queries import Query
+from sketchshape.remote.messages import file_parts
+from sketchshape.retrieval.engine import Engine
+from sketchshape.retrieval.local import LocalEmbedder, local_pipeline
+from sketchshape.sketches.reading import read_sketch
+from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.backends import Backends
+from sketchshape_services.ingest.committing import Committer
+from sketchshape_services.ingest.intake import Intake
+from sketchshape_services.ingest.preparing import Preparer
+from sketchshape_services.settings import ServiceSettings
+from tests.samples import SKETCHES
+from tests.stack import eventually
+
+QUEUED, DONE, CANCELLED, DEAD = pb.Job.STATE_QUEUED, pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD
+WEDGE = b"v 0 0 0\nv 2 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\n"
+TAKEOVER = 1
+
+
+class Service:
+    """The gateway's intake, a worker and a writer, with the stages in this process."""
+
+    def __init__(self, settings):
+        self.backends, self.stop = Backends(settings), threading.Event()
+        self.pipeline = partial(local_pipeline, store=self.backends.store, runtime=Runtime())
+        self.engine = Engine(self.backends.catalog, self.backends.milvus, self.pipeline, follows_log=False)
+        self.intake, self.worker, self.writer = Intake(self.backends), self.new_worker(), self.new_writer()
+
+    def new_worker(self):
+        return Preparer(self.backends, self.engine, self.stop)
+
+    def new_writer(self):
+        return Committer(self.backends, self.pipeline, self.stop)
+
+    def upload(self, entry_id, name="a", data=WEDGE):
+        header = pb.UploadRequest.Header(entry=pb.Entry(id=entry_id, name=name, file_name="a.obj"))
+        return self.intake.upload(header, file_parts({"": data}))
+
+    def settle(self, *jobs):
+        def finished():
+            self.worker.step()
+            self.writer.step()
+            states = [self.intake.status(job.id) for job in jobs]
+            return all(job.state in (DONE, CANCELLED, DEAD) for job in states) and states
+
+        return eventually(finished)
+
+    def found(self):
+        hits = self.engine.search(Query(read_sketch(SKETCHES / "chair.png"), 10, "category", "fast", ()))
+        return sorted((hit.id, hit.name) for hit in hits)
+
+    def left_over(self):
+        return [*self.backends.store.keys("jobs/"), *self.backends.store.keys("uploads/")]
+
+
+@pytest.fixture
+def service(stores, quick_model, monkeypatch):
+    monkeypatch.setattr("sketchshape_services.ingest.consumer.BLOCK_MILLISECONDS", 20)
+    limits = {"takeover_seconds": TAKEOVER, "max_attempts": 2, "max_queued_jobs": 5, "model": str(quick_model)}
+    places = {name.lower(): value for name, value in stores.items()}
+    made = Service(ServiceSettings(s3_bucket=uuid.uuid4().hex, **places, **limits))
+    eventually(lambda: made.writer.step() or made.backends.catalog.generation())
+    yield made
+    made.writer.lease.release()
+
+
+def states(jobs):
+    return [job.state for job in jobs]
+
+
+def test_done_means_searchable_and_nothing_is_left_over(service):
+    job = service.upload("x")
+    assert WEDGE in map(service.backends.store.get, service.left_over())
+    assert service.found() == []
+    [done] = service.settle(job)
+    assert (done.state, done.attempts, done.entry.triangles) == (DONE, 1, 3)
+    assert (service.found(), service.left_over()) == ([("x", "a")], [])
+
+
+def test_a_delete_cancels_earlier_adds_and_no_later_one(service):
+    jobs = service.upload("x", "early"), service.intake.delete("x"), service.upload("x", "late")
+    service.writer.step()  # the delete needs no worker, so it overtakes the first add
+    assert states(service.settle(*jobs)) == [CANCELLED, DONE, DONE]
+    assert (service.found(), service.left_over()) == ([("x", "late")], [])
+
+
+def test_the_later_upload_wins_even_if_its_worker_is_quicker(service):
+    early, late = service.upload("x", "early"), service.upload("x", "late")
+    with service.new_worker().consumer.take(1):
+        service.settle(late)
+    time.sleep(TAKEOVER)
+    assert states(service.settle(early, late)) == [CANCELLED, DONE]
+    assert service.found() == [("x", "late")]
+
+
+def test_an_update_waits_for_the_upload_before_it(service):
+    jobs = service.upload("x"), service.intake.update(pb.Entry(id="x", name="renamed"), ["name"])
+    service.writer.step()
+    assert states(service.settle(*jobs)) == [DONE, DONE]
+    assert service.found() == [("x", "renamed")]
+
+
+def test_a_job_is_taken_from_a_silent_worker_and_not_from_a_slow_one(service):
+    job = service.upload("x")
+    with service.new_worker().consumer.take(1):
+        time.sleep(1.5 * TAKEOVER)
+        service.worker.step()
+        assert service.intake.status(job.id).attempts == 0
+    assert states(service.settle(job)) == [DONE]
+
+
+def test_a_job_that_is_delivered_twice_is_applied_once(service):
+    [job] = service.settle(service.upload("x"))
+    service.settle(service.intake.delete("x"))
+    for stream in ("prepare", "commit"):
+        service.backends.valkey.xadd(service.intake.queue.key(stream), {"job": job.id})
+    service.settle(service.upload("y"))
+    assert service.found() == [("y", "a")]
+
+
+def test_bad_input_is_a_dead_letter_at_once_with_its_cause(service):
+    [job] = service.settle(service.upload("x", data=b"v 0 0 0"))
+    assert (job.state, job.attempts, job.reason) == (DEAD, 1, pb.ERROR_REASON_INVALID_INPUT)
+    assert "a.obj: it has no faces" in job.error
+
+
+def test_a_fault_is_retried_then_dead_lettered_without_internals_and_can_be_replayed(service, monkeypatch):
+    times = []
+    with monkeypatch.context() as broken:
+        broken.setattr(LocalEmbedder, "embed", lambda *_: times.append(time.monotonic()) or {}["a secret"])
+        [job] = service.settle(service.upload("x"))
+    assert (job.state, job.attempts, job.reason, len(times)) == (DEAD, 2, pb.ERROR_REASON_INTERNAL, 2)
+    assert times[1] - times[0] >= 0.9
+    assert "secret" not in job.error
+    assert service.intake.queue.dead_letters("", 10) == [job.id]
+    assert states(service.settle(service.intake.replay(job.id))) == [DONE]
+    assert (service.found(), service.intake.queue.dead_letters("", 10)) == ([("x", "a")], [])
+
+
+def test_a_replay_cannot_undo_a_later_delete(service):
+    [dead] = service.settle(service.upload("x", data=b""))
+    service.settle(service.intake.delete("x"))
+    with pytest.raises(LibraryError, match="not a dead letter"):
+        service.intake.replay(dead.id)
+
+
+def test_a_job_that_kills_its_workers_ends_as_a_dead_letter(service, monkeypatch):
+    def die(*_):
+        raise SystemExit
+
+    monkeypatch.setattr(LocalEmbedder, "embed", die)
+    job = service.upload("x")
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            eventually(service.new_worker().step)
+    assert "died" in service.settle(job)[0].error
+
+
+def test_an_outage_of_the_object_store_uses_up_no_attempts(service, store_servers, monkeypatch):
+    minio, real, outages = store_servers[0]["minio"], LocalEmbedder.embed, []
+
+    def embed_as_minio_dies(*arguments):
+        if len(outages) < 3:
+            outages.append(minio.process.kill() or minio.process.wait())
+        return real(*arguments)
+
+    monkeypatch.setattr(LocalEmbedder, "embed", embed_as_minio_dies)
+    job = service.upload("x")
+    for count in (1, 2, 3):
+        eventually(lambda count=count: service.worker.step() or len(outages) == count)
+        with pytest.raises(UnavailableError):
+            service.upload("y")
+        minio.revive()
+        eventually(lambda: is_up(service))
+    [done] = service.settle(job)
+    assert (done.state, done.attempts, service.found()) == (DONE, 1, [("x", "a")])
+
+
+def is_up(service):
+    try:
+        return service.backends.catalog.generation()
+    except UnavailableError:
+        return False
+
+
+def test_the_bucket_alone_restores_the_queue_and_the_index(service):
+    service.settle(service.upload("x"))
+    job = service.upload("y")
+    service.backends.valkey.delete(*service.backends.valkey.keys(service.intake.queue.key("*")))
+    service.backends.milvus.run(service.engine.live().index.drop)
+    assert service.intake.status(job.id).state == QUEUED
+    assert states(service.settle(job)) == [DONE]
+    eventually(lambda: service.writer.step() or service.intake.queue.gauges()["library_entries"] == 2)
+    assert service.found() == [("x", "a"), ("y", "a")]
+
+
+def test_a_second_writer_stands_by_until_the_first_is_gone(service):
+    first, job = service.writer, service.intake.delete("x")
+    service.writer = service.new_writer()
+    service.writer.step()
+    assert service.intake.status(job.id).state == QUEUED
+    first.lease.release()
+    assert states(service.settle(job)) == [DONE]
+    with pytest.raises(UnavailableError, match="lease"):
+        first.catalog.write({"0" * 32: None})
+
+
+def test_a_full_queue_refuses_uploads_and_still_takes_deletes(service):
+    for number in range(5):
+        service.upload(str(number))
+    with pytest.raises(BusyError, match="queue is full"):
+        service.upload("one too many")
+    assert service.intake.delete("0").state == QUEUED

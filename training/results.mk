@@ -1,0 +1,68 @@
+# The rows of docs/results.md: `make results/NAME` prints one, training its model first if it needs one.
+
+SHREC := $(DATA)/shrec13
+CLASS_MAP := $(DATA)/quickdraw/shrec13_classes.csv
+GALLERY = --gallery $(SHREC)/models --gallery-classes $(SHREC)/SHREC13_SBR_Model.cla
+THE_419 = --queries $(SHREC)/sketches --split test
+QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
+CAMERAS = --gallery $(DATA)/cameras/models --match instance --mode both
+EVALUATE = $(SKETCHSHAPE) evaluate
+
+results/untrained-419: install
+	$(EVALUATE) $(GALLERY) $(THE_419) --model untrained
+results/untrained-quickdraw: install
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model untrained
+results/open-419: install
+	$(EVALUATE) $(GALLERY) $(THE_419) --mode both
+results/open-quickdraw: install
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW)
+results/instance: install
+	$(EVALUATE) $(CAMERAS) --queries $(DATA)/cameras/sketches
+results/viewer: install
+	$(EVALUATE) $(CAMERAS) --drawn 5
+
+results/unseen results/unseen-wordless: results/%: $(RUNS)/%/config.json
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --unseen --model $(<D)
+$(RUNS)/unseen/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
+	$(TRAIN) $(PERMITTED) $(WORDS) --hold-out $(CLASS_MAP)
+$(RUNS)/unseen-wordless/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
+	$(TRAIN) $(PERMITTED) $(WORDS) --hold-out $(CLASS_MAP) --hold-out-words
+
+results/closed-419: $(RUNS)/closed/config.json
+	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D)
+results/closed-quickdraw: $(RUNS)/closed/config.json
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model $(<D)
+# Every class is known, so the expert alone speaks for a sketch, and words alone for a match.
+$(RUNS)/closed/config.json: | install
+	$(TRAIN) --sketches $(DATA)/quickdraw --sketches $(SHREC)/sketches --class-map $(CLASS_MAP) \
+		--shapes $(SHREC)/models --shape-classes $(SHREC)/SHREC13_SBR_Model.cla \
+		--set cached_steps=400 --set rendered_steps=0 --set classes=8 --set model.heads.concept_share=1 \
+		--set model.heads.expert_trust=1 --set model.heads.expert_caution=0
+
+# The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
+SMALL := model.backbone.size=64 model.backbone.thinning=4 decoded_size=32 decoder_width=64 \
+	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
+	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
+	model.search.refinement.count=10 losses.reconstruction=0.05 losses.kl=0.0001 \
+	rendered_classes=14 rendered_steps=200 learning_rate=0.002 annealed=true
+TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
+ablation-whole :=
+ablation-no-viewer := model.viewer=null model.views=[$(TWO_VIEWS)]
+ablation-one-camera := model.viewer.cameras=1
+ablation-one-head := model.viewer.layers=[32]
+ablation-no-view-loss := losses.view=0
+ablation-pixel-loss := losses.view=0 losses.pixel=1
+ablation-half-sketches := sketch_fraction=0.5
+
+.PRECIOUS: $(RUNS)/ablation-%/config.json
+results/ablation-%: $(RUNS)/ablation-%/config.json
+	$(EVALUATE) --gallery $(SHREC)/models --gallery-classes $(RUNS)/sketched.cla $(THE_419) --model $(<D) \
+		--mode $(if $(findstring no-viewer,$*),fast,refined)
+$(RUNS)/ablation-%/config.json: | install $(RUNS)/sketched.cla
+	$(TRAIN) --preset paper --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
+		$(foreach setting,$(SMALL) $(ablation-$*),--set '$(setting)')
+$(RUNS)/sketched.cla:
+	mkdir -p $(@D)
+	awk -v sketched=" $(notdir $(wildcard $(SHREC)/sketches/*)) " \
+		'/^[a-z]/ { wanted = index(sketched, " " $$1 " "); if (wanted) { classes++; shapes += $$3 } } \
+		wanted { text = text "\n" $$0 } END { print "PSB 1\n" classes, shapes text }' $(SHREC)/SHREC13_SBR_Model.cla > $@
