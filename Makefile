@@ -39,12 +39,16 @@ test: lint
 	$(BIN)/pytest
 
 # On SHREC'13 if it is there, and otherwise on the examples.
+HAS_SHREC := $(wildcard $(DATA)/shrec13)
+BENCH_DATA := $(if $(HAS_SHREC),$(DATA)/shrec13,examples)
+BENCH_LIBRARY := build/bench-$(notdir $(BENCH_DATA))
+
 bench: install
-	$(BIN)/python -m tests.benchmarks.speed \
-		$(if $(wildcard $(DATA)/shrec13),$(DATA)/shrec13/models $(DATA)/shrec13/sketches,examples/models examples/sketches --every 10)
+	rm -rf $(BENCH_LIBRARY)
+	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
+		--every $(if $(HAS_SHREC),50,10)
 
 bench-service: install
-	$(BIN)/python -m tests.benchmarks.service \
-		$(if $(wildcard $(DATA)/shrec13),$(DATA)/shrec13/models $(DATA)/shrec13/sketches,examples/models examples/sketches)
+	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
 
 include training/models.mk training/results.mk

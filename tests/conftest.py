@@ -69,7 +69,7 @@ def stores(store_servers):
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("stack"), takeover_seconds=6, max_upload_bytes=8 << 20) as running:
+    with running_stack(tmp_path_factory.mktemp("stack"), takeover_seconds=6, max_upload_bytes=12 << 20) as running:
         yield running
 
 

@@ -25,8 +25,10 @@ results/unseen results/unseen-wordless: results/%: $(RUNS)/%/config.json
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --unseen --model $(<D)
 $(RUNS)/unseen/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
 	$(TRAIN) $(PERMITTED) $(WORDS) --hold-out $(CLASS_MAP)
-$(RUNS)/unseen-wordless/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
-	$(TRAIN) $(PERMITTED) $(WORDS) --hold-out $(CLASS_MAP) --hold-out-words
+# A word without sketches takes no part in any loss, so the same weights serve with those words dropped.
+$(RUNS)/unseen-wordless/config.json: $(RUNS)/unseen/config.json
+	$(TRAIN) --unlabelled examples/models --init $(<D) $(WORDS) --hold-out $(CLASS_MAP) --hold-out-words \
+		--set cached_steps=0 --set rendered_steps=0 --set drawings=1
 
 results/closed-419: $(RUNS)/closed/config.json
 	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D)
@@ -44,7 +46,7 @@ SMALL := model.backbone.size=64 model.backbone.thinning=4 decoded_size=32 decode
 	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
 	model.search.refinement.count=10 losses.reconstruction=0.05 losses.kl=0.0001 \
-	rendered_classes=14 rendered_steps=200 learning_rate=0.002 annealed=true
+	rendered_classes=8 rendered_steps=150 learning_rate=0.002 annealed=true
 TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
 ablation-whole :=
 ablation-no-viewer := model.viewer=null model.views=[$(TWO_VIEWS)]

@@ -47,8 +47,9 @@ class RemoteLibrary(Library):
     @contextmanager
     def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[RemoteDestination]:
         if like:
-            served = self._connection.call("GetLibrary", pb.GetLibraryRequest())
-            if not served.entry_count and served.model_fingerprint != like.generation():
+            is_empty = not self._connection.call("ListEntries", pb.ListEntriesRequest(page_size=1)).entries
+            served = self._connection.call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
+            if is_empty and served != like.generation():
                 self._reindex(like.live_model(), None)
         yield self._remote
 

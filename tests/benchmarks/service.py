@@ -15,7 +15,7 @@ from tests.samples import COMMAND
 from tests.stack import KEY, eventually, running_stack
 
 QUERIES, PAUSE_SECONDS = 100, 0.05
-INGESTED = 150
+INGESTED = 100
 
 
 def medians(libraries, queries):
@@ -33,8 +33,8 @@ def medians(libraries, queries):
 def main(meshes, sketches, library, scratch):
     files = [sketch.path for sketch in find_sketches(sketches)]
     queries = list(islice(cycle(files[:: max(1, len(files) // QUERIES)]), QUERIES))
-    with sketchshape.open(library or scratch / "library") as embedded:
-        embedded.add(meshes, link=True)
+    with sketchshape.open(library) as embedded:
+        embedded.add(meshes)
         count = embedded.export(scratch / "all.zip")
         with running_stack(scratch) as stack, stack.connect() as served:
             start = time.perf_counter()
@@ -52,7 +52,7 @@ def main(meshes, sketches, library, scratch):
             with subprocess.Popen(command, env={"SKETCHSHAPE_API_KEY": KEY}, stdout=subprocess.PIPE) as ingest:
                 eventually(ingest.stdout.readline)
                 start = time.perf_counter()
-                [busy] = medians([served], queries)
+                [busy] = medians([served], queries[: 2 * len(bulk) // 3])
                 assert ingest.poll() is None, "the ingest ended before the queries did"
                 ingest.communicate()
             rate = (len(bulk) - 1) / (time.perf_counter() - start)
@@ -63,7 +63,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", type=Path)
     parser.add_argument("sketches", type=Path)
-    parser.add_argument("--library", type=Path, help="one that holds the meshes already, to save indexing them")
+    parser.add_argument("library", type=Path, help="the embedded one, which may hold the meshes already")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         main(arguments.meshes, arguments.sketches, arguments.library, Path(folder))

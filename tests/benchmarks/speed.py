@@ -58,11 +58,11 @@ def visibility(call_pytorch3d, sample):
     report("Visibility, one view (mean)", theirs / len(sample), ours / len(sample))
 
 
-def main(meshes, sketches, every, scratch):
+def main(meshes, sketches, every, whole, scratch):
     paths = [source.path for source in find_sources([meshes])]
     queries = [sketch.path for sketch in find_sketches(sketches)]
     queries = [queries[n * len(queries) // QUERIES] for n in range(QUERIES)]
-    sample, whole = paths[::every], scratch / "whole"
+    sample = paths[::every]
     start = time.perf_counter()
     peak = run_process([*COMMAND, "add", meshes, "--library", whole])
     print(f"Indexed {len(paths):,} shapes in {time.perf_counter() - start:.0f} s and at most {peak / 1e9:.2f} GB")
@@ -96,7 +96,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", type=Path)
     parser.add_argument("sketches", type=Path, help="a folder of PNG or JPEG sketches")
+    parser.add_argument("library", type=Path, help="a new folder, for the library of all the meshes")
     parser.add_argument("--every", type=int, default=50, help="the baseline indexes one mesh in this many")
     arguments = parser.parse_args()
+    if arguments.library.exists():
+        parser.error(f"{arguments.library} exists")
     with tempfile.TemporaryDirectory() as folder:
-        main(arguments.meshes, arguments.sketches, arguments.every, Path(folder))
+        main(arguments.meshes, arguments.sketches, arguments.every, arguments.library, Path(folder))

@@ -99,7 +99,7 @@ def test_grpcurl_lists_the_api_and_searches_with_no_file_of_ours(furnished, stac
     assert "KEY_INVALID" in refused
 
 
-@pytest.mark.parametrize("method", pb.DESCRIPTOR.services_by_name["LibraryService"].methods, ids=lambda m: m.name)
+@pytest.mark.parametrize("method", list(pb.DESCRIPTOR.services_by_name["LibraryService"].methods), ids=lambda m: m.name)
 def test_every_method_needs_a_key_and_a_search_key_can_only_read(stack, method):
     def call(key):
         connection, request = Connection(stack.address, key, 5), getattr(pb, method.input_type.name)()
@@ -150,8 +150,8 @@ def test_an_upload_past_the_limit_is_refused_and_one_of_many_chunks_comes_back_w
         path.write_text(path.read_text() + ("#" * 1023 + "\n") * 1024 * megabytes)
         return path
 
-    large, too_large = served.add([padded("large.obj", 5), padded("too_large.obj", 9)])
-    assert "limit of 8,388,608 bytes" in too_large.error
+    large, too_large = served.add([padded("large.obj", 5), padded("too_large.obj", 13)])
+    assert "limit of 12,582,912 bytes" in too_large.error
     assert served.download(large.id, tmp_path / "out").read_bytes() == (tmp_path / "large.obj").read_bytes()
 
 
@@ -254,7 +254,7 @@ def test_what_we_start_listens_on_loopback_and_talks_to_nothing_else(stack):
     for process in stack.processes():
         for link in process.net_connections() if process.is_running() else []:
             if link.status == psutil.CONN_LISTEN and (process.pid in stores or link.laddr.port in ours):
-                assert link.laddr.ip.endswith("127.0.0.1")
+                assert link.laddr.ip.endswith(("127.0.0.1", "::1"))
             if link.raddr:
                 assert link.raddr.ip.endswith(("127.0.0.1", "::1"))
 

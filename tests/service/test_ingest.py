@@ -69,7 +69,8 @@ def service(stores, quick_model, monkeypatch):
     limits = {"takeover_seconds": TAKEOVER, "max_attempts": 2, "max_queued_jobs": 5, "model": str(quick_model)}
     places = {name.lower(): value for name, value in stores.items()}
     made = Service(ServiceSettings(s3_bucket=uuid.uuid4().hex, **places, **limits))
-    eventually(lambda: made.writer.step() or made.backends.catalog.generation())
+    eventually(lambda: made.writer.lease.held)
+    made.writer.step()
     yield made
     made.writer.lease.release()
 
@@ -101,6 +102,12 @@ def test_the_later_upload_wins_even_if_its_worker_is_quicker(service):
     time.sleep(TAKEOVER)
     assert states(service.settle(early, late)) == [CANCELLED, DONE]
     assert service.found() == [("x", "late")]
+
+
+def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(service):
+    jobs = service.upload("x", "early"), service.upload("x", "late")
+    service.worker.step()
+    assert [(job.state, job.entry.name) for job in service.settle(*jobs)] == [(DONE, "early"), (DONE, "late")]
 
 
 def test_an_update_waits_for_the_upload_before_it(service):

@@ -141,6 +141,15 @@ def test_a_move_to_another_model_keeps_the_old_one_until_it_is_complete(filled, 
     assert len(list(folder.glob("models/*"))) == 1
 
 
+def test_a_model_with_broken_weights_never_goes_live(filled, tmp_path):
+    folder, hits = filled
+    (write_quick_model(tmp_path / "broken") / "weights.safetensors").write_bytes(b"cut short")
+    with sketchshape.open(folder) as library:
+        with pytest.raises(sketchshape.InputError, match="do not fit"):
+            library.reindex(tmp_path / "broken")
+        assert library.search(CHAIR) == hits
+
+
 def test_two_models_never_share_a_library(filled):
     with pytest.raises(LibraryError, match="reindex --model"):
         sketchshape.open(filled[0], model="untrained")

@@ -1,6 +1,6 @@
 """A network before its first step: fitted whitening and a vocabulary, or another model's weights."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,9 @@ SAMPLES = 8000  # sketches and line views that whitening is fitted on, at most
 GRID_POWER = 0.25
 
 
-def with_vocabulary(recipe: Recipe, labels: Sequence[str], more: Sequence[str], start: str | None) -> Recipe:
+def with_vocabulary(
+    recipe: Recipe, labels: Sequence[str], more: Sequence[str], start: str | None, banned: Container[str] = ()
+) -> Recipe:
     """The labels as words, those of the starting model, and then more until there are enough."""
     if recipe.model.heads.kind != "aligned":
         return recipe
@@ -32,7 +34,7 @@ def with_vocabulary(recipe: Recipe, labels: Sequence[str], more: Sequence[str], 
     if start and not Path(start).is_file():
         words += getattr(find_model(start).config.heads, "words", ())
     size = max(len(set(words)), recipe.vocabulary)
-    words = list(dict.fromkeys([*words, *more]))[:size]
+    words = [word for word in dict.fromkeys([*words, *more]) if word not in banned][:size]
     if len(words) < 2:
         raise InputError("these heads need object names: give labelled sketches, --words or --init default")
     heads = recipe.model.heads.model_copy(update={"words": tuple(words)})

@@ -74,7 +74,7 @@ def train(
     names = [*sorted(map(as_word, held)), *(read_words(words) if words else [])]
     banned = set(map(as_word, held)) if hold_out_words else set()
     labels = [] if files.paired else sorted({item.label for item in (*files.sketches, *files.shapes)})
-    recipe = with_vocabulary(recipe, labels, [name for name in names if name not in banned], init)
+    recipe = with_vocabulary(recipe, labels, names, init, banned)
 
     def start() -> tuple["Corpus", "Network"]:
         with output.progress_bar("Preparing data") as bar:

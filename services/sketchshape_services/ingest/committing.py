@@ -51,16 +51,24 @@ class Committer:
             self._sweep()
             self._next_sweep = time.monotonic() + 2 * self.backends.settings.takeover_seconds
         with self.consumer.take(BATCH) as deliveries:
-            applied = []
+            applied: list[tuple[Delivery, Job | None]] = []
             for delivery in deliveries:
+                # A job is finished before the next of its id begins, which would otherwise cancel it.
+                if any(job and delivery.job_id.startswith(job.slot) for _, job in applied):
+                    self._publish(applied)
+                    applied.clear()
                 with suppress(Postponed):
                     applied.append((delivery, self._apply(delivery)))
             if applied:
-                self._index()
-            for delivery, job in applied:
-                if job:
-                    self._finish(job, pb.Job.STATE_DONE)
-                self.consumer.acknowledge(delivery)
+                self._publish(applied)
+
+    def _publish(self, applied: list[tuple[Delivery, Job | None]]) -> None:
+        """Index a batch of stored changes, and only then call them done."""
+        self._index()
+        for delivery, job in applied:
+            if job:
+                self._finish(job, pb.Job.STATE_DONE)
+            self.consumer.acknowledge(delivery)
 
     def _apply(self, delivery: Delivery) -> Job | None:
         """The job, if it is now stored and only waits to be indexed."""

@@ -85,8 +85,9 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
         (logs := data.path / "logs/ray").unlink(missing_ok=True)
         logs.symlink_to(Path(context.address_info["session_dir"], "logs"))
         stack.callback(data.write_status, {})
-        stack.callback(serve.shutdown)
+        logging.getLogger("ray.serve").setLevel(logging.ERROR)
         serve.start(proxy_location="Disabled", logging_config={"log_level": "WARNING"})
+        stack.callback(lambda: [serve.delete(name) for name in serve.status().applications])  # lets calls finish
         _supervise(data, settings, children, stop, on_ready)
         log.info("Stopping")
 

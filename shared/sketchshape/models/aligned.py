@@ -81,7 +81,7 @@ class AlignedHeads(nn.Module):
         novel = 1 - self.drawn
         general = (config.sketch_sharpness * aligned @ self.words.T + config.novelty_bonus * novel).softmax(-1)
         expert = (config.expert_sharpness * self.expert_cosines(descriptors) + NEVER * novel).softmax(-1)
-        trust = config.expert_trust * self.drawn.amax() * expert.amax(-1, keepdim=True) ** config.expert_caution
+        trust = config.expert_trust * self.drawn.amax(0) * expert.amax(-1, keepdim=True) ** config.expert_caution
         semantic = self._join(aligned, trust * expert + (1 - trust) * general)
         return semantic, normalize(latent.mean, dim=-1), self.viewer_descriptor(descriptors, latent)
 

@@ -13,7 +13,7 @@ from sketchshape.queries import Query, Viewpoint
 from sketchshape.results import Hit, Progress
 from sketchshape.retrieval.searching import search
 from sketchshape.retrieval.stages import Pipeline
-from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.index import Candidate, VectorIndex
 from sketchshape.storage.layout import mesh_key
@@ -77,6 +77,8 @@ class Engine:
         self.catalog.put_model(model)
         self._loaded.pop(model.fingerprint, None)  # its search settings may be new
         target, writer = self._generation(self.catalog.model(model.fingerprint)), self.writer(model)
+        # Weights that do not fit their config must fail here, even if there is no shape to embed.
+        target.pipeline.encoder.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
         shapes = sorted({record.shape for record in self.catalog.records()})
         for done, shape in enumerate(shapes, start=1):
             writer.embed(shape)
