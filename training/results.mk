@@ -45,8 +45,8 @@ $(RUNS)/closed/config.json: | install
 SMALL := model.backbone.size=64 model.backbone.thinning=4 decoded_size=32 decoder_width=64 \
 	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
-	model.search.refinement.count=10 losses.reconstruction=0.05 losses.kl=0.0001 \
-	rendered_classes=8 rendered_steps=150 learning_rate=0.002 annealed=true
+	model.search.refinement.count=5 losses.reconstruction=0.05 losses.kl=0.0001 \
+	rendered_classes=8 rendered_steps=120 learning_rate=0.002 annealed=true
 TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
 ablation-whole :=
 ablation-no-viewer := model.viewer=null model.views=[$(TWO_VIEWS)]

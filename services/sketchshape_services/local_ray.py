@@ -24,6 +24,7 @@ def isolate_ray(home: Path) -> None:
         "AWS_EC2_METADATA_DISABLED": "true",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
+        "RAY_worker_niceness": "0",  # at Ray's own 15, any busy program starves its workers
     }.items():
         os.environ.setdefault(name, str(value))
     home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -30,7 +30,6 @@ SERVE_VARIABLES = {
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_DEDUP_LOGS": "0",
-    "RAY_worker_niceness": "0",  # the Serve config lowers the priority of ingest alone
     "OPENBLAS_NUM_THREADS": "1",
 }
 OBJECT_STORE_BYTES = 100 << 20  # nothing large goes through it
