@@ -73,6 +73,9 @@ def quantise(network: Siglip) -> Siglip:
     for name, layer in list(blocks.named_modules()):
         if isinstance(layer, nn.Linear):
             blocks.set_submodule(name, Int8Linear(layer, after_gelu=name.endswith("fc2")))
+    # The exporter keeps hold of the network, and any tensor of the checkpoint keeps all of it in memory.
+    for parameter in network.parameters():
+        parameter.data = parameter.data.clone()
     return network
 
 
