@@ -63,9 +63,10 @@ def main(meshes, sketches, every, whole, scratch):
     queries = [sketch.path for sketch in find_sketches(sketches)]
     queries = [queries[n * len(queries) // QUERIES] for n in range(QUERIES)]
     sample = paths[::every]
-    start = time.perf_counter()
-    peak = run_process([*COMMAND, "add", meshes, "--library", whole])
-    print(f"Indexed {len(paths):,} shapes in {time.perf_counter() - start:.0f} s and at most {peak / 1e9:.2f} GB")
+    if not whole.exists():
+        start = time.perf_counter()
+        peak = run_process([*COMMAND, "add", meshes, "--library", whole])
+        print(f"Indexed {len(paths):,} shapes in {time.perf_counter() - start:.0f} s and at most {peak / 1e9:.2f} GB")
     print(f"{'':<44}{'baseline ms':>12}{'ours ms':>12}{'ratio':>10}")
 
     angles = np.array([(view.azimuth, view.elevation) for view in find_model("default").config.views])
@@ -96,10 +97,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", type=Path)
     parser.add_argument("sketches", type=Path, help="a folder of PNG or JPEG sketches")
-    parser.add_argument("library", type=Path, help="a new folder, for the library of all the meshes")
+    parser.add_argument("library", type=Path, help="of all the meshes; if it is new, indexing it is measured too")
     parser.add_argument("--every", type=int, default=50, help="the baseline indexes one mesh in this many")
     arguments = parser.parse_args()
-    if arguments.library.exists():
-        parser.error(f"{arguments.library} exists")
     with tempfile.TemporaryDirectory() as folder:
         main(arguments.meshes, arguments.sketches, arguments.every, arguments.library, Path(folder))

@@ -82,5 +82,6 @@ def test_sketch_mesh_pairs_train_the_default_preset(classes, tmp_path):
     data = ["--sketches", tmp_path, "--shapes", tmp_path, "--match", "instance", "--words", tmp_path / "words.txt"]
     done = run("train", tmp_path / "out", *data, "--json", *settings("cached_steps=20", "rendered_steps=0"))
     first, last, _ = json_lines(done.stdout)
-    assert last["losses"]["instance"] < first["losses"]["instance"]
+    assert last["losses"]["instance"] < 0.5  # chance among three shapes is 1.1
+    assert last["losses"]["total"] < first["losses"]["total"]
     assert json.loads((tmp_path / "out/config.json").read_text())["heads"]["words"] == ["chair", "lamp", "cup"]

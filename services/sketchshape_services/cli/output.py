@@ -1,6 +1,7 @@
 """Tables and JSON on stdout; progress and messages on stderr."""
 
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +35,7 @@ def summary(results: Iterable[AddResult]) -> str:
 
 
 def print_json(record: object) -> None:
-    print(json.dumps(record), flush=True)
+    print(json.dumps(record), file=sys.__stdout__, flush=True)  # even while other prints are redirected
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -1,8 +1,10 @@
 """The train command. It imports Ray and the training package only when it runs."""
 
 import logging
+import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -118,7 +120,10 @@ def _fit(
     claim_checkpoints(checkpoints, resume, recipe)
     corpus, network = start()
     local = {"address": "local", "include_dashboard": False}
-    with ray.init(**({"address": address} if address else local), log_to_driver=False, logging_level=logging.ERROR):
+    with (
+        redirect_stdout(sys.stderr),  # Ray prints its notices, such as that of a lost worker
+        ray.init(**({"address": address} if address else local), log_to_driver=False, logging_level=logging.ERROR),
+    ):
         has_gpus = ray.cluster_resources().get("GPU", 0) > 0
         gpu = has_gpus if runtime.device == "auto" else runtime.device != "cpu"
         with output.progress_bar("Training") as bar:
