@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos test lint bench bench-service models
+.PHONY: install demo serve protos browser test lint bench bench-service models upright
 
 install: .venv/installed
 
@@ -18,6 +18,7 @@ install: .venv/installed
 demo: install
 	$(SKETCHSHAPE) add examples/models --library $(DEMO)/library
 	$(SKETCHSHAPE) search examples/sketches/chair.png --library $(DEMO)/library --top-k 5 --sheet $(DEMO)/sheet.png
+	@echo "To draw your own, run $(SKETCHSHAPE) ui --library $(DEMO)/library and open http://127.0.0.1:8080"
 
 serve: install
 	$(SKETCHSHAPE) serve --data build/service --add examples/models
@@ -35,7 +36,13 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint
+# The page's tests use a Chromium on PATH, or else Debian's, or else Playwright's own.
+browser: install
+	@command -v chromium > /dev/null || if [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; \
+		then apt-get update -qq && apt-get install -y -qq chromium > /dev/null; \
+		else $(BIN)/playwright install chromium; fi
+
+test: lint browser
 	$(BIN)/pytest
 
 # On SHREC'13 if it is there, and otherwise on the examples.

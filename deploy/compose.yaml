@@ -1,5 +1,5 @@
 # The service with MinIO, Milvus, Valkey, Prometheus and Grafana. docs/operations.md has the commands.
-# Only the gRPC port and Grafana are published, and only on loopback.
+# Only gRPC, the web page and Grafana are published, and only on loopback.
 name: sketchshape
 
 services:
@@ -10,7 +10,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 1m
     shm_size: 1gb
-    ports: ["127.0.0.1:50051:50051"]
+    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080"]
     volumes: ["service:/data"]
     environment:
       SKETCHSHAPE_S3_URL: http://minio:9000

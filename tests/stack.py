@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 import sketchshape
-from sketchshape_services.stack.children import free_port
+from sketchshape_services.ports import free_port
 from sketchshape_services.stack.folder import DataFolder
 from tests.samples import COMMAND, ROOT
 
@@ -32,6 +32,7 @@ class Stack:
     data: Path
     port: int
     metrics_port: int
+    http_port: int
     process: subprocess.Popen
 
     @property
@@ -63,13 +64,13 @@ def is_alive(process):
 @contextmanager
 def running_stack(folder, **settings):
     """It is stopped as by Ctrl-C, which must leave no process behind."""
-    port, metrics_port = free_port(), free_port()
+    port, metrics_port, http_port = free_port(), free_port(), free_port()
     command = [*COMMAND, "serve", "--data", folder / "data", "--config", ROOT / "deploy/serve.yaml"]
-    command += ["--grpc-port", str(port), "--metrics-port", str(metrics_port)]
+    command += ["--grpc-port", str(port), "--metrics-port", str(metrics_port), "--http-port", str(http_port)]
     variables = {f"SKETCHSHAPE_{name.upper()}": str(value) for name, value in (settings | {"api_key": KEY}).items()}
     with (folder / "serve.log").open("w") as log:
         process = subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log, start_new_session=True)
-    stack = Stack(folder / "data", port, metrics_port, process)
+    stack = Stack(folder / "data", port, metrics_port, http_port, process)
     try:
         eventually(lambda: stack.status().get("ready"), 600)
         yield stack

@@ -37,7 +37,7 @@ def test_imports_point_one_way():
 
 def test_a_library_is_stored_under_the_keys_of_format_1(tmp_path):
     with sketchshape.open(tmp_path / "library", model="untrained") as library:
-        library.add(write_wedge(tmp_path / "a.obj"), id="a")
+        library.add(write_wedge(tmp_path / "a.obj"), id="a", up="y")
         digest = library.get("a").digest
     slot, generation = "ca978112ca1bbdcafac231b39a23dc4d", find_model("untrained").fingerprint
     stored = {

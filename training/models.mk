@@ -4,7 +4,7 @@ SHIPPED := shared/sketchshape/models/shipped
 RUNS := build/runs
 TRAIN = $(SKETCHSHAPE) train $(@D) $(if $(wildcard $(@D)/checkpoints/run),--resume)
 
-PERMITTED = --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d
+PERMITTED = --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d --up y
 WORDS = --words $(DATA)/wordnet
 CREDITS = "Quick, Draw! by Google (CC BY 4.0), drawings 1 to 150 of each word", \
 	"3D models by Kenney (CC0)", \
@@ -28,7 +28,11 @@ $(RUNS)/default/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
 	$(TRAIN) $(PERMITTED) $(WORDS) \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(WORDNET_CREDIT)]'
 
-models: $(RUNS)/untrained/config.json $(RUNS)/default/config.json
+upright: | install $(DATA)/sweethome3d
+	$(BIN)/python -m sketchshape_training.upright shared/sketchshape/upright/weights.safetensors \
+		$(DATA)/kenney $(DATA)/sweethome3d
+
+models: upright $(RUNS)/untrained/config.json $(RUNS)/default/config.json
 	for model in untrained default; do \
 		mkdir -p $(SHIPPED)/$$model && \
 		cp $(RUNS)/$$model/config.json $(RUNS)/$$model/weights.safetensors $(RUNS)/$$model/README.md $(SHIPPED)/$$model; \

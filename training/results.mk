@@ -2,10 +2,11 @@
 
 SHREC := $(DATA)/shrec13
 CLASS_MAP := $(DATA)/quickdraw/shrec13_classes.csv
-GALLERY = --gallery $(SHREC)/models --gallery-classes $(SHREC)/SHREC13_SBR_Model.cla
+UP := y
+GALLERY = --gallery $(SHREC)/models --gallery-classes $(SHREC)/SHREC13_SBR_Model.cla --up $(UP)
 THE_419 = --queries $(SHREC)/sketches --split test
 QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
-CAMERAS = --gallery $(DATA)/cameras/models --match instance --mode both
+CAMERAS = --gallery $(DATA)/cameras/models --up y --match instance --mode both
 EVALUATE = $(SKETCHSHAPE) evaluate
 
 results/untrained-419: install
@@ -16,6 +17,14 @@ results/open-419: install
 	$(EVALUATE) $(GALLERY) $(THE_419) --mode both
 results/open-quickdraw: install
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW)
+results/text: install
+	$(EVALUATE) $(GALLERY) --text
+results/like: install
+	$(EVALUATE) $(GALLERY) --like
+results/up-auto results/up-z results/up-random: UP := auto
+results/up-auto results/up-z results/up-random: results/up-%: install
+	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(THE_419)
+	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(QUICK_DRAW)
 results/instance: install
 	$(EVALUATE) $(CAMERAS) --queries $(DATA)/cameras/sketches
 results/viewer: install
@@ -37,7 +46,7 @@ results/closed-quickdraw: $(RUNS)/closed/config.json
 # Every class is known, so the expert alone speaks for a sketch, and words alone for a match.
 $(RUNS)/closed/config.json: | install
 	$(TRAIN) --sketches $(DATA)/quickdraw --sketches $(SHREC)/sketches --class-map $(CLASS_MAP) \
-		--shapes $(SHREC)/models --shape-classes $(SHREC)/SHREC13_SBR_Model.cla \
+		--shapes $(SHREC)/models --shape-classes $(SHREC)/SHREC13_SBR_Model.cla --up y \
 		--set cached_steps=400 --set rendered_steps=0 --set classes=8 --set model.heads.concept_share=1 \
 		--set model.heads.expert_trust=1 --set model.heads.expert_caution=0
 

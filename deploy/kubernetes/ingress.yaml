@@ -1,12 +1,14 @@
-# TLS ends here. Replace the host name, and put its certificate in the Secret sketchshape-tls.
+# TLS ends here. Replace the two host names, and put a certificate for both in the Secret sketchshape-tls.
 apiVersion: v1
 kind: Service
 metadata:
-  name: sketchshape-grpc
+  name: sketchshape-gateway
 spec:
   # During an upgrade this covers the ready gateways of both Ray clusters.
   selector: {sketchshape/gateway: "true"}
-  ports: [{name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}]
+  ports:
+    - {name: grpc, port: 50051, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: page, port: 8080, targetPort: page}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -24,4 +26,20 @@ spec:
     - host: shapes.example.com
       http:
         paths:
-          - {path: /, pathType: Prefix, backend: {service: {name: sketchshape-grpc, port: {name: grpc}}}}
+          - {path: /, pathType: Prefix, backend: {service: {name: sketchshape-gateway, port: {name: grpc}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: sketchshape-page
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 257m
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
+spec:
+  ingressClassName: nginx
+  tls: [{hosts: [draw.example.com], secretName: sketchshape-tls}]
+  rules:
+    - host: draw.example.com
+      http:
+        paths:
+          - {path: /, pathType: Prefix, backend: {service: {name: sketchshape-gateway, port: {name: page}}}}

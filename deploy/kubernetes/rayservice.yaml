@@ -77,7 +77,10 @@ spec:
                 image: sketchshape:cpu
                 env: [*auth, *token, {name: SKETCHSHAPE_HOST, value: 0.0.0.0}, {name: SKETCHSHAPE_KEYS_FILE, value: /keys/keys.json}]
                 envFrom: *stores
-                ports: [{name: grpc, containerPort: 50051}, &metrics {name: app-metrics, containerPort: 9464}]
+                ports:
+                  - {name: grpc, containerPort: 50051}
+                  - {name: page, containerPort: 8080}
+                  - &metrics {name: app-metrics, containerPort: 9464}
                 readinessProbe: {grpc: {port: 50051}, periodSeconds: 2}
                 volumeMounts: [{name: keys, mountPath: /keys, readOnly: true}]
                 resources: {requests: {cpu: 2, memory: 4Gi}, limits: {cpu: 2, memory: 4Gi}}

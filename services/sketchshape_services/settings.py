@@ -6,6 +6,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sketchshape.options import Backend, Precision, Runtime
+from sketchshape_services.ports import address
 
 _DEFAULT = Runtime()
 
@@ -34,6 +35,7 @@ class ServiceSettings(Settings):
 
     host: str = "127.0.0.1"
     grpc_port: int = 50051
+    http_port: int = 8080
     metrics_port: int = 9464
     keys_file: Path | None = None
     model: str = "default"  # of a new library
@@ -55,7 +57,14 @@ class ServiceSettings(Settings):
     stage_seconds: PositiveFloat = 120  # the deadline of a call to a stage
 
     @property
+    def local_host(self) -> str:
+        return "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+
+    @property
     def local_address(self) -> str:
         """Where this machine reaches the gateway."""
-        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
-        return f"[{host}]:{self.grpc_port}" if ":" in host else f"{host}:{self.grpc_port}"
+        return address(self.local_host, self.grpc_port)
+
+    @property
+    def page_url(self) -> str:
+        return f"http://{address(self.local_host, self.http_port)}"

@@ -28,11 +28,15 @@ FILES_AT_ONCE = 8  # uploaded or awaited
 
 
 class RemoteLibrary(Library):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, follows_links: bool = True) -> None:
+        self._follows_links = follows_links
         self._connection, self._remote = connection, RemoteDestination(connection)
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
         self._reindex(None if model is None else find_model(model), progress)
+
+    def count(self) -> int:
+        return int(self._connection.call("GetLibrary", pb.GetLibraryRequest()).entry_count)
 
     def close(self) -> None:
         self._connection.channel.close()

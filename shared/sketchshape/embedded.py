@@ -53,6 +53,9 @@ class EmbeddedLibrary(Library):
             self.engine.reindex(self._model() if model is None else find_model(model), progress)
             self._chosen = None
 
+    def count(self) -> int:
+        return len(self._catalog.slots())
+
     def close(self) -> None:
         self._milvus.close()
 

@@ -5,20 +5,21 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, Literal, Self, TypeVar
 
 from PIL import Image
 
 from sketchshape import limits
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.errors import InputError, NotFoundError
+from sketchshape.geometry.files import MeshFile, gather_mesh_file, read_mesh_file
 from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match, Mode, Style
-from sketchshape.queries import Query, Viewpoint
+from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.results import AddResult, Entry, Hit, Progress
 from sketchshape.sketches.normal import Picture
-from sketchshape.sketches.reading import Sketch, read_sketch
+from sketchshape.sketches.photos import Photo, read_photo
+from sketchshape.sketches.reading import Drawing, Sketch, read_sketch
 from sketchshape.sources import find_sources
 from sketchshape.storage.archive import check_record, read_archive
 from sketchshape.storage.catalog import Catalog
@@ -32,6 +33,8 @@ T = TypeVar("T")
 
 class Library(ABC):
     """A searchable collection of meshes. `sketchshape.open` and `connect` give one; threads may share it."""
+
+    _follows_links = True  # to files on this machine, which a server that acts for its callers must not
 
     def add(
         self,
@@ -73,22 +76,73 @@ class Library(ABC):
             done = _collect(results, len(sources), on_result, progress)
             return done + _collect(prune_folders(target, places) if prune else [], 0, on_result, None)
 
+    def upload(
+        self,
+        name: str,
+        data: bytes,
+        *,
+        side_files: Mapping[str, bytes] | None = None,
+        id: str | None = None,
+        tags: Iterable[str] = (),
+        metadata: Mapping[str, str] | None = None,
+        up: Axis | Literal["auto"] = "auto",
+    ) -> Entry:
+        """Add a mesh from memory, replacing any entry of its id, which by default is the start of its digest.
+
+        The suffix of `name` gives the format. `side_files` are a glTF's buffers, by relative path.
+        """
+        limits.check_text("a name", name, limits.MAX_NAME_BYTES)
+        file = gather_mesh_file(PureWindowsPath(name).name, data, side_files or {})
+        labels = limits.check_tags(tags), limits.check_metadata(metadata or {})
+        entry_id, axis = file.digest[:16] if id is None else id, None if up == "auto" else up
+        entry = Entry(entry_id, name, "", file.digest, *labels, None, axis)
+        check_record(record := Record(entry, (file.name, *sorted(file.side_files)), (), linked=False))
+        with self._destination(changing=True) as destination:
+            return destination.put(record, file).entry
+
     def search(
         self,
-        sketch: Sketch,
+        sketch: Sketch | None = None,
         *,
+        text: str | None = None,
+        photo: Photo | None = None,
+        like: PathLike | StoredShape | GivenShape | None = None,
         top_k: int = 10,
         match: Match = "category",
         mode: Mode = "fast",
         tags: Iterable[str] = (),
     ) -> builtins.list[Hit]:
-        """The entries most like a sketch, best first, among those that have all the tags.
+        """The entries most like a sketch, a photo or a shape, best first, among those that have all the tags.
 
-        A sketch is a path, a file's bytes, a Pillow image, an array, or Quick, Draw! strokes. `match`
-        asks for shapes of the drawn kind ("category") or for the very shape ("instance"). The "refined" `mode`
-        renders the best hits again, from cameras predicted for this sketch, and scores those views too.
+        A sketch or a photo is a path, a file's bytes, a Pillow image or an array, and a sketch may be Quick, Draw!
+        strokes. `like` is an entry's id or a mesh file's path. `text` goes with any of them, or stands alone.
+
+        `match` asks for shapes of that kind ("category") or for the very shape ("instance"). The "refined" `mode`
+        renders a sketch's best hits again, from cameras predicted for it, and scores those views too.
         """
-        return self._search(Query(read_sketch(sketch), top_k, match, mode, limits.check_tags(tags)))
+        if sum(given is not None for given in (sketch, photo, like)) > 1:
+            raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
+        subject: Subject | None = None
+        if sketch is not None:
+            subject = Drawing(read_sketch(sketch))
+        elif photo is not None:
+            subject = read_photo(photo)
+        elif like is not None:
+            subject = like if isinstance(like, StoredShape | GivenShape) else self._shape_called(like)
+        return self._search(Query(subject, text, top_k, match, mode, limits.check_tags(tags)))
+
+    def _shape_called(self, name: PathLike) -> StoredShape | GivenShape:
+        if isinstance(name, str):
+            try:
+                return StoredShape(self._find(name).entry.id)
+            except NotFoundError:
+                if not os.path.exists(name):  # noqa: PTH110 (it never raises)
+                    raise NotFoundError(f"{name!r} is neither an entry's id nor a mesh file") from None
+        return GivenShape.read(read_mesh_file(Path(name)))
+
+    @abstractmethod
+    def count(self) -> int:
+        """The number of entries."""
 
     def list(self, *, tags: Iterable[str] = ()) -> builtins.list[Entry]:
         """The entries that have all the tags, by name."""
@@ -131,11 +185,15 @@ class Library(ABC):
         """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up."""
         return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style)))
 
+    def files(self, id: str) -> dict[str, bytes]:
+        """An entry's original files by relative path, the mesh first."""
+        check_record(record := self._find(id))
+        file = _linked_file(record) if record.linked and self._follows_links else self._original(record)
+        return {file.name: file.data, **file.side_files}
+
     def download(self, id: str, folder: PathLike) -> Path:
         """Write an entry's original files into a folder, and return the mesh's path."""
-        check_record(record := self._find(id))
-        file = _linked_file(record) if record.linked else self._original(record)
-        files = {Path(folder, name): data for name, data in {file.name: file.data, **file.side_files}.items()}
+        files = {Path(folder, name): data for name, data in self.files(id).items()}
         try:
             for path, data in files.items():
                 if path.exists() and path.read_bytes() != data:
@@ -145,7 +203,7 @@ class Library(ABC):
                 path.write_bytes(data)
         except OSError as error:
             raise InputError(f"{error.filename} cannot be written ({error.strerror})") from None
-        return Path(folder, file.name)
+        return next(iter(files))
 
     def import_(
         self,

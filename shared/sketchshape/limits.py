@@ -8,6 +8,7 @@ from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
 
 MAX_TOP_K = 10_000
+MAX_WORDS_BYTES = 1024
 MIN_VIEW_SIZE, MAX_VIEW_SIZE = 16, 1024
 # An entry's text must fit the 65,535 bytes of a Milvus field even if JSON escapes every byte as six.
 MAX_ID_BYTES, MAX_NAME_BYTES = 256, 1024
@@ -21,6 +22,11 @@ def check_text(what: str, text: object, most: int) -> str:
     if _size(what, text) > most:
         raise InputError(f"{what} is longer than {most} bytes; shorten it")
     return text
+
+
+def check_words(text: object) -> None:
+    if not any(map(str.isalnum, check_text("the text", text, MAX_WORDS_BYTES))):
+        raise InputError("the text has no words in it; say what to look for")
 
 
 def check_tags(tags: str | Iterable[str]) -> tuple[str, ...]:

@@ -1,23 +1,66 @@
 """What can be asked of a library. An instance that exists is valid."""
 
 import math
+import re
+import threading
 from dataclasses import dataclass
+from typing import Self
 
 from sketchshape import limits
 from sketchshape.errors import InputError
+from sketchshape.geometry.files import MeshFile, load_mesh
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, Axis, Mesh, simplify
 from sketchshape.options import Match, Mode, Style
-from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.photos import NormalPhoto
+from sketchshape.sketches.reading import Drawing
+
+_READING = threading.Lock()  # a small file can unpack to gigabytes, so a server's searches take turns
+
+
+@dataclass(frozen=True)
+class StoredShape:
+    id: str
+
+    def __post_init__(self) -> None:
+        limits.check_text("an id", self.id, limits.MAX_ID_BYTES)
+
+
+@dataclass(frozen=True)
+class GivenShape:
+    """A mesh file that need not be in the library."""
+
+    mesh: Mesh  # normalised, in the file's own axes
+    digest: str
+    up: Axis | None
+
+    def __post_init__(self) -> None:
+        limits.check_up(self.up or "auto")
+        if not re.fullmatch("[0-9a-f]{64}", self.digest):
+            raise InputError("a mesh's digest must be 64 hex digits")
+
+    @classmethod
+    def read(cls, file: MeshFile) -> Self:
+        with _READING:
+            return cls(simplify(load_mesh(file)[0], MAX_PASSING_FACES), file.digest, file.up)
+
+
+Subject = Drawing | NormalPhoto | StoredShape | GivenShape
 
 
 @dataclass(frozen=True)
 class Query:
-    picture: Picture  # in normal form
+    subject: Subject | None
+    text: str | None
     top_k: int
     match: Match
     mode: Mode
     tags: tuple[str, ...]
 
     def __post_init__(self) -> None:
+        if self.text is not None:
+            limits.check_words(self.text)
+        elif self.subject is None:
+            raise InputError("a search needs a sketch, words, a photo or a shape")
         limits.check_count("top_k", self.top_k, 1, limits.MAX_TOP_K)
         limits.check_choice("match", self.match, Match)
         limits.check_choice("mode", self.mode, Mode)

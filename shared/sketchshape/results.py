@@ -21,7 +21,7 @@ class Entry:
     tags: tuple[str, ...]
     metadata: dict[str, str]
     triangles: int | None
-    up: Axis  # the file's axis that is shown pointing up
+    up: Axis | None  # the file's axis that is shown pointing up; a stored mesh always has one
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A picture of queries beside their hits, each hit from the camera that matched."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,16 +14,16 @@ CELL, CAPTION, GAP, COLUMNS = 160, 38, 12, 10
 MAX_TILES = 500  # hits beyond these are left off
 
 
-def draw_sheet(library: Library, searches: Sequence[tuple[str, Picture, Sequence[Hit]]]) -> Image.Image:
-    """Each search is a query's label, its picture and its hits, and starts a row."""
+def draw_sheet(library: Library, searches: Sequence[tuple[str, Picture | None, Sequence[Hit]]]) -> Image.Image:
+    """Each search is a query's label, its picture if it has one, and its hits, and starts a row."""
     tiles: list[tuple[int, int, Image.Image, str, str]] = []
     row = 0
     for label, picture, hits in searches:
         if len(tiles) >= MAX_TILES:
             break
         shown = hits[: MAX_TILES - len(tiles)]
-        sketch = Image.fromarray(picture).resize((CELL, CELL), Image.Resampling.LANCZOS)
-        tiles.append((row, 0, sketch, Path(label).name, "query"))
+        query = _lettered(label) if picture is None else Image.fromarray(picture)
+        tiles.append((row, 0, query.resize((CELL, CELL), Image.Resampling.LANCZOS), Path(label).name, "query"))
         for rank, hit in enumerate(shown):
             view = library.view(hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL)
             tiles.append((row + rank // COLUMNS, 1 + rank % COLUMNS, view, hit.name, f"{hit.score:.3f}"))
@@ -42,6 +43,12 @@ def draw_sheet(library: Library, searches: Sequence[tuple[str, Picture, Sequence
         pen.text((left + CELL // 2, top + CELL + 4), title, fill=0, font=font, anchor="ma")
         pen.text((left + CELL // 2, top + CELL + 21), note, fill=110, font=font, anchor="ma")
     return sheet
+
+
+def _lettered(label: str) -> Image.Image:
+    tile, lines = Image.new("L", (CELL, CELL), 255), textwrap.fill(label, 18, max_lines=8, placeholder="…")
+    ImageDraw.Draw(tile).text((CELL // 2, CELL // 2), lines, fill=0, font=_font(), anchor="mm", align="center")
+    return tile
 
 
 def _font() -> ImageFont.FreeTypeFont:

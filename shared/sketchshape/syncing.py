@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, parse_mesh, read_mesh_file
+from sketchshape.geometry.files import MeshFile, load_mesh, read_mesh_file
 from sketchshape.geometry.mesh import Axis
 from sketchshape.limits import check_metadata, check_tags
 from sketchshape.results import AddResult, Entry, Status
@@ -37,7 +37,7 @@ class AddRequest:
     id: str | None  # the caller's own, which replaces the whole entry
     tags: tuple[str, ...]
     metadata: Mapping[str, str]
-    up: Axis | None  # None leaves it to the file
+    up: Axis | None  # None leaves it to the format, or else to the shape
     link: bool
 
 
@@ -57,7 +57,7 @@ class DryRun:
         pass
 
     def put(self, record: Record, file: MeshFile | None) -> Record:
-        return record.with_entry(triangles=len(parse_mesh(file).faces)) if file else record
+        return record.with_entry(triangles=load_mesh(file)[1]) if file else record
 
     def delete(self, entry_ids: Sequence[str]) -> None:
         pass
@@ -110,7 +110,7 @@ def _wanted(
     side_files = sorted(file.side_files)
     stamps = (first, *(stamp(source.absolute.parent / name) for name in side_files))
     same = before.entry if before and before.entry.digest == file.digest else None
-    up = request.up or (same.up if same else file.up or "y")
+    up = request.up or (same.up if same else None)
     triangles = same.triangles if same else None
     entry = Entry(entry_id, name, str(source.absolute), file.digest, tags, metadata, triangles, up)
     return Record(entry, (file.name, *side_files), stamps, request.link), file

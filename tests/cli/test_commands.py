@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from sketchshape.sheet import CELL, GAP
-from tests.samples import SKETCHES, copy_examples, json_lines, run, write_wedge
+from tests.samples import MODELS, SKETCHES, copy_examples, json_lines, run, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
 
@@ -60,9 +60,18 @@ def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery
     np.testing.assert_array_equal(tile, gallery.view(hit.id, hit.azimuth, hit.elevation, size=CELL))
 
 
+def test_search_takes_words_a_photo_or_a_shape(gallery, gallery_folder, tmp_path):
+    [piano] = gallery.search(text="piano", top_k=1)
+    gallery.view(piano.id, 50, 25).save(photo := tmp_path / "photo.jpg")
+    for flags in (["--text", "piano"], ["--photo", photo], ["--like", MODELS / "piano_grand.glb"]):
+        done = run("search", *flags, "--library", gallery_folder, "--top-k", 1, "--json", "--sheet", tmp_path / "s.png")
+        assert (done.returncode, json_lines(done.stdout)[0]["hits"][0]["name"]) == (0, "piano_grand.glb")
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
+        (["search", CHAIR, "--like", "x"], 2, "give sketches"),
         (["search", CHAIR, "--top-k", "10001"], 2, "10000"),
         (["search", CHAIR, "--sheet", "sheet.txt"], 2, ".png"),
         (["add", "a.obj", "--set", "novalue"], 2, "KEY=VALUE"),
@@ -100,3 +109,6 @@ def test_evaluate_scores_folders_of_classes(cli, tmp_path):
     assert (report["metrics"]["NN"], report["metrics"]["mAP"]) == pytest.approx((1 / 2, (1 + 1 / 3) / 2))
     assert Image.open(tmp_path / "pr.png").size == (750, 600)
     assert "66.7" in cli("evaluate", *folders).stdout
+    for flags, queries in ((["--text"], 2), (["--like", "--turn", "z", "--up", "z"], 2)):
+        [report] = json_lines(cli("evaluate", *folders[:2], *flags, "--json").stdout)
+        assert (report["queries"], report["metrics"]["mAP"]) == (queries, 1)

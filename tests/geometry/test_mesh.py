@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchshape.geometry import mesh as module
-from sketchshape.geometry.mesh import UPRIGHT, Mesh, decode_mesh, encode_mesh, normalise, sample_surface
+from sketchshape.geometry.mesh import UPRIGHT, Mesh, decode_mesh, encode_mesh, normalise, sample_surface, turn
 
 WEDGE = Mesh(np.array([[0, 0, 0], [2, 0, 0], [0, 5, 0], [0, 0, 1.0]]), np.array([[0, 1, 2], [0, 1, 3], [1, 2, 3]]))
 
@@ -25,7 +25,7 @@ def test_units_and_position_do_not_matter(scale, shift):
 def test_the_up_axis_becomes_y_by_a_rotation(up):
     axis = np.eye(3)["xyz".index(up[-1])] * (-1 if up[0] == "-" else 1)
     spike = Mesh(np.array([9 * axis, np.roll(axis, 1), np.roll(axis, 2)]), np.array([[0, 1, 2]]))
-    assert corners(normalise(spike, up))[0, 0, 1] > 0.9
+    assert corners(turn(normalise(spike), UPRIGHT[up]))[0, 0, 1] > 0.9
     assert np.linalg.det(UPRIGHT[up]) == pytest.approx(1)
 
 

@@ -25,7 +25,7 @@ def test_an_added_file_is_described_by_its_entry(library, tmp_path):
     path = write_wedge(tmp_path / "in/Möbel 椅子/Wedge.OBJ")
     write_wedge(tmp_path / "in/.hidden/skipped.obj")
     (tmp_path / "in/texture.png").touch()
-    [result] = library.add(tmp_path / "in", tags=["b", "a"], metadata={"maker": "x"})
+    [result] = library.add(tmp_path / "in", tags=["b", "a"], metadata={"maker": "x"}, up="y")
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     assert result == sketchshape.AddResult(str(path), "added", result.id, 4)
     expected = sketchshape.Entry(

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from transformers import SiglipVisionModel
+from transformers import SiglipTextModel, SiglipTokenizer, SiglipVisionModel
 
 from sketchshape import InputError, Runtime
-from sketchshape.models.backbone import CHECKPOINT, find_checkpoint, in_batches, load_siglip_backbone
+from sketchshape.models.backbone import CHECKPOINT, find_file, in_batches, load_siglip_backbone
 from sketchshape.models.config import SiglipConfig
 from sketchshape.models.runners import torch_runner
 from sketchshape.models.siglip import load_siglip
+from sketchshape.models.text import PROMPT, TextTower
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.retrieval.reranking import unit
 from sketchshape.sketches.normal import shrink
@@ -26,7 +27,7 @@ def pictures(kind):
 
 
 def in_torch(size):
-    return in_batches(torch_runner(load_siglip(find_checkpoint(CONFIG, CPU), size), "cpu"), "cpu")
+    return in_batches(torch_runner(load_siglip(find_file(CHECKPOINT, CONFIG, CPU), size), "cpu"), "cpu")
 
 
 def test_the_image_tower_computes_what_the_publishers_does():
@@ -46,20 +47,30 @@ def test_eight_bits_keep_a_mean_cosine_of_99_percent(kind):
     assert cosines[:, 1:].mean() >= 0.99
 
 
+def test_the_text_tower_in_eight_bits_agrees_with_the_publishers():
+    texts, hub = ["chair", "Hot-air Balloon", "a dog that is sitting"], {"revision": CONFIG.revision}
+    prompts = [PROMPT.format(text) for text in ("chair", "hot air balloon", "dog that is sitting")]
+    numbers = SiglipTokenizer.from_pretrained(CONFIG.repository, **hub)(prompts, padding="max_length")["input_ids"]
+    expected = SiglipTextModel.from_pretrained(CONFIG.repository, **hub)(torch.tensor(numbers)).pooler_output.detach()
+    tower = TextTower(CONFIG, CPU)
+    assert tower.tokenise(texts).tolist() == numbers
+    assert (tower(texts) * unit(expected.numpy())).sum(axis=1).mean() >= 0.99
+
+
 def test_a_descriptor_does_not_depend_on_its_batch():
     batch, backbone = pictures("sketches"), load_siglip_backbone(CONFIG, CONFIG.size, CPU)
     assert unit(backbone(batch[1:2])[0, 0]) @ unit(backbone(batch)[1, 0]) > 0.9999
 
 
 def test_a_folder_stands_in_for_the_hub(tmp_path):
-    (tmp_path / CHECKPOINT).symlink_to(find_checkpoint(CONFIG, CPU))
+    (tmp_path / CHECKPOINT).symlink_to(find_file(CHECKPOINT, CONFIG, CPU))
     elsewhere = CONFIG.model_copy(update={"repository": "not a repository"})
-    assert find_checkpoint(elsewhere, Runtime(backbone=tmp_path)) == tmp_path / CHECKPOINT
+    assert find_file(CHECKPOINT, elsewhere, Runtime(backbone=tmp_path)) == tmp_path / CHECKPOINT
 
 
 def test_a_folder_with_other_weights_is_refused(tmp_path):
     with pytest.raises(InputError, match="is missing"):
-        find_checkpoint(CONFIG, Runtime(backbone=tmp_path))
+        find_file(CHECKPOINT, CONFIG, Runtime(backbone=tmp_path))
     (tmp_path / CHECKPOINT).write_bytes(b"other weights")
     with pytest.raises(InputError, match="is not google/siglip"):
-        find_checkpoint(CONFIG, Runtime(backbone=tmp_path))
+        find_file(CHECKPOINT, CONFIG, Runtime(backbone=tmp_path))

@@ -17,7 +17,11 @@ from sketchshape_training.recipes import make_recipe
 from tests.samples import SMALL_PAPER
 
 HEADS, VIEWER = ["sketch", "shape"], ["surface", "cameras"]
-PARTS = {"untrained": HEADS, "default": HEADS + VIEWER, "paper": ["backbone", *HEADS, *VIEWER]}
+PARTS = {
+    "untrained": [*HEADS, "text"],
+    "default": [*HEADS, *VIEWER, "text", "recognise"],
+    "paper": ["backbone", *HEADS, *VIEWER],
+}
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from sketchshape import AccessError, InputError, Runtime, UnavailableError
 from sketchshape.remote.connection import Connection
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.guard import SCOPES
-from sketchshape_services.stack.children import free_port
+from sketchshape_services.ports import free_port
 from sketchshape_services.stack.programs import find_program
 from tests.samples import SKETCHES, copy_examples, json_lines, run, write_quick_model, write_wedge
 from tests.stack import KEY, eventually
@@ -249,7 +249,7 @@ def test_a_served_library_moves_to_another_model_and_back(furnished, tmp_path):
 
 
 def test_what_we_start_listens_on_loopback_and_talks_to_nothing_else(stack):
-    ours = {stack.port, stack.metrics_port}
+    ours = {stack.port, stack.metrics_port, stack.http_port}
     stores = set(stack.status()["processes"].values())
     for process in stack.processes():
         for link in process.net_connections() if process.is_running() else []:

@@ -14,8 +14,9 @@ from typer.main import get_command
 
 from sketchshape import NotFoundError, Runtime
 from sketchshape_services.cli.main import app
+from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
-from sketchshape_services.stack.children import Child, free_port
+from sketchshape_services.stack.children import Child
 from sketchshape_services.stack.programs import find_program
 from sketchshape_services.stack.supervisor import SERVE_VARIABLES
 from tests.samples import ROOT, SKETCHES, write_wedge

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from sketchshape.errors import InputError
-from sketchshape.sketches import reading, strokes
+from sketchshape.sketches import images, reading, strokes
 from sketchshape.sketches.normal import draw_strokes
 from sketchshape.sketches.reading import parse_strokes, read_sketch, read_sketches
 
@@ -177,13 +177,13 @@ def test_an_svg_cannot_show_a_file(tmp_path, element):
 
 
 def test_pixels_are_counted_before_decoding(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_SKETCH_PIXELS", 1000)
+    monkeypatch.setattr(images, "MAX_PIXELS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 pixels"):
         read_sketch(saved(drawn())[:100])
 
 
 def test_bytes_and_points_are_limited(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_SKETCH_BYTES", 100)
+    monkeypatch.setattr(images, "MAX_IMAGE_BYTES", 100)
     monkeypatch.setattr(strokes, "MAX_STROKE_POINTS", 5)
     with pytest.raises(InputError, match="limit of 100 bytes"):
         read_sketch(saved(drawn()))

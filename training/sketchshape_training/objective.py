@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sketchshape.models.aligned import NEVER, AlignedHeads
-from sketchshape.models.backbone import find_checkpoint
+from sketchshape.models.backbone import CHECKPOINT, find_file
 from sketchshape.models.latent import LINES, SKETCH, Latent
 from sketchshape.models.network import Network
 from sketchshape.models.siglip import load_siglip
@@ -49,7 +49,7 @@ class Objective(nn.Module):
         # In a list, so that a frozen backbone is in neither checkpoints nor the optimiser.
         self.backbones: list[nn.Module] = [network.backbone] if network.backbone else []
         if config.backbone.kind == "siglip" and recipe.rendered_steps:
-            checkpoint = find_checkpoint(config.backbone, runtime)
+            checkpoint = find_file(CHECKPOINT, config.backbone, runtime)
             self.backbones.append(load_siglip(checkpoint, config.backbone.size).to(device))
         words = {word: n for n, word in enumerate(getattr(config.heads, "words", ()))}
         self.word_of = np.array([*(words.get(as_word(label), NONE) for label in corpus.labels), NONE])

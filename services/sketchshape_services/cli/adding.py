@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from sketchshape import AddResult
 from sketchshape_services.cli import options, output
 
-Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
-
 
 def add(
     paths: Annotated[list[Path], typer.Argument(readable=False, help="Mesh files, or folders to walk in depth.")],
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
-    up: Annotated[Up, typer.Option(envvar="SKETCHSHAPE_UP", help="The files' up axis.")] = "auto",
+    up: options.UpOption = "auto",
     tag: options.NewTags = None,
     metadata: options.NewMetadata = None,
     entry_id: Annotated[str | None, typer.Option("--id", help="Your own id for a single file.")] = None,

@@ -7,6 +7,7 @@ import typer
 
 from sketchshape import InputError
 from sketchshape.options import Mode
+from sketchshape.sketches.reading import Drawing
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
 
@@ -19,6 +20,12 @@ def evaluate(
     queries: Annotated[Path | None, typer.Option(metavar="DIR", help="The sketches to search with.")] = None,
     drawn: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Search with N jittered line renders of each mesh instead.")
+    ] = None,
+    text: Annotated[bool, typer.Option("--text", help="Search with each class's name instead.")] = False,
+    like: Annotated[bool, typer.Option("--like", help="Search with each mesh, among the others, instead.")] = False,
+    up: options.UpOption = "auto",
+    turn: Annotated[
+        Literal["z", "random"] | None, typer.Option(help="First turn a Y-up gallery Z-up, or each mesh any of 24 ways.")
     ] = None,
     gallery_classes: Annotated[Path | None, typer.Option(metavar="CLA", help="The meshes' .cla file.")] = None,
     query_classes: Annotated[Path | None, typer.Option(metavar="CLA", help="The sketches' .cla file.")] = None,
@@ -38,43 +45,50 @@ def evaluate(
     as_json: options.JsonOption = False,
 ) -> None:
     """Measure retrieval on labelled data. Without a .cla file, a subfolder's or a file's name is its label."""
-    if (queries is None) == (drawn is None):
-        raise typer.BadParameter("give either --queries or --drawn")
+    if sum(map(bool, (queries, drawn, text, like))) != 1:
+        raise typer.BadParameter("give one of --queries, --drawn, --text and --like")
     if unseen and not class_map:
         raise typer.BadParameter("--unseen needs --class-map")
     from sketchshape_training.data.classes import read_class_map
     from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches, read_drawings, through_map
-    from sketchshape_training.evaluation.ranking import open_gallery, score
+    from sketchshape_training.evaluation.ranking import class_names, open_gallery, own_shapes, score
+    from sketchshape_training.evaluation.turning import turned
 
-    shapes, sketches = find_shapes(gallery, gallery_classes), []
+    shapes, asked = find_shapes(gallery, gallery_classes), []
     if queries:
         files = find_sketches(queries, query_classes, split)
         renamed, marked = read_class_map(class_map) if class_map else ({}, set())
         wanted = [f for f in files if not class_map or f.label in (marked if unseen else renamed)]
         usable = through_map(wanted, renamed, shapes)
-        sketches = [(picture, f.label) for f in usable for picture in read_drawings(f.path, split)]
-        if not sketches:
+        asked = [({"sketch": Drawing(picture)}, f.label) for f in usable for picture in read_drawings(f.path, split)]
+        if not asked:
             raise InputError(
                 f"no sketch in {queries} has the label of a mesh in {gallery} (such as {files[0].label!r} and "
                 f"{shapes[0].label!r}); name their folders alike, or give .cla files or a class map"
             )
         if len(usable) < len(files):
             output.say(f"{len(files) - len(usable):,} sketch files are of other classes, and are left out")
-    elif match == "instance":
+    elif drawn and match == "instance":
         shapes = [Labelled(shape.path, str(shape.path)) for shape in shapes]
 
     modes: list[Mode] = ["fast", "refined"] if mode == "both" else [mode]
     runtime, viewer = options.read_settings(Settings).runtime, None
-    with output.progress_bar("Evaluating") as bar, open_gallery(shapes, model or "default", runtime, bar) as indexed:
+    shapes = turned(shapes, turn, runtime.cache) if turn else shapes
+    with (
+        output.progress_bar("Evaluating") as bar,
+        open_gallery(shapes, model or "default", runtime, up, bar) as indexed,
+    ):
         if drawn:
             from sketchshape_training.evaluation.viewpoints import imitate, judge_viewer
 
             imitations = list(imitate(indexed, drawn))
-            sketches = [(imitation.picture, indexed.labels[imitation.entry_id]) for imitation in imitations]
-        scores = {name: score(indexed, output.track(sketches, bar), match, name) for name in modes}
+            asked = [({"sketch": Drawing(each.picture)}, indexed.labels[each.entry_id]) for each in imitations]
+        elif text or like:
+            asked = class_names(indexed) if text else own_shapes(indexed)
+        scores = {name: score(indexed, output.track(asked, bar), match, name) for name in modes}
         if drawn and "refined" in modes:
             viewer = judge_viewer(indexed, output.track(imitations, bar))
-    _report(scores, viewer, len(sketches), len(shapes), as_json)
+    _report(scores, viewer, len(asked), len(shapes), as_json)
     if plot:
         from sketchshape_training.evaluation.plot import plot_precision
 

@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from sketchshape import SketchshapeError
-from sketchshape_services.cli import adding, entries, evaluating, output, searching, serving, training
+from sketchshape_services.cli import adding, entries, evaluating, output, page, searching, serving, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     adding.add,
     searching.search,
+    page.ui,
     entries.list_,
     entries.get,
     entries.update,

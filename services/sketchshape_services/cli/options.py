@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import platformdirs
 import typer
@@ -38,6 +38,11 @@ LibraryOption = Annotated[
 ]
 ServerOption = Annotated[
     str | None, typer.Option("--server", metavar="HOST:PORT", help="A served library; its key is SKETCHSHAPE_API_KEY.")
+]
+HostOption = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
+HttpPortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="The web page's.", show_default="8080")]
+UpOption = Annotated[
+    Literal["auto", "x", "y", "z", "-x", "-y", "-z"], typer.Option(envvar="SKETCHSHAPE_UP", help="The meshes' up axis.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else on stdout.")]
 MatchOption = Annotated[

@@ -1,26 +1,37 @@
 """The search command."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sketchshape import Hit, InputError
-from sketchshape.limits import MAX_TOP_K
+from sketchshape import Hit, InputError, NotFoundError, limits
 from sketchshape.options import Mode
 from sketchshape.sheet import MAX_TILES, draw_sheet
 from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.photos import read_photo
 from sketchshape.sketches.reading import Drawing, read_sketches
 from sketchshape_services.cli import options, output
 
+# A label, a picture for the sheet, and the search's arguments or why there are none.
+Asked = tuple[str, Picture | None, dict[str, Any] | InputError]
+
 
 def search(
-    sketches: Annotated[list[Path], typer.Argument(readable=False, help="PNG, JPEG, WebP, SVG or Quick, Draw! files.")],
+    sketches: Annotated[
+        list[Path] | None, typer.Argument(readable=False, help="PNG, JPEG, WebP, SVG or Quick, Draw! files.")
+    ] = None,
+    text: Annotated[str | None, typer.Option(metavar="WORDS", help="Alone, or added to the other query.")] = None,
+    like: Annotated[str | None, typer.Option(metavar="ID_OR_MESH", help="Search with an entry or a mesh file.")] = None,
+    photo: Annotated[Path | None, typer.Option(readable=False, metavar="FILE", help="Search with a photo.")] = None,
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
-    top_k: Annotated[int, typer.Option(min=1, max=MAX_TOP_K, envvar="SKETCHSHAPE_TOP_K", help="How many hits.")] = 10,
+    top_k: Annotated[
+        int, typer.Option(min=1, max=limits.MAX_TOP_K, envvar="SKETCHSHAPE_TOP_K", help="How many hits.")
+    ] = 10,
     match: options.MatchOption = "category",
     mode: Annotated[
         Mode, typer.Option(envvar="SKETCHSHAPE_MODE", help="Refined also renders the best hits for this sketch.")
@@ -32,25 +43,48 @@ def search(
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Find the shapes that look like each sketch."""
+    """Find the shapes that look like each sketch, or like words, a photo or another shape."""
+    subjects = bool(sketches) + (like is not None) + (photo is not None)
+    if subjects > 1 or (not subjects and text is None):
+        raise typer.BadParameter("give sketches, --like or --photo, or --text, which can also go with any of them")
+    if text is not None:
+        with options.usage():
+            limits.check_words(text)
     refused = False
-    drawn: list[tuple[str, Picture, list[Hit]]] = []
+    drawn: list[tuple[str, Picture | None, list[Hit]]] = []
     with options.open_library(library, server) as shapes:
-        for label, picture in chain.from_iterable(map(read_sketches, sketches)):
-            if isinstance(picture, InputError):
-                _report(label, [], str(picture), as_json)
+        for label, picture, asked in _queries(sketches, text, like, photo):
+            try:
+                if isinstance(asked, InputError):
+                    raise asked
+                hits = shapes.search(**asked, text=text, top_k=top_k, match=match, mode=mode, tags=tag or ())
+            except (InputError, NotFoundError) as error:
+                _report(label, [], str(error), as_json)
                 refused = True
                 continue
-            hits = shapes.search(Drawing(picture), top_k=top_k, match=match, mode=mode, tags=tag or ())
             _report(label, hits, None, as_json)
             if not hits:
-                output.say("No entry has those tags" if tag else "The library is empty; add some meshes first")
+                output.say("No entry has those tags" if tag else "There is nothing to find; add some meshes first")
             if sheet and len(drawn) < MAX_TILES:
                 drawn.append((label, picture, hits))
         if sheet and drawn:
             draw_sheet(shapes, drawn).save(sheet)
             output.say(f"Wrote {sheet}")
     raise typer.Exit(refused)
+
+
+def _queries(sketches: list[Path] | None, text: str | None, like: str | None, photo: Path | None) -> Iterator[Asked]:
+    if sketches:
+        for label, read in chain.from_iterable(map(read_sketches, sketches)):
+            yield (label, None, read) if isinstance(read, InputError) else (label, read, {"sketch": Drawing(read)})
+    elif photo:
+        try:
+            normal = read_photo(photo)
+            yield str(photo), normal.picture, {"photo": normal}
+        except InputError as error:
+            yield str(photo), None, error
+    else:
+        yield str(text if like is None else like), None, {"like": like}
 
 
 def _report(label: str, hits: list[Hit], error: str | None, as_json: bool) -> None:

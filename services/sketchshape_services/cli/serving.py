@@ -24,8 +24,9 @@ DataOption = Annotated[
 
 def serve(
     data: DataOption = None,
-    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    host: options.HostOption = None,
     grpc_port: Annotated[int | None, typer.Option(min=1, max=65535, show_default="50051")] = None,
+    http_port: options.HttpPortOption = None,
     metrics_port: Annotated[int | None, typer.Option(min=1, max=65535, show_default="9464")] = None,
     model: options.ModelOption = None,
     config: Annotated[
@@ -39,13 +40,14 @@ def serve(
     from sketchshape_services.stack.folder import DataFolder
     from sketchshape_services.stack.supervisor import run_stack
 
-    flags = {"host": host, "grpc_port": grpc_port, "metrics_port": metrics_port, "model": model}
+    flags = {"host": host, "grpc_port": grpc_port, "http_port": http_port, "metrics_port": metrics_port, "model": model}
     settings = options.read_settings(ServiceSettings).model_copy(update={k: v for k, v in flags.items() if v})
     folder = DataFolder(_folder(data))
     keys = settings.keys_file or folder.keys
 
     def on_ready() -> None:
         output.say(f"Serving gRPC at {settings.local_address} and metrics on port {settings.metrics_port}", "bold")
+        output.say(f"The page to draw on is at {settings.page_url}", "bold")
         output.say(f"API keys are in {keys}. Ctrl-C stops everything.")
         if add:
             key = next((key.key for key in read_keys(keys).values() if "write" in key.scopes), None)

@@ -36,6 +36,7 @@ def train(
     shape_classes: Annotated[Path | None, _option("Data", "CLA", "The meshes' .cla file.")] = None,
     unlabelled: Annotated[list[Path] | None, _option("Data", "DIR", "Meshes to learn from as they are.")] = None,
     match: Annotated[Match, _option("Data", None, "Whether a label names a kind, or one mesh.")] = "category",
+    up: options.UpOption = "auto",
     class_map: Annotated[Path | None, _option("Data", "CSV", "Shape classes beside sketch classes.")] = None,
     hold_out: Annotated[Path | None, _option("Data", "CSV", "Use no sketch of a map's unseen classes.")] = None,
     hold_out_words: Annotated[bool, _option("Data", None, "Nor their names.", "--hold-out-words")] = False,
@@ -52,7 +53,7 @@ def train(
     as_json: options.JsonOption = False,
 ) -> None:
     """Train a model on Ray Train. Without a .cla file, a subfolder's or a file's name is its label."""
-    if not all(map(find_spec, ["ray", "tensorboard", "transformers"])):
+    if not all(map(find_spec, ["ray", "tensorboard"])):
         raise InputError('training needs more packages; install them with: pip install ".[train]"')
     from sketchshape_training.recipes import make_recipe
 
@@ -72,7 +73,10 @@ def train(
     from sketchshape_training.initial import initial_network, with_vocabulary
 
     runtime = options.read_settings(Settings).runtime
-    files, held = select_files(sketches or [], shapes, shape_classes, unlabelled or [], class_map, hold_out, match)
+    axis = None if up == "auto" else up
+    files, held = select_files(
+        sketches or [], shapes, shape_classes, unlabelled or [], class_map, hold_out, match, axis
+    )
     names = [*sorted(map(as_word, held)), *(read_words(words) if words else [])]
     banned = set(map(as_word, held)) if hold_out_words else set()
     labels = [] if files.paired else sorted({item.label for item in (*files.sketches, *files.shapes)})

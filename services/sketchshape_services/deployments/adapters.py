@@ -14,8 +14,8 @@ from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.options import Style
 from sketchshape.remote.failures import to_error
-from sketchshape.retrieval.stages import Floats, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
-from sketchshape_services.deployments.arrays import from_array, to_array
+from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape_services.deployments.arrays import from_array, from_mesh, to_array
 from sketchshape_services.telemetry import current_trace, timed
 
 MESSAGE_BYTES = 3 << 20  # Serve's gRPC transport stops at 4 MiB
@@ -49,26 +49,33 @@ class RemoteStages:
         call = messages.Encode(sketches=from_array(sketches))
         return SketchEmbeddings(*self._call("encode", self.handles.encoder, encode=call))
 
-    def describe(self, key: str) -> Floats:
-        return self._call("predict", self.handles.predictor, describe=messages.Describe(mesh_key=key))[0]
+    def read(self, text: str) -> Floats:
+        return self._call("encode", self.handles.encoder, read=text)[0]
+
+    def describe(self, mesh: MeshSource) -> Floats:
+        return self._call("predict", self.handles.predictor, describe=from_mesh(mesh))[0]
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
         call = messages.Predict(sketch=from_array(sketch), surfaces=from_array(surfaces), likeness=from_array(likeness))
         return self._call("predict", self.handles.predictor, predict=call)[0]
 
-    def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
-        call = messages.Render(mesh_key=key, angles=from_array(angles), style=style, size=size)
+    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
+        call = messages.Render(mesh=from_mesh(mesh), angles=from_array(angles), style=style, size=size)
         return self._call("render", self.handles.renderer, render=call)[0]
 
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
-        count = max(1, MESSAGE_BYTES // sum(views[0].nbytes for views in (lines, shaded) if views is not None))
+    def embed(self, lines: Pictures | None, shaded: Pictures | None) -> ShapeEmbeddings:
+        styles = {style: views for style, views in {"lines": lines, "shaded": shaded}.items() if views is not None}
+        count = max(1, MESSAGE_BYTES // sum(views[0].nbytes for views in styles.values()))
         results = []
-        for rows in (slice(start, start + count) for start in range(0, len(lines), count)):
+        for start in range(0, max(map(len, styles.values())), count):
             call = messages.Embed(
-                lines=from_array(lines[rows]), shaded=None if shaded is None else from_array(shaded[rows])
+                **{style: from_array(views[start : start + count]) for style, views in styles.items()}
             )
             results.append(self._call("embed", self.handles.embedder, embed=call))
         return ShapeEmbeddings(*map(np.concatenate, zip(*results, strict=True)))
+
+    def recognise(self, pictures: Pictures) -> Floats:
+        return self._call("embed", self.handles.embedder, recognise=from_array(pictures))[0]
 
     def _call(self, stage: str, handle: DeploymentHandle, **call: Any) -> list[NDArray[Any]]:
         trace = current_trace()

@@ -14,10 +14,13 @@ class Embedder(Stage):
     part = "embedder"
 
     def batch_key(self, request: StageRequest) -> object:
-        return request.embed.lines.shape[1:], request.embed.shaded.shape[1:]
+        return request.embed.lines.shape[1:], request.embed.shaded.shape[1:], request.recognise.shape[1:]
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
-        calls = [request.embed for request in requests]
-        shaded = np.concatenate([to_array(call.shaded) for call in calls]) if calls[0].HasField("shaded") else None
-        lines = [to_array(call.lines) for call in calls]
-        return stacked(lines, lambda batch: list(vars(pipeline.embedder.embed(batch, shaded)).values()))
+        if requests[0].HasField("recognise"):
+            pictures = [to_array(request.recognise) for request in requests]
+            return stacked(pictures, lambda batch: [pipeline.embedder.recognise(batch)])
+        lines = [to_array(r.embed.lines) for r in requests if r.embed.HasField("lines")]
+        shaded = [to_array(r.embed.shaded) for r in requests if r.embed.HasField("shaded")]
+        views = (np.concatenate(style) if style else None for style in (lines, shaded))
+        return stacked(lines or shaded, lambda _: list(vars(pipeline.embedder.embed(*views)).values()))

@@ -1,10 +1,11 @@
 """The gateway's deployment.
 
 A replica runs a gRPC server of its own. Serve's gRPC proxy would add a hop, cannot be kept to loopback,
-and has no standard health service.
+and has no standard health service. The web page is a client of that server, with each caller's own key.
 """
 
 import logging
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
 
+from sketchshape.client import RemoteLibrary
 from sketchshape.errors import SketchshapeError, UnavailableError
+from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import MAX_REQUEST_BYTES
 from sketchshape.v1 import library_pb2, library_pb2_grpc
 from sketchshape_services.deployments.host import Host
@@ -22,9 +25,12 @@ from sketchshape_services.gateway.guard import Guard
 from sketchshape_services.gateway.keys import Keyring
 from sketchshape_services.gateway.servicer import LibraryServicer
 from sketchshape_services.ingest.consumer import keep_running
+from sketchshape_services.ports import address, listen
+from sketchshape_services.web.access import Site
+from sketchshape_services.web.app import create_server
 
 SERVICE = library_pb2.DESCRIPTOR.services_by_name["LibraryService"].full_name
-DRAIN_SECONDS = 5
+DRAIN_SECONDS, PAGE_SECONDS = 5, 30
 SPARE_CALLS = 16  # beyond the limit, so that health checks and refusals are answered under load
 
 log = logging.getLogger("sketchshape")
@@ -35,10 +41,10 @@ class Gateway(Host):
         """`others` are bound to the gateway only so that Serve deploys them."""
         super().__init__(*stages)
         settings, self.warm = self.settings, False
-        calls = settings.max_calls + SPARE_CALLS
+        calls, keyring = settings.max_calls + SPARE_CALLS, Keyring(settings.keys_file, settings.api_key)
         self.server = grpc.server(
             ThreadPoolExecutor(calls),
-            interceptors=[Guard(SERVICE, Keyring(settings.keys_file, settings.api_key), settings.max_calls)],
+            interceptors=[Guard(SERVICE, keyring, settings.max_calls)],
             options=[("grpc.max_receive_message_length", MAX_REQUEST_BYTES)],
             maximum_concurrent_rpcs=calls,
         )
@@ -47,10 +53,20 @@ class Gateway(Host):
         health_pb2_grpc.add_HealthServicer_to_server(self.health, self.server)
         reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self.server)
         self._set_ready(False)
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        self.server.add_insecure_port(f"{host}:{settings.grpc_port}")
+        self.server.add_insecure_port(address(settings.host, settings.grpc_port))
         self.server.start()
+        self._serve_page(keyring)
         keep_running(self._check_readiness, self.stop)
+
+    def _serve_page(self, keyring: Keyring) -> None:
+        settings, own = self.settings, Connection(self.settings.local_address, None, PAGE_SECONDS)
+        site = Site(
+            lambda key: RemoteLibrary(own.with_key(key), follows_links=False), keyring, settings.max_upload_bytes
+        )
+        listener = listen(settings.host, settings.http_port, "--http-port", shared=True)
+        self.page = create_server(site)
+        self.page_thread = threading.Thread(target=self.page.run, args=[[listener]], daemon=True)
+        self.page_thread.start()
 
     def _check_readiness(self) -> None:
         try:
@@ -75,4 +91,6 @@ class Gateway(Host):
     def __del__(self) -> None:
         self.stop.set()
         self.health.enter_graceful_shutdown()
+        self.page.should_exit = True
+        self.page_thread.join(DRAIN_SECONDS)
         self.server.stop(DRAIN_SECONDS).wait()

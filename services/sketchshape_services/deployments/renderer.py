@@ -6,7 +6,7 @@ from typing import cast
 from sketchshape.internal.stages_pb2 import StageRequest
 from sketchshape.options import Style
 from sketchshape.retrieval.stages import Pipeline
-from sketchshape_services.deployments.arrays import to_array
+from sketchshape_services.deployments.arrays import to_array, to_mesh
 from sketchshape_services.deployments.stage import Arrays, Stage
 
 
@@ -15,4 +15,5 @@ class Renderer(Stage):
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         [call] = (request.render for request in requests)
-        return [[pipeline.renderer.render(call.mesh_key, to_array(call.angles), cast(Style, call.style), call.size)]]
+        mesh, angles = to_mesh(call.mesh), to_array(call.angles)
+        return [[pipeline.renderer.render(mesh, angles, cast(Style, call.style), call.size)]]

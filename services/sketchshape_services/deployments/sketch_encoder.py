@@ -12,8 +12,10 @@ class SketchEncoder(Stage):
     part = "encoder"
 
     def batch_key(self, request: StageRequest) -> object:
-        return None
+        return request.HasField("read")
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        if requests[0].HasField("read"):
+            return [[pipeline.encoder.read(request.read)] for request in requests]
         sketches = [to_array(request.encode.sketches) for request in requests]
         return stacked(sketches, lambda batch: list(vars(pipeline.encoder.encode(batch)).values()))

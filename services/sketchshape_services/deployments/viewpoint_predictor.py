@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sketchshape.internal.stages_pb2 import StageRequest
 from sketchshape.retrieval.stages import Pipeline
-from sketchshape_services.deployments.arrays import to_array
+from sketchshape_services.deployments.arrays import to_array, to_mesh
 from sketchshape_services.deployments.stage import Arrays, Stage
 
 
@@ -14,6 +14,6 @@ class ViewpointPredictor(Stage):
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         [request] = requests
         if request.HasField("describe"):
-            return [[pipeline.predictor.describe(request.describe.mesh_key)]]
+            return [[pipeline.predictor.describe(to_mesh(request.describe))]]
         call = request.predict
         return [[pipeline.predictor.predict(*map(to_array, (call.sketch, call.surfaces, call.likeness)))]]

@@ -65,7 +65,7 @@ class Guard(grpc.ServerInterceptor):
         start, key, code = time.perf_counter(), None, grpc.StatusCode.CANCELLED
         with tracing(request_id):
             try:
-                key = self.keyring.authorise(metadata.get("authorization", ""), SCOPES[method])
+                key = self.keyring.authorise(metadata.get("authorization", ""), SCOPES[method]).name
                 if not places.acquire(blocking=False):
                     raise BusyError("the server has too many calls at once; try again later")
                 try:

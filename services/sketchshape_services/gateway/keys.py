@@ -6,7 +6,7 @@ import logging
 import os
 import secrets
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
@@ -22,6 +22,11 @@ log = logging.getLogger("sketchshape")
 
 class Key(BaseModel):
     key: str = Field(min_length=16)
+    scopes: set[Scope]
+
+
+class Caller(NamedTuple):
+    name: str  # the key's, for the logs
     scopes: set[Scope]
 
 
@@ -53,11 +58,11 @@ class Keyring:
         if not (path or master):
             raise InputError("set SKETCHSHAPE_KEYS_FILE or SKETCHSHAPE_API_KEY; the service never runs open")
         self.path, self._stamp = path, path and stamp(path)
-        self._master = {_digest(master.get_secret_value()): ("environment", set(get_args(Scope)))} if master else {}
+        owner = Caller("environment", set(get_args(Scope)))
+        self._master = {_digest(master.get_secret_value()): owner} if master else {}
         self._load()
 
-    def authorise(self, header: str, any_of: tuple[Scope, ...]) -> str:
-        """The key's name, for the logs."""
+    def authorise(self, header: str, any_of: tuple[Scope, ...]) -> Caller:
         if self.path and (now := stamp(self.path)) != self._stamp:
             self._stamp = now
             try:
@@ -68,14 +73,13 @@ class Keyring:
         # Looked up by hash, so the time that it takes says nothing about a key.
         if scheme.lower() != "bearer" or (found := self._keys.get(_digest(key))) is None:
             raise AccessError('give a valid API key, in SKETCHSHAPE_API_KEY or as "authorization: Bearer KEY"')
-        name, scopes = found
-        if scopes.isdisjoint(any_of):
+        if found.scopes.isdisjoint(any_of):
             raise ScopeError(f"this key lacks the {' or '.join(any_of)} scope")
-        return name
+        return found
 
     def _load(self) -> None:
         keys = read_keys(self.path) if self.path else {}
-        self._keys = {_digest(key.key): (name, key.scopes) for name, key in keys.items()} | self._master
+        self._keys = {_digest(key.key): Caller(name, key.scopes) for name, key in keys.items()} | self._master
 
 
 def _digest(key: str) -> bytes:

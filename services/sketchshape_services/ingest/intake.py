@@ -38,7 +38,6 @@ class Intake:
             file = MeshFile(record.files[0], files.pop("", b""), files)
             check_suffix(file.name)
             record = replace(record, files=(file.name, *sorted(files)))
-            record = record.with_entry(up=record.entry.up or file.up or "y")
             if not imported:
                 record = record.with_entry(digest=file.digest, triangles=None)
             objects |= {f"file-{n}": data for n, data in enumerate([file.data, *(files[x] for x in record.files[1:])])}

@@ -7,7 +7,7 @@ from functools import partial
 from sketchshape.errors import UnavailableError
 from sketchshape.geometry.files import MeshFile
 from sketchshape.retrieval.engine import Engine
-from sketchshape.retrieval.indexing import embed_shapes
+from sketchshape.retrieval.indexing import embed_shapes, find_up
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -41,7 +41,7 @@ class Preparer:
         if (live := self.engine.live()) is None:
             raise UnavailableError("the library is not made yet")
         model, record = live.pipeline.model, job.record
-        with timed("parse"):
+        with timed("prepare"):
             file = _uploaded_file(job, self.catalog)
             if job.kind == "import":
                 usable = job.detail["generation"] == model.fingerprint
@@ -49,10 +49,10 @@ class Preparer:
                 parcel = Parcel(record, file, self.catalog.require(job.upload_key("mesh")), given).checked(model.config)
             else:
                 assert file
-                parcel = pack_file(record, file)
+                parcel = pack_file(record, file, partial(find_up, live.pipeline))
         self.store.put(job.upload_key(MESH), parcel.mesh)
         self.store.put(job.upload_key(RECORD), parcel.record.encode())
-        features = parcel.features or self.store.get(layout.features_key(model.fingerprint, record.shape))
+        features = parcel.features or self.store.get(layout.features_key(model.fingerprint, parcel.record.shape))
         features = features or embed_shapes(live.pipeline, [job.upload_key(MESH)])[0].encode()
         self.store.put(job.upload_key(_features(model.fingerprint)), features)
 

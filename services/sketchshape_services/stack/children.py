@@ -60,17 +60,3 @@ class Child:
                 start_new_session=True,
                 preexec_fn=prctl and (lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL)),
             )
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def check_port(host: str, port: int, flag: str) -> None:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise SketchshapeError(
-            f"port {port} on {host} cannot be used ({os.strerror(error.errno or 0)}); choose another with {flag}"
-        ) from None

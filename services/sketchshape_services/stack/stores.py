@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sketchshape_services.gateway.keys import write_private
+from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
-from sketchshape_services.stack.children import Child, free_port
+from sketchshape_services.stack.children import Child
 from sketchshape_services.stack.programs import find_program
 
 

@@ -20,8 +20,9 @@ from sketchshape.errors import BusyError, InputError, SketchshapeError
 from sketchshape.sources import stamp
 from sketchshape_services.gateway.keys import create_keys, read_keys
 from sketchshape_services.local_ray import isolate_ray
+from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
-from sketchshape_services.stack.children import Child, check_port
+from sketchshape_services.stack.children import Child
 from sketchshape_services.stack.folder import DEFAULT_CONFIG, DataFolder
 from sketchshape_services.stack.stores import start_stores
 
@@ -47,8 +48,9 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
             stack.enter_context(FileLock(data.lock, blocking=False))
         except Timeout:
             raise BusyError(f"a stack is already running on {data.path}") from None
-        check_port(settings.host, settings.grpc_port, "--grpc-port")
-        check_port(settings.host, settings.metrics_port, "--metrics-port")
+        with ExitStack() as ports:
+            for kind in ("grpc", "http", "metrics"):
+                ports.enter_context(listen(settings.host, getattr(settings, f"{kind}_port"), f"--{kind}-port"))
         variables = _prepare_folder(data, settings, config)
         # In a process of its own, so that no replica keeps the memory that exporting takes.
         if subprocess.run(
@@ -110,6 +112,7 @@ def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | 
         "CACHE": settings.cache.absolute(),
         "HOST": settings.host,
         "GRPC_PORT": settings.grpc_port,
+        "HTTP_PORT": settings.http_port,
         "METRICS_PORT": settings.metrics_port,
     }
     return {name: str(value) for name, value in (chosen | {"KEYS_FILE": keys.absolute(), "MODEL": model}).items()}

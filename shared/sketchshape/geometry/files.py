@@ -18,9 +18,7 @@ from sketchshape.geometry.formats.obj import read_obj
 from sketchshape.geometry.formats.off import read_off
 from sketchshape.geometry.formats.ply import read_ply
 from sketchshape.geometry.formats.threemf import read_3mf
-from sketchshape.geometry.mesh import Axis, Mesh
-
-__all__ = ["MESH_SUFFIXES", "MeshFile", "check_suffix", "parse_mesh", "read_mesh_file"]
+from sketchshape.geometry.mesh import Axis, Mesh, normalise
 
 MESH_SUFFIXES = frozenset({".obj", ".off", ".ply", ".stl", ".gltf", ".glb", ".3mf"})
 
@@ -58,16 +56,43 @@ def read_mesh_file(path: Path) -> MeshFile:
     with _naming(path.name):
         check_suffix(path.name)
         data = _read_bytes(path, "it", spent=0)
-        names = []
-        if _suffix(path.name) in (".gltf", ".glb"):
-            _check_is_model(data)
-            names = side_file_names(split_gltf(data)[0])
         side_files, spent = {}, len(data)
-        for name in names:
+        for name in _buffer_names(path.name, data):
             _check_beside(path, name)
             side_files[name] = _read_bytes(path.parent / name, f"its buffer {name}", spent)
             spent += len(side_files[name])
         return MeshFile(path.name, data, side_files)
+
+
+def gather_mesh_file(name: str, data: bytes, beside: Mapping[str, bytes]) -> MeshFile:
+    """A mesh file from memory, with those of the files `beside` it that hold its geometry."""
+    with _naming(name):
+        check_suffix(name)
+        return MeshFile(name, data, {side: beside[side] for side in _buffer_names(name, data) if side in beside})
+
+
+def _buffer_names(name: str, data: bytes) -> list[str]:
+    if _suffix(name) not in (".gltf", ".glb"):
+        return []
+    _check_is_model(data)
+    return side_file_names(split_gltf(data)[0])
+
+
+def load_mesh(file: MeshFile) -> tuple[Mesh, int]:
+    """The normal form in the file's own axes, and the number of triangles in the file."""
+    mesh = parse_mesh(file)
+    with _naming(file.name):
+        return normalise(mesh), len(mesh.faces)
+
+
+def as_ply(mesh: Mesh) -> MeshFile:
+    header = (
+        f"ply\nformat binary_little_endian 1.0\nelement vertex {len(mesh.vertices)}\n"
+        "property float x\nproperty float y\nproperty float z\n"
+        f"element face {len(mesh.faces)}\nproperty list int int vertex_indices\nend_header\n"
+    )
+    faces = np.insert(mesh.faces, 0, 3, axis=1).astype("<i4")
+    return MeshFile("mesh.ply", header.encode() + mesh.vertices.astype("<f4").tobytes() + faces.tobytes())
 
 
 def parse_mesh(file: MeshFile) -> Mesh:

@@ -1,11 +1,11 @@
-"""The normal form of a mesh: Y up, inside the unit sphere, on a 16-bit grid."""
+"""The normal form of a mesh: inside the unit sphere, on a 16-bit grid and, once stored, with Y up."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sketchshape.errors import InputError
 
@@ -13,6 +13,7 @@ Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 GRID = 32767  # steps from the centre to the unit sphere
 MAX_RENDER_FACES = 200_000  # three to a pixel of a view; more cannot be seen
+MAX_PASSING_FACES = 100_000  # of a mesh that is rendered without being stored, so that it fits in one message
 FINEST_SIMPLIFICATION = 512  # cells from the centre to the unit sphere
 
 # Rotations whose second row is the axis that becomes Y.
@@ -34,17 +35,26 @@ class Mesh:
     faces: NDArray[np.integer]  # (F, 3)
 
 
-def normalise(mesh: Mesh, up: Axis = "y") -> Mesh:
-    """Turn `up` to Y, centre, scale, weld and simplify. The mesh has finite vertices, all in use."""
+def normalise(mesh: Mesh) -> Mesh:
+    """Centre, scale, weld and simplify. The mesh has finite vertices, all in use."""
     # Map coordinates lose their detail in float32, so centring comes first.
-    vertices = mesh.vertices.astype(np.float64) @ np.array(UPRIGHT[up]).T
+    vertices = mesh.vertices.astype(np.float64)
     vertices -= vertices.min(axis=0) / 2 + vertices.max(axis=0) / 2
     vertices /= np.abs(vertices).max() or 1
     vertices /= np.linalg.norm(vertices, axis=1).max() or 1
-    compact, cells = _merge(Mesh(vertices, mesh.faces), GRID), FINEST_SIMPLIFICATION
-    while len(compact.faces) > MAX_RENDER_FACES:
-        compact, cells = _merge(compact, cells), cells * 2 // 3
-    return compact
+    return simplify(_merge(Mesh(vertices, mesh.faces), GRID), MAX_RENDER_FACES)
+
+
+def simplify(mesh: Mesh, most_faces: int) -> Mesh:
+    cells = FINEST_SIMPLIFICATION
+    while len(mesh.faces) > most_faces:
+        mesh, cells = _merge(mesh, cells), cells * 2 // 3
+    return mesh
+
+
+def turn(mesh: Mesh, rotation: ArrayLike) -> Mesh:
+    """Quarter turns keep a normalised mesh on its grid."""
+    return Mesh(mesh.vertices @ np.asarray(rotation, mesh.vertices.dtype).T, mesh.faces)
 
 
 def _merge(mesh: Mesh, cells: int) -> Mesh:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!sketchshape/internal/stages.proto\x12\x14sketchshape.internal\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"7\n\x06\x45ncode\x12-\n\x08sketches\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\x1c\n\x08\x44\x65scribe\x12\x10\n\x08mesh_key\x18\x01 \x01(\t\"\x94\x01\n\x07Predict\x12+\n\x06sketch\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08surfaces\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08likeness\x18\x03 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"d\n\x06Render\x12\x10\n\x08mesh_key\x18\x01 \x01(\t\x12+\n\x06\x61ngles\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12\r\n\x05style\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\"`\n\x05\x45mbed\x12*\n\x05lines\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12+\n\x06shaded\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\xb2\x02\n\x0cStageRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\t\x12.\n\x06\x65ncode\x18\x03 \x01(\x0b\x32\x1c.sketchshape.internal.EncodeH\x00\x12\x32\n\x08\x64\x65scribe\x18\x04 \x01(\x0b\x32\x1e.sketchshape.internal.DescribeH\x00\x12\x30\n\x07predict\x18\x05 \x01(\x0b\x32\x1d.sketchshape.internal.PredictH\x00\x12.\n\x06render\x18\x06 \x01(\x0b\x32\x1c.sketchshape.internal.RenderH\x00\x12,\n\x05\x65mbed\x18\x07 \x01(\x0b\x32\x1b.sketchshape.internal.EmbedH\x00\x42\x06\n\x04\x63\x61ll\"[\n\rStageResponse\x12+\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1b.sketchshape.internal.Array\x12\x0e\n\x06reason\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!sketchshape/internal/stages.proto\x12\x14sketchshape.internal\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"7\n\x06\x45ncode\x12-\n\x08sketches\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"2\n\x04Mesh\x12\r\n\x03key\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x42\x08\n\x06source\"\x94\x01\n\x07Predict\x12+\n\x06sketch\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08surfaces\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08likeness\x18\x03 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"|\n\x06Render\x12(\n\x04mesh\x18\x01 \x01(\x0b\x32\x1a.sketchshape.internal.Mesh\x12+\n\x06\x61ngles\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12\r\n\x05style\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\"`\n\x05\x45mbed\x12*\n\x05lines\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12+\n\x06shaded\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\xf0\x02\n\x0cStageRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\t\x12.\n\x06\x65ncode\x18\x03 \x01(\x0b\x32\x1c.sketchshape.internal.EncodeH\x00\x12.\n\x08\x64\x65scribe\x18\x04 \x01(\x0b\x32\x1a.sketchshape.internal.MeshH\x00\x12\x30\n\x07predict\x18\x05 \x01(\x0b\x32\x1d.sketchshape.internal.PredictH\x00\x12.\n\x06render\x18\x06 \x01(\x0b\x32\x1c.sketchshape.internal.RenderH\x00\x12,\n\x05\x65mbed\x18\x07 \x01(\x0b\x32\x1b.sketchshape.internal.EmbedH\x00\x12\x0e\n\x04read\x18\x08 \x01(\tH\x00\x12\x30\n\trecognise\x18\t \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x42\x06\n\x04\x63\x61ll\"[\n\rStageResponse\x12+\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1b.sketchshape.internal.Array\x12\x0e\n\x06reason\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,16 +35,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ARRAY']._serialized_end=110
   _globals['_ENCODE']._serialized_start=112
   _globals['_ENCODE']._serialized_end=167
-  _globals['_DESCRIBE']._serialized_start=169
-  _globals['_DESCRIBE']._serialized_end=197
-  _globals['_PREDICT']._serialized_start=200
-  _globals['_PREDICT']._serialized_end=348
-  _globals['_RENDER']._serialized_start=350
-  _globals['_RENDER']._serialized_end=450
-  _globals['_EMBED']._serialized_start=452
-  _globals['_EMBED']._serialized_end=548
-  _globals['_STAGEREQUEST']._serialized_start=551
-  _globals['_STAGEREQUEST']._serialized_end=857
-  _globals['_STAGERESPONSE']._serialized_start=859
-  _globals['_STAGERESPONSE']._serialized_end=950
+  _globals['_MESH']._serialized_start=169
+  _globals['_MESH']._serialized_end=219
+  _globals['_PREDICT']._serialized_start=222
+  _globals['_PREDICT']._serialized_end=370
+  _globals['_RENDER']._serialized_start=372
+  _globals['_RENDER']._serialized_end=496
+  _globals['_EMBED']._serialized_start=498
+  _globals['_EMBED']._serialized_end=594
+  _globals['_STAGEREQUEST']._serialized_start=597
+  _globals['_STAGEREQUEST']._serialized_end=965
+  _globals['_STAGERESPONSE']._serialized_start=967
+  _globals['_STAGERESPONSE']._serialized_end=1058
 # @@protoc_insertion_point(module_scope)

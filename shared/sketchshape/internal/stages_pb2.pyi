@@ -22,11 +22,13 @@ class Encode(_message.Message):
     sketches: Array
     def __init__(self, sketches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
-class Describe(_message.Message):
-    __slots__ = ("mesh_key",)
-    MESH_KEY_FIELD_NUMBER: _ClassVar[int]
-    mesh_key: str
-    def __init__(self, mesh_key: _Optional[str] = ...) -> None: ...
+class Mesh(_message.Message):
+    __slots__ = ("key", "encoded")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    ENCODED_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    encoded: bytes
+    def __init__(self, key: _Optional[str] = ..., encoded: _Optional[bytes] = ...) -> None: ...
 
 class Predict(_message.Message):
     __slots__ = ("sketch", "surfaces", "likeness")
@@ -39,16 +41,16 @@ class Predict(_message.Message):
     def __init__(self, sketch: _Optional[_Union[Array, _Mapping]] = ..., surfaces: _Optional[_Union[Array, _Mapping]] = ..., likeness: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class Render(_message.Message):
-    __slots__ = ("mesh_key", "angles", "style", "size")
-    MESH_KEY_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("mesh", "angles", "style", "size")
+    MESH_FIELD_NUMBER: _ClassVar[int]
     ANGLES_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
-    mesh_key: str
+    mesh: Mesh
     angles: Array
     style: str
     size: int
-    def __init__(self, mesh_key: _Optional[str] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
+    def __init__(self, mesh: _Optional[_Union[Mesh, _Mapping]] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
 
 class Embed(_message.Message):
     __slots__ = ("lines", "shaded")
@@ -59,7 +61,7 @@ class Embed(_message.Message):
     def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageRequest(_message.Message):
-    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed")
+    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     ENCODE_FIELD_NUMBER: _ClassVar[int]
@@ -67,14 +69,18 @@ class StageRequest(_message.Message):
     PREDICT_FIELD_NUMBER: _ClassVar[int]
     RENDER_FIELD_NUMBER: _ClassVar[int]
     EMBED_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
+    RECOGNISE_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     generation: str
     encode: Encode
-    describe: Describe
+    describe: Mesh
     predict: Predict
     render: Render
     embed: Embed
-    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Describe, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ...) -> None: ...
+    read: str
+    recognise: Array
+    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageResponse(_message.Message):
     __slots__ = ("arrays", "reason", "error")

@@ -13,11 +13,12 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from sketchshape.models.config import AlignedConfig
-from sketchshape.models.latent import LINES, SKETCH, Latent
+from sketchshape.models.latent import LINES, SHADED, SKETCH, Latent
 from sketchshape.models.whitening import Whitening, pool_views
 
 EXPERT_GAIN = 10  # brings the elements of a unit vector near the scale that initial weights expect
 NEVER = -1e4  # a logit
+RECOGNITION_SHARPNESS = 100
 
 
 class AlignedHeads(nn.Module):
@@ -85,10 +86,19 @@ class AlignedHeads(nn.Module):
         semantic = self._join(aligned, trust * expert + (1 - trust) * general)
         return semantic, normalize(latent.mean, dim=-1), self.viewer_descriptor(descriptors, latent)
 
+    def text(self, centred: Tensor) -> Tensor:
+        aligned = normalize(centred, dim=-1)
+        return self._join(aligned, (self.config.text_sharpness * aligned @ self.words.T).softmax(-1))
+
     def shape(self, descriptors: Tensor, is_shaded: Tensor) -> tuple[Tensor, Tensor]:
         aligned = self.aligned_shape(descriptors, is_shaded)
         concepts = (self.config.shape_sharpness * aligned @ self.words.T).softmax(-1)
         return self._join(aligned, concepts), normalize(self.latent(descriptors, LINES + is_shaded.long()).mean, dim=-1)
+
+    def recognise(self, descriptors: Tensor) -> Tensor:
+        """A soft maximum of each shaded view's similarity to the words."""
+        logits = RECOGNITION_SHARPNESS * self.centred(descriptors, SHADED) @ self.words.T
+        return logits.logsumexp(dim=-1) / RECOGNITION_SHARPNESS
 
     def _join(self, aligned: Tensor, concepts: Tensor) -> Tensor:
         share = self.config.concept_share

@@ -20,31 +20,31 @@ Backbone = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 BackboneLoader = Callable[[SiglipConfig, int, Runtime], Backbone]
 
 
-def find_checkpoint(config: SiglipConfig, runtime: Runtime) -> Path:
-    """The publisher's weights: from the folder that stands in for the hub, or else downloaded once."""
+def find_file(name: str, config: SiglipConfig, runtime: Runtime) -> Path:
+    """One of the publisher's files: from the folder that stands in for the hub, or else downloaded once."""
     if runtime.backbone is not None:
-        path = runtime.backbone / CHECKPOINT
+        path = runtime.backbone / name
         if not path.is_file():
             raise InputError(f"{path} is missing; put the files of {config.repository} in that folder")
         with path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != config.sha256:
+            if name == CHECKPOINT and hashlib.file_digest(file, "sha256").hexdigest() != config.sha256:
                 raise InputError(f"{path} is not {config.repository} at {config.revision}; download that")
         return path
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(config.repository, CHECKPOINT, revision=config.revision))
+        return Path(hf_hub_download(config.repository, name, revision=config.revision))
     except OSError as error:
         raise InputError(
             f"{config.repository} could not be downloaded ({error}). Without a connection, put its "
-            f"{CHECKPOINT} in a folder and name that folder in SKETCHSHAPE_BACKBONE"
+            f"{name} in a folder and name that folder in SKETCHSHAPE_BACKBONE"
         ) from error
 
 
-def backbone_name(config: SiglipConfig, size: int, runtime: Runtime) -> str:
-    """Equal names give equal descriptors."""
+def backbone_name(config: SiglipConfig, size: int | None, runtime: Runtime) -> str:
+    """Equal names give equal descriptors. The text tower has no size."""
     precision = runtime.precision if resolve_device(runtime.device) == "cpu" else "fp32"
-    return f"siglip-{config.sha256[:12]}-{size}px-{precision}"
+    return f"siglip-{config.sha256[:12]}-{f'{size}px' if size else 'text'}-{precision}"
 
 
 def load_siglip_backbone(config: SiglipConfig, size: int, runtime: Runtime) -> Backbone:
@@ -53,12 +53,12 @@ def load_siglip_backbone(config: SiglipConfig, size: int, runtime: Runtime) -> B
     def build() -> Traceable:
         import torch
 
-        from sketchshape.models.int8 import quantise
+        from sketchshape.models.int8 import calibration_pictures, quantise
         from sketchshape.models.siglip import load_siglip
 
-        network = load_siglip(find_checkpoint(config, runtime), size)
+        network = load_siglip(find_file(CHECKPOINT, config, runtime), size)
         if device == "cpu" and runtime.precision == "int8":
-            network = quantise(network)
+            quantise(network, calibration_pictures(size))
         return network, (torch.ones(2, size, size),)
 
     if device == "cpu":

@@ -89,8 +89,9 @@ class AlignedConfig(Section):
     hidden_size: PositiveInt = 1024
     shaded_weight: PositiveFloat = 3
     concept_share: float = Field(default=0.8, ge=0, le=1)  # of a similarity; the rest is the semantic latent's
-    shape_sharpness: PositiveFloat = 80  # these three multiply cosines to words before a softmax
+    shape_sharpness: PositiveFloat = 80  # these four multiply cosines to words before a softmax
     sketch_sharpness: PositiveFloat = 45
+    text_sharpness: PositiveFloat = 20
     expert_sharpness: PositiveFloat = 25
     expert_trust: float = Field(default=0.6, ge=0, le=1)  # the expert's greatest share of a sketch's concepts
     expert_caution: NonNegativeFloat = 2  # the power of its confidence that scales that share
@@ -197,6 +198,11 @@ class ModelConfig(Section):
         if self.heads.semantic_size + lines * self.heads.view_size + self.surface_size > MAX_FEATURES:
             raise ValueError(f"a shape's features would be more than {MAX_FEATURES:,} numbers")
         return self
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether its semantic vectors lie where SigLIP puts text."""
+        return self.heads.kind in ("whitening", "aligned")
 
     @property
     def surface_size(self) -> int:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.onnx.ops import symbolic
 
-from sketchshape.models.siglip import PATCH, Siglip
+from sketchshape.models.siglip import Siglip, SiglipText
 
 GELU_MINIMUM = -0.1701
 GELU_ZERO = 24  # the level that stands for 0 after a GELU, which has little below it
@@ -52,7 +52,7 @@ class Int8Linear(nn.Module):
         return product * step + self.bias
 
 
-def quantise(network: Siglip) -> Siglip:
+def quantise(network: Siglip | SiglipText, examples: Tensor) -> None:
     """Change the network in place, so that it can be exported but no longer run."""
     blocks = network.blocks
     normed = [(f"{n}.norm", f"{n}.qkv") for n in range(len(blocks))]
@@ -63,7 +63,7 @@ def quantise(network: Siglip) -> Siglip:
         moments[norm] = torch.std_mean(tokens, dim=(0, 1))
 
     hooks = [blocks.get_submodule(norm).register_forward_hook(measure) for norm, _ in normed]
-    network(_calibration_pictures(network.side * PATCH))
+    network(examples)
     for hook, names in zip(hooks, normed, strict=True):
         hook.remove()
         norm, linear = map(blocks.get_submodule, names)
@@ -76,7 +76,6 @@ def quantise(network: Siglip) -> Siglip:
     # The exporter keeps hold of the network, and any tensor of the checkpoint keeps all of it in memory.
     for parameter in network.parameters():
         parameter.data = parameter.data.clone()
-    return network
 
 
 def _level_channels(norm: nn.LayerNorm, linear: nn.Linear, spread: Tensor, mean: Tensor) -> None:
@@ -88,7 +87,7 @@ def _level_channels(norm: nn.LayerNorm, linear: nn.Linear, spread: Tensor, mean:
     norm.bias.data = (norm.bias - mean) / scale
 
 
-def _calibration_pictures(size: int) -> Tensor:
+def calibration_pictures(size: int) -> Tensor:
     """Two grey blobs and two scribbles: enough to show which channels run large."""
     noise = torch.randn(4, 1, 6, 6, generator=torch.Generator().manual_seed(0))
     field = functional.interpolate(noise, (size, size), mode="bicubic")[:, 0]

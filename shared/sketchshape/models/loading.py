@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from sketchshape.models.backbone import Backbone, BackboneLoader, in_batches
 from sketchshape.models.folder import Model
 from sketchshape.models.runners import Runner, Traceable, onnx_runner, resolve_device, torch_runner
+from sketchshape.models.text import NEUTRAL, TextTower
 from sketchshape.options import Runtime
 
-Part = Literal["backbone", "sketch", "shape", "surface", "cameras"]
+Part = Literal["backbone", "sketch", "text", "shape", "recognise", "surface", "cameras"]
 
 
 class Networks:
     def __init__(self, model: Model, runtime: Runtime, load_backbone: BackboneLoader) -> None:
         self.model, self.runtime, self.load_backbone = model, runtime, load_backbone
-        self._loaded: dict[Part | int, Any] = {}
+        self._loaded: dict[str | int, Any] = {}
         self._loading = threading.RLock()
 
     @cached_property
@@ -34,6 +35,13 @@ class Networks:
         backbone: Backbone = self._once(size, lambda: self.load_backbone(config, size, self.runtime))
         return backbone(pictures)
 
+    def read(self, text: str) -> NDArray[np.float32]:
+        """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
+        config = self.model.config.backbone
+        assert config.kind == "siglip"
+        tower: TextTower = self._once("tower", lambda: TextTower(config, self.runtime))
+        return tower([text]) - self._once("neutral", lambda: tower([NEUTRAL]))
+
     def run(self, part: Part, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
         return self.runner(part)(*arrays)
 
@@ -41,7 +49,7 @@ class Networks:
         runner: Runner = self._once(part, lambda: self._load(part))
         return runner
 
-    def _once(self, key: Part | int, load: Callable[[], Any]) -> Any:
+    def _once(self, key: str | int, load: Callable[[], Any]) -> Any:
         with self._loading:
             if key not in self._loaded:
                 self._loaded[key] = load()

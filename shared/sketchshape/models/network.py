@@ -38,8 +38,10 @@ class Network(nn.Module):
 
     def traceable(self, part: Part) -> Traceable:
         descriptor, side = self.config.backbone.descriptor_shape, self.config.backbone.side("lines")
-        if part == "sketch":
-            return _Method(self.heads, "sketch"), (torch.ones(2, *descriptor),)
+        if part in ("sketch", "recognise"):
+            return _Method(self.heads, part), (torch.ones(2, *descriptor),)
+        if part == "text":
+            return _Method(self.heads, "text"), (torch.ones(2, descriptor[1]),)
         if part == "shape":
             return _Method(self.heads, "shape"), (torch.ones(2, 2, *descriptor), torch.ones(2))
         if part == "backbone":

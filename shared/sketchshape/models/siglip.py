@@ -1,13 +1,17 @@
-"""SigLIP's image tower for grey pictures of any multiple of 64 pixels."""
+"""SigLIP's text tower, and its image tower for grey pictures of any multiple of 64 pixels."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
+M = TypeVar("M", bound=nn.Module)
 PATCH, WIDTH, HEADS, LAYERS, HIDDEN, EPSILON = 16, 768, 12, 12, 3072, 1e-6
+PIECES, TOKENS = 32_000, 64  # of the tokeniser's vocabulary, and of every padded text
 GRID_LAYER, GRID_SIDE = 8, 4  # the block and the cells that best tell one shape's outline from another's
 
 
@@ -80,33 +84,62 @@ class Siglip(nn.Module):
         return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1)
 
 
-def load_siglip(checkpoint: Path, size: int) -> Siglip:
-    """Read the image tower out of the publisher's `model.safetensors`, frozen."""
-    with torch.device("meta"):
-        network = Siglip(size)
-    with safe_open(checkpoint, "pt") as file:
-        names = (name for name in file.keys() if name.startswith("vision_model."))  # noqa: SIM118
-        published = {name.removeprefix("vision_model."): file.get_tensor(name) for name in names}
-    network.load_state_dict(_convert(published, network.side), assign=True)
-    return network.eval().requires_grad_(False)
+class SiglipText(nn.Module):
+    """Token numbers (N, 64) → embeddings (N, 768)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces = nn.Parameter(torch.empty(PIECES, WIDTH))
+        self.positions = nn.Parameter(torch.empty(TOKENS, WIDTH))
+        self.blocks = nn.Sequential(*(Block() for _ in range(LAYERS)))
+        self.norm = nn.LayerNorm(WIDTH, EPSILON)
+        self.head = nn.Linear(WIDTH, WIDTH)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        return self.head(self.norm(self.blocks(functional.embedding(numbers, self.pieces) + self.positions)[:, -1]))
 
 
-def _convert(published: dict[str, Tensor], side: int) -> dict[str, Tensor]:
-    weights = {}
+class _Tower:
+    """One tower of the publisher's `model.safetensors`, and the tensors taken from it under our names."""
 
-    def take(name: str, *sources: str) -> None:
+    def __init__(self, checkpoint: Path, prefix: str) -> None:
+        with safe_open(checkpoint, "pt") as file:
+            names = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
+            self.published = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        self.weights: dict[str, Tensor] = {}
+        for layer in range(LAYERS):
+            ours, theirs = f"blocks.{layer}", f"encoder.layers.{layer}"
+            self.take(f"{ours}.norm", f"{theirs}.layer_norm1")
+            self.take(f"{ours}.qkv", *(f"{theirs}.self_attn.{part}_proj" for part in "qkv"))
+            self.take(f"{ours}.out", f"{theirs}.self_attn.out_proj")
+            self.take(f"{ours}.mlp.norm", f"{theirs}.layer_norm2")
+            self.take(f"{ours}.mlp.fc1", f"{theirs}.mlp.fc1")
+            self.take(f"{ours}.mlp.fc2", f"{theirs}.mlp.fc2")
+
+    def take(self, name: str, *sources: str) -> None:
         for part in ("weight", "bias"):
-            tensors = [published[f"{source}.{part}"] for source in sources]
-            weights[f"{name}.{part}"] = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+            tensors = [self.published[f"{source}.{part}"] for source in sources]
+            self.weights[f"{name}.{part}"] = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
 
-    for layer in range(LAYERS):
-        ours, theirs = f"blocks.{layer}", f"encoder.layers.{layer}"
-        take(f"{ours}.norm", f"{theirs}.layer_norm1")
-        take(f"{ours}.qkv", *(f"{theirs}.self_attn.{part}_proj" for part in "qkv"))
-        take(f"{ours}.out", f"{theirs}.self_attn.out_proj")
-        take(f"{ours}.mlp.norm", f"{theirs}.layer_norm2")
-        take(f"{ours}.mlp.fc1", f"{theirs}.mlp.fc1")
-        take(f"{ours}.mlp.fc2", f"{theirs}.mlp.fc2")
+    def frozen(self, make: Callable[[], M]) -> M:
+        with torch.device("meta"):
+            network = make()
+        network.load_state_dict(self.weights, assign=True)
+        return network.eval().requires_grad_(False)
+
+
+def load_siglip_text(checkpoint: Path) -> SiglipText:
+    tower = _Tower(checkpoint, "text_model.")
+    tower.take("norm", "final_layer_norm")
+    tower.take("head", "head")
+    tower.weights["pieces"] = tower.published["embeddings.token_embedding.weight"]
+    tower.weights["positions"] = tower.published["embeddings.position_embedding.weight"]
+    return tower.frozen(SiglipText)
+
+
+def load_siglip(checkpoint: Path, size: int) -> Siglip:
+    tower, side = _Tower(checkpoint, "vision_model."), size // PATCH
+    published, weights, take = tower.published, tower.weights, tower.take
     take("pool.norm", "post_layernorm")
     take("pool.out", "head.attention.out_proj")
     take("pool.mlp.norm", "head.layernorm")
@@ -120,4 +153,4 @@ def _convert(published: dict[str, Tensor], side: int) -> dict[str, Tensor]:
     positions = published["embeddings.position_embedding.weight"].T.unflatten(1, (14, 14))[None]
     positions = functional.interpolate(positions, (side, side), mode="bicubic")
     weights["positions"] = positions[0].flatten(1).T.contiguous()
-    return weights
+    return tower.frozen(lambda: Siglip(size))

@@ -57,6 +57,9 @@ class WhiteningHeads(nn.Module):
         semantic, view_specific = self.encode(descriptors, SKETCH)
         return functional.normalize(semantic, dim=-1), view_specific, semantic
 
+    def text(self, centred: Tensor) -> Tensor:
+        return functional.normalize(centred @ self.embedding.projection, dim=-1)
+
     def shape(self, descriptors: Tensor, is_shaded: Tensor) -> tuple[Tensor, Tensor]:
         semantic, view_specific = self.encode(descriptors, LINES + is_shaded.long())
         pooled = pool_views(semantic, is_shaded, self.config.shaded_weight)

@@ -1,5 +1,6 @@
 """Calls to a server, with a key, deadlines and retries."""
 
+import copy
 import random
 import time
 from collections.abc import Callable
@@ -25,12 +26,15 @@ OPTIONS = [
 ]
 
 
+def _authorisation(api_key: str | None) -> list[tuple[str, str]]:
+    if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
+        raise InputError("the API key holds characters that no key has; copy it again")
+    return [("authorization", f"Bearer {api_key.strip()}")] if api_key else []
+
+
 class Connection:
     def __init__(self, address: str, api_key: str | None, timeout: float) -> None:
-        if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
-            raise InputError("the API key holds characters that no key has; copy it again")
-        self.address, self.timeout = address, timeout
-        self.metadata = [("authorization", f"Bearer {api_key.strip()}")] if api_key else []
+        self.address, self.timeout, self.metadata = address, timeout, _authorisation(api_key)
         if address.startswith("https://"):
             self.channel = grpc.secure_channel(
                 address.removeprefix("https://"), grpc.ssl_channel_credentials(), OPTIONS
@@ -38,6 +42,12 @@ class Connection:
         else:
             self.channel = grpc.insecure_channel(address.removeprefix("http://"), OPTIONS)
         self.stub = LibraryServiceStub(self.channel)
+
+    def with_key(self, api_key: str) -> "Connection":
+        """The same channel, for another caller."""
+        other = copy.copy(self)
+        other.metadata = _authorisation(api_key)
+        return other
 
     def call(self, method: str, request: object) -> Any:
         """A call with one request and one response."""

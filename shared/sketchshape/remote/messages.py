@@ -6,15 +6,17 @@ from pathlib import PurePath
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile
+from sketchshape.errors import BlankSketchError, InputError
+from sketchshape.geometry.files import MeshFile, as_ply, gather_mesh_file
 from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.mesh import Axis
-from sketchshape.queries import Query, Viewpoint
+from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.results import Entry, Hit
-from sketchshape.sketches.normal import CANVAS
-from sketchshape.sketches.reading import read_sketch
+from sketchshape.sketches.normal import CANVAS, Picture
+from sketchshape.sketches.photos import NormalPhoto, read_photo
+from sketchshape.sketches.reading import Drawing, read_sketch
 from sketchshape.storage.layout import Record
 from sketchshape.v1 import library_pb2 as pb
 
@@ -46,7 +48,7 @@ def from_record(record: Record) -> pb.Entry:
 def to_record(message: pb.Entry) -> Record:
     source, tags = os.fsdecode(message.origin.path), tuple(sorted(set(message.tags)))
     triangles = message.triangles if message.HasField("triangles") else None
-    metadata, up = dict(sorted(message.metadata.items())), cast(Axis, message.up)
+    metadata, up = dict(sorted(message.metadata.items())), cast(Axis, message.up) or None
     entry = Entry(message.id, message.name, source, message.digest, tags, metadata, triangles, up)
     exact = PurePath(source).name  # a name that is not Unicode survives only in the origin
     name = exact if os.fsencode(exact).decode(errors="replace") == message.file_name else message.file_name
@@ -55,27 +57,61 @@ def to_record(message: pb.Entry) -> Record:
 
 
 def from_query(query: Query) -> pb.SearchRequest:
-    return pb.SearchRequest(
-        normal_form=np.packbits(query.picture < 128).tobytes(),
+    request = pb.SearchRequest(
+        text=query.text,
         top_k=query.top_k,
         match=f"MATCH_{query.match.upper()}",
         mode=f"MODE_{query.mode.upper()}",
         tags=query.tags,
     )
+    match query.subject:
+        case Drawing(picture):
+            request.normal_form = np.packbits(picture < 128).tobytes()
+        case NormalPhoto(picture):
+            request.normal_photo = picture.tobytes()
+        case StoredShape(entry_id):
+            request.like_id = entry_id
+        case GivenShape(mesh, digest, up):
+            file = as_ply(mesh)
+            request.like_mesh.CopyFrom(pb.MeshFile(file_name=file.name, data=file.data, up=up, digest=digest))
+    return request
 
 
 def to_query(request: pb.SearchRequest) -> Query:
-    match request.WhichOneof("sketch"):
-        case "image":
-            picture = read_sketch(request.image)
-        case "strokes":
-            picture = read_sketch([[list(stroke.x), list(stroke.y)] for stroke in request.strokes.strokes])
-        case "normal_form" if len(request.normal_form) == CANVAS * CANVAS // 8:
-            picture = (1 - np.unpackbits(np.frombuffer(request.normal_form, np.uint8))).reshape(CANVAS, CANVAS) * 255
-        case _:
-            raise InputError("a search needs an image, strokes, or a normal form of 8,192 bytes")
     match, mode = _choice(pb.Match, request.match), _choice(pb.Mode, request.mode)
-    return Query(picture, request.top_k or 10, match, mode, tuple(request.tags))
+    try:
+        subject = _to_subject(request)
+    except BlankSketchError:
+        if not request.text:
+            raise
+        subject = None
+    return Query(subject, request.text or None, request.top_k or 10, match, mode, tuple(request.tags))
+
+
+def _to_subject(request: pb.SearchRequest) -> Subject | None:
+    def picture(levels: NDArray[np.uint8]) -> Picture:
+        if len(levels) != CANVAS * CANVAS:
+            raise InputError(f"a normal form has {CANVAS} rows of {CANVAS} pixels")
+        return levels.reshape(CANVAS, CANVAS)
+
+    match request.WhichOneof("subject"):
+        case "image":
+            return Drawing(read_sketch(request.image))
+        case "strokes":
+            return Drawing(read_sketch([[list(stroke.x), list(stroke.y)] for stroke in request.strokes.strokes]))
+        case "normal_form":
+            return Drawing((1 - picture(np.unpackbits(np.frombuffer(request.normal_form, np.uint8)))) * 255)
+        case "photo":
+            return read_photo(request.photo)
+        case "normal_photo":
+            return NormalPhoto(picture(np.frombuffer(request.normal_photo, np.uint8)))
+        case "like_id":
+            return StoredShape(request.like_id)
+        case "like_mesh":
+            file = request.like_mesh
+            shape = GivenShape.read(gather_mesh_file(file.file_name, file.data, file.side_files))
+            return GivenShape(shape.mesh, file.digest or shape.digest, cast(Axis, file.up) or shape.up)
+    return None
 
 
 def to_hit(hit: pb.Hit) -> Hit:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from sketchshape.errors import LibraryError
 from sketchshape.models.folder import Model
-from sketchshape.queries import Query, Viewpoint
+from sketchshape.queries import Query, StoredShape, Viewpoint
 from sketchshape.results import Hit, Progress
+from sketchshape.retrieval.probes import make_probe
 from sketchshape.retrieval.searching import search
 from sketchshape.retrieval.stages import Pipeline
 from sketchshape.sketches.normal import CANVAS, Picture
@@ -45,23 +46,27 @@ class Engine:
         self._loaded: dict[str, Generation] = {}
 
     def search(self, query: Query) -> list[Hit]:
-        if (first := self.live()) is None:
+        if (live := self.live()) is None:
+            if isinstance(query.subject, StoredShape):
+                self.catalog.find(query.subject.id)
             return []
-        live: Generation = first
+        try:
+            return self._search(live, query)
+        except LibraryError:  # a hit may have been removed, or the model replaced, under this search
+            return self._search(self.live() or live, query)
+
+    def _search(self, live: Generation, query: Query) -> list[Hit]:
+        own = {query.subject.id} if isinstance(query.subject, StoredShape) else set()
 
         def nearest(vector: NDArray[np.floating], count: int) -> list[Candidate]:
             def work(client: "MilvusClient") -> list[Candidate]:
                 if self.follows_log:
                     live.index.catch_up(client)
-                return live.index.nearest(client, vector, count, query.tags)
+                return live.index.nearest(client, vector, count + len(own), query.tags)
 
-            return self.milvus.run(work)
+            return [candidate for candidate in self.milvus.run(work) if candidate.id not in own][:count]
 
-        try:
-            return search(live.pipeline, nearest, query)
-        except LibraryError:  # a hit may have been removed, or the model replaced, under this search
-            live = self.live() or live
-            return search(live.pipeline, nearest, query)
+        return search(live.pipeline, nearest, make_probe(query, live.pipeline, self.catalog), query)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = mesh_key(self.catalog.find(entry_id).shape), self.live()

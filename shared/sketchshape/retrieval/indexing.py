@@ -1,21 +1,36 @@
-"""Indexing: stored meshes → fixed views → features."""
+"""Indexing: a mesh → its up axis → fixed views → features."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
 from sketchshape.options import Style
-from sketchshape.retrieval.stages import Pictures, Pipeline
+from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline
 from sketchshape.storage.layout import Features
 
 
-def embed_shapes(pipeline: Pipeline, keys: Sequence[str]) -> list[Features]:
+def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
+    """Of a normalised mesh. A model with no vocabulary judges by geometry alone."""
+    from sketchshape.upright import choosing  # SciPy's import would slow every search's start
+
+    config = pipeline.model.config
+
+    def recognise(standing: Sequence[Mesh]) -> Floats:
+        render = partial(pipeline.renderer.render, angles=choosing.CAMERA, style="shaded", size=config.backbone.size)
+        return pipeline.embedder.recognise(np.concatenate([render(encode_mesh(mesh)) for mesh in standing]))
+
+    return choosing.choose_up(mesh, recognise if config.heads.kind == "aligned" else None)
+
+
+def embed_shapes(pipeline: Pipeline, meshes: Sequence[MeshSource]) -> list[Features]:
     config = pipeline.model.config
 
     def views(style: Style) -> Pictures:
         angles, size = config.angles(style), config.backbone.side(style)
-        return np.stack([pipeline.renderer.render(key, angles, style, size) for key in keys])
+        return np.stack([pipeline.renderer.render(mesh, angles, style, size) for mesh in meshes])
 
     embeddings = pipeline.embedder.embed(views("lines"), views("shaded") if len(config.angles("shaded")) else None)
-    surfaces = [pipeline.predictor.describe(key) if config.viewer else np.zeros(0) for key in keys]
+    surfaces = [pipeline.predictor.describe(mesh) if config.viewer else np.zeros(0) for mesh in meshes]
     return list(map(Features, embeddings.semantic, embeddings.view_specific, surfaces))

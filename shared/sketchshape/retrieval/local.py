@@ -12,7 +12,7 @@ from sketchshape.models.folder import Model
 from sketchshape.models.loading import Networks
 from sketchshape.models.runners import resolve_device
 from sketchshape.options import Runtime, Style
-from sketchshape.retrieval.stages import Floats, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
 from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.storage.store import Store
 
@@ -29,17 +29,25 @@ class LocalSketchEncoder:
 
     def warm_up(self) -> None:
         self.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
+        if self.networks.model.config.reads_words:
+            self.read("chair")
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         size = self.networks.model.config.backbone.side("lines")
         descriptors = self.networks.describe(np.stack([shrink(sketch, size) for sketch in sketches]))
         return SketchEmbeddings(*self.networks.run("sketch", descriptors))
 
+    def read(self, text: str) -> Floats:
+        return self.networks.run("text", self.networks.read(text))[0][0]
+
 
 class StoredMeshes:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.get = lru_cache(CACHED_MESHES)(self._read)  # a key names its content, so it never goes stale
+        self._stored = lru_cache(CACHED_MESHES)(self._read)  # a key names its content, so it never goes stale
+
+    def get(self, mesh: MeshSource) -> Mesh:
+        return self._stored(mesh) if isinstance(mesh, str) else decode_mesh(mesh)
 
     def _read(self, key: str) -> Mesh:
         if (data := self.store.get(key)) is None:
@@ -56,10 +64,10 @@ class LocalViewpointPredictor:
             self.networks.runner("surface")
             self.networks.runner("cameras")
 
-    def describe(self, key: str) -> Floats:
+    def describe(self, mesh: MeshSource) -> Floats:
         viewer = self.networks.model.config.viewer
         assert viewer
-        return self.networks.run("surface", sample_surface(self.meshes.get(key), viewer.points)[None])[0][0]
+        return self.networks.run("surface", sample_surface(self.meshes.get(mesh), viewer.points)[None])[0][0]
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
         return self.networks.run("cameras", np.tile(sketch, (len(surfaces), 1)), surfaces, likeness)[0]
@@ -78,8 +86,8 @@ class LocalRenderer:
     def warm_up(self) -> None:
         self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), "lines", 16)
 
-    def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
-        return self.renderer.pictures(self.meshes.get(key), angles, style, size)
+    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
+        return self.renderer.pictures(self.meshes.get(mesh), angles, style, size)
 
 
 class LocalEmbedder:
@@ -90,13 +98,19 @@ class LocalEmbedder:
         config = self.networks.model.config
         lines, shaded = (np.zeros((1, 1, side, side), np.uint8) for side in map(config.backbone.side, STYLES))
         self.embed(lines, shaded if len(config.angles("shaded")) else None)
+        if config.heads.kind == "aligned":
+            self.recognise(lines[0])
 
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+    def embed(self, lines: Pictures | None, shaded: Pictures | None) -> ShapeEmbeddings:
         described = [self._describe(views) for views in (lines, shaded) if views is not None]
         descriptors = np.concatenate(described, axis=1)
-        is_shaded = (np.arange(descriptors.shape[1]) >= lines.shape[1]).astype(np.float32)
+        line_views = 0 if lines is None else lines.shape[1]
+        is_shaded = (np.arange(descriptors.shape[1]) >= line_views).astype(np.float32)
         semantic, view_specific = self.networks.run("shape", descriptors, is_shaded)
-        return ShapeEmbeddings(semantic, view_specific[:, : lines.shape[1]])
+        return ShapeEmbeddings(semantic, view_specific[:, : line_views or None])
+
+    def recognise(self, pictures: Pictures) -> Floats:
+        return self.networks.run("recognise", self.networks.describe(pictures))[0]
 
     def _describe(self, views: Pictures) -> Floats:
         descriptors = self.networks.describe(views.reshape(-1, *views.shape[2:]))

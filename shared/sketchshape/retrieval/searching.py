@@ -1,38 +1,42 @@
-"""Searching: encode, shortlist, re-rank and, in refined mode, look again from predicted cameras."""
+"""Searching: shortlist, re-rank and, in refined mode, look again from predicted cameras."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from sketchshape.errors import InputError
-from sketchshape.models.config import SearchConfig
+from sketchshape.models.config import ModelConfig, SearchConfig
 from sketchshape.queries import Query
 from sketchshape.results import Hit
+from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
-from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
 from sketchshape.storage.index import Candidate
 from sketchshape.storage.layout import mesh_key
+
+USUAL_CAMERA = (30, 20)  # near which hits are shown if the query has no camera of its own
+WORDS_SHARE = 0.3  # of an instance score
 
 # The entries nearest to a semantic vector, nearest first, up to a count.
 Nearest = Callable[[Floats, int], list[Candidate]]
 
 
-def search(pipeline: Pipeline, nearest: Nearest, query: Query) -> list[Hit]:
+def search(pipeline: Pipeline, nearest: Nearest, probe: Probe, query: Query) -> list[Hit]:
     """Nothing but the last cut depends on `top_k`, so the best k hits are the first k of any more."""
-    config = pipeline.model.config
-    if query.mode == "refined" and not config.viewer:
-        raise InputError(
-            f"refined mode needs a viewpoint predictor, which this library's model ({config.name}) lacks; "
-            "search in fast mode, or reindex with the default model"
-        )
-    sketch = pipeline.encoder.encode(query.picture[None])
-    refined = config.search.refinement.count if query.mode == "refined" else 0
-    ranked, scores = _rank(sketch, nearest, query, max(query.top_k, refined), config.search)
+    config, refined = pipeline.model.config, 0
+    if query.mode == "refined" and probe.descriptor is not None:
+        if not config.viewer:
+            raise InputError(
+                f"refined mode needs a viewpoint predictor, which this library's model ({config.name}) lacks; "
+                "search in fast mode, or reindex with the default model"
+            )
+        refined = config.search.refinement.count
+    ranked, scores = _rank(probe, nearest, query, max(query.top_k, refined), config.search)
     if not ranked:
         return []
-    cameras = config.angles("lines")[likeness(sketch, ranked).argmax(axis=1)]
+    cameras = _matching_cameras(probe, ranked, config)
     if best := ranked[:refined]:
-        better, cameras[:refined] = _refine(pipeline, sketch, best, scores[:refined], query)
+        better, cameras[:refined] = _refine(pipeline, probe, best, scores[:refined], query)
         order = np.argsort(-better, kind="stable")
         ranked[:refined] = [best[place] for place in order]
         scores[:refined], cameras[:refined] = better[order], cameras[order]
@@ -43,17 +47,16 @@ def search(pipeline: Pipeline, nearest: Nearest, query: Query) -> list[Hit]:
     ][: query.top_k]
 
 
-def likeness(sketch: SketchEmbeddings, candidates: Sequence[Candidate]) -> Floats:
-    """The sketch's similarity to each fixed line view, (candidates, views)."""
-    return np.stack([c.features.view_specific @ sketch.view_specific[0] for c in candidates])
+def likeness(view: Floats, candidates: Sequence[Candidate]) -> Floats:
+    """A view's similarity to each fixed line view, (candidates, views)."""
+    return np.stack([c.features.view_specific @ view for c in candidates])
 
 
-def look_again(
-    pipeline: Pipeline, sketch: SketchEmbeddings, candidates: Sequence[Candidate]
-) -> tuple[Floats, ShapeEmbeddings]:
+def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Candidate]) -> tuple[Floats, ShapeEmbeddings]:
     """The Dynamic Viewer: cameras (candidates, N_v, 2) for this sketch, and the embeddings of their views."""
+    assert sketch.descriptor is not None and sketch.views is not None
     surfaces = np.stack([candidate.features.surface for candidate in candidates])
-    cameras = pipeline.predictor.predict(sketch.descriptor[0], surfaces, likeness(sketch, candidates))
+    cameras = pipeline.predictor.predict(sketch.descriptor, surfaces, likeness(sketch.views[0], candidates))
     size = pipeline.model.config.backbone.side("lines")
     views = [
         pipeline.renderer.render(mesh_key(candidate.shape), angles, "lines", size)
@@ -62,28 +65,38 @@ def look_again(
     return cameras, pipeline.embedder.embed(np.stack(views), None)
 
 
+def _matching_cameras(probe: Probe, ranked: Sequence[Candidate], config: ModelConfig) -> Floats:
+    angles = config.angles("lines")
+    usual = np.abs(angles - USUAL_CAMERA).sum(axis=1).argmin()
+    if probe.views is None:
+        return angles[[usual] * len(ranked)]
+    return angles[likeness(probe.views[usual if probe.is_shape else 0], ranked).argmax(axis=1)]
+
+
 def _rank(
-    sketch: SketchEmbeddings, nearest: Nearest, query: Query, count: int, config: SearchConfig
+    probe: Probe, nearest: Nearest, query: Query, count: int, config: SearchConfig
 ) -> tuple[list[Candidate], Floats]:
-    semantic = sketch.semantic[0]
     # In the order of their ids, so that ties fall the same way in every index.
-    shortlist = sorted(nearest(semantic, config.shortlist), key=lambda candidate: candidate.id)
+    shortlist = sorted(nearest(probe.semantic, config.shortlist), key=lambda candidate: candidate.id)
     if not shortlist:
         return [], np.zeros(0)
-    if query.match == "category":
-        scores = _category_scores(semantic, np.stack([c.features.semantic for c in shortlist]), config)
+    if query.match == "instance" and probe.views is not None:
+        scores = _instance_scores(probe, shortlist, np.stack([c.features.view_specific for c in shortlist]), config)
     else:
-        scores = _instance_scores(sketch, np.stack([c.features.view_specific for c in shortlist]), config)
+        scores = _category_scores(probe, np.stack([c.features.semantic for c in shortlist]), config)
     order = np.argsort(-scores, kind="stable")[:count]
     rest = []
     if count > len(shortlist) == config.shortlist:
         seen = {candidate.id for candidate in shortlist}
-        rest = [c for c in nearest(semantic, count) if c.id not in seen][: count - len(order)]
+        rest = [c for c in nearest(probe.semantic, count) if c.id not in seen][: count - len(order)]
     ranked = [*(shortlist[place] for place in order), *rest]
-    return ranked, np.array([*scores[order], *(semantic @ c.features.semantic for c in rest)])
+    return ranked, np.array([*scores[order], *(probe.semantic @ c.features.semantic for c in rest)])
 
 
-def _category_scores(query: Floats, vectors: Floats, config: SearchConfig) -> Floats:
+def _category_scores(probe: Probe, vectors: Floats, config: SearchConfig) -> Floats:
+    query = probe.semantic
+    if probe.is_shape:  # re-ranking could put a typical shape before a duplicate
+        return vectors @ query
     if config.expansion_neighbours:
         query = expand_query(query, vectors, config.expansion_neighbours, config.expansion_alpha)
     similarity = vectors @ query
@@ -94,24 +107,31 @@ def _category_scores(query: Floats, vectors: Floats, config: SearchConfig) -> Fl
     return similarity + config.diffusion.share * (best * spread / spread.max() - similarity)
 
 
-def _instance_scores(sketch: SketchEmbeddings, views: Floats, config: SearchConfig) -> Floats:
+def _instance_scores(probe: Probe, candidates: Sequence[Candidate], views: Floats, config: SearchConfig) -> Floats:
+    """Each of the probe's views takes its best among a candidate's, so it does not matter which way a shape faces."""
+    assert probe.views is not None
     if config.instance_pooling == "max":
-        return unit(views.max(axis=1)) @ sketch.view_specific[0]
-    return (views @ sketch.view_specific[0]).max(axis=1)
+        scores = unit(views.max(axis=1)) @ unit(probe.views.max(axis=0))
+    else:
+        scores = (views @ probe.views.T).max(axis=1).mean(axis=1)
+    if probe.words is None:
+        return scores
+    return scores + WORDS_SHARE * (np.stack([c.features.semantic for c in candidates]) @ probe.words - scores)
 
 
 def _refine(
-    pipeline: Pipeline, sketch: SketchEmbeddings, best: Sequence[Candidate], scores: Floats, query: Query
+    pipeline: Pipeline, sketch: Probe, best: Sequence[Candidate], scores: Floats, query: Query
 ) -> tuple[Floats, Floats]:
     """New scores, and the best of each shape's fixed and predicted cameras."""
+    assert sketch.views is not None
     config = pipeline.model.config
     predicted, seen = look_again(pipeline, sketch, best)
     views = np.concatenate([[c.features.view_specific for c in best], seen.view_specific], axis=1)
     cameras = np.concatenate([[config.angles("lines")] * len(best), predicted], axis=1)
-    cameras = cameras[np.arange(len(best)), (views @ sketch.view_specific[0]).argmax(axis=1)]
-    alike = _instance_scores(sketch, views, config.search)
+    cameras = cameras[np.arange(len(best)), (views @ sketch.views[0]).argmax(axis=1)]
+    alike = _instance_scores(sketch, best, views, config.search)
     if query.match == "instance":
         return alike, cameras
     weights = config.search.refinement
-    change = (seen.semantic - [c.features.semantic for c in best]) @ sketch.semantic[0]
+    change = (seen.semantic - [c.features.semantic for c in best]) @ sketch.semantic
     return scores + weights.semantic_weight * change + weights.view_weight * alike, cameras

@@ -11,6 +11,7 @@ from sketchshape.options import Style
 
 Floats = NDArray[np.floating]
 Pictures = NDArray[np.uint8]
+MeshSource = str | bytes  # the key of a stored render mesh, or one that is only passing, encoded
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,20 @@ class SketchEmbeddings:
 @dataclass(frozen=True)
 class ShapeEmbeddings:
     semantic: Floats  # (shapes, D), pooled over all views
-    view_specific: Floats  # (shapes, line views, E)
+    view_specific: Floats  # (shapes, views, E), of the line views if there are any
 
 
 class SketchEncoder(Protocol):
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         """From sketches in normal form, (sketches, 256, 256)."""
 
+    def read(self, text: str) -> Floats:
+        """The semantic vector (D,) of some words."""
+
 
 class ViewpointPredictor(Protocol):
-    def describe(self, key: str) -> Floats:
-        """The descriptor of the surface of the mesh stored at `key`."""
+    def describe(self, mesh: MeshSource) -> Floats:
+        """The descriptor of a mesh's surface."""
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
         """Azimuths and elevations (shapes, cameras, 2) for one sketch's descriptor.
@@ -43,13 +47,16 @@ class ViewpointPredictor(Protocol):
 
 
 class Renderer(Protocol):
-    def render(self, key: str, angles: Floats, style: Style, size: int) -> Pictures:
-        """(views, size, size) of the mesh stored at `key`, for azimuths and elevations (views, 2)."""
+    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
+        """(views, size, size) for azimuths and elevations (views, 2)."""
 
 
 class Embedder(Protocol):
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
-        """From each style's views, (shapes, views, size, size)."""
+    def embed(self, lines: Pictures | None, shaded: Pictures | None) -> ShapeEmbeddings:
+        """From each style's views, (shapes, views, size, size). A photo is one shaded view."""
+
+    def recognise(self, pictures: Pictures) -> Floats:
+        """How much each shaded view (N, size, size) looks like any thing that the model has a word for."""
 
 
 @dataclass(frozen=True)

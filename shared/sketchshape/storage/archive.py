@@ -11,7 +11,6 @@ from typing import BinaryIO
 from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.formats.limits import check_bytes
-from sketchshape.geometry.mesh import Axis
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -93,7 +92,7 @@ def check_record(record: Record) -> None:
     limits.check_text("a name", entry.name, limits.MAX_NAME_BYTES)
     limits.check_tags(entry.tags)
     limits.check_metadata(entry.metadata)
-    limits.check_choice("up", entry.up, Axis)
+    limits.check_up(entry.up or "auto")
     if not re.fullmatch("[0-9a-f]{64}", str(entry.digest)):
         raise InputError(f"{entry.name} has no valid digest")
     paths = [PureWindowsPath(name) for name in record.files]  # the stricter reading of the two

@@ -73,6 +73,11 @@ class Catalog:
             raise NotFoundError(f"no entry has the id {entry_id!r}; list the library to see its ids")
         return record
 
+    def holders(self, digest: str) -> list[Record]:
+        """The entries of that content."""
+        slots = [PurePosixPath(key).name for key in self.store.keys(f"holders/{digest}/")]
+        return list(filter(None, map(self.record, slots)))
+
     def features(self, generation: str, shape: str) -> Features | None:
         key = layout.features_key(generation, shape)
         try:
@@ -140,8 +145,7 @@ class Catalog:
         self.log.finish(change)
 
     def _drop_unused(self, digest: str) -> None:
-        slots = [PurePosixPath(key).name for key in self.store.keys(f"holders/{digest}/")]
-        holders = list(filter(None, map(self.record, slots)))
+        holders = self.holders(digest)
         if all(record.linked for record in holders):
             for key in list(self.store.keys(f"originals/{digest}/")):
                 self.store.delete(key)

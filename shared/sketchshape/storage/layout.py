@@ -52,7 +52,7 @@ def change_key(position: int) -> str:
     return f"log/{position:012d}.json"
 
 
-def shape_name(digest: str, up: str) -> str:
+def shape_name(digest: str, up: str | None) -> str:
     """Entries of one shape share its render mesh and its features."""
     return f"{digest}.{up}"
 

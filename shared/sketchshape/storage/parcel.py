@@ -1,12 +1,14 @@
 """One entry with all its bytes, on its way into a library."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from safetensors import SafetensorError
 
+from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError
-from sketchshape.geometry.files import MeshFile, parse_mesh
-from sketchshape.geometry.mesh import check_encoded_mesh, encode_mesh, normalise
+from sketchshape.geometry.files import MeshFile, load_mesh
+from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, check_encoded_mesh, encode_mesh, turn
 from sketchshape.models.config import ModelConfig
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
@@ -25,6 +27,7 @@ class Parcel:
         entry = self.record.entry
         if self.file and self.file.digest != entry.digest:
             raise InputError(f"{entry.name} does not match its digest")
+        limits.check_choice("up", entry.up, Axis)
         check_encoded_mesh(self.mesh)
         try:
             whole = self.features is None or Features.decode(self.features).fit(config)
@@ -35,13 +38,10 @@ class Parcel:
         return self
 
 
-def pack_file(record: Record, file: MeshFile) -> Parcel:
-    mesh = parse_mesh(file)
-    try:
-        compact = encode_mesh(normalise(mesh, record.entry.up))
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from None
-    return Parcel(record.with_entry(triangles=len(mesh.faces)), file, compact, None)
+def pack_file(record: Record, file: MeshFile, find_up: Callable[[Mesh], Axis]) -> Parcel:
+    mesh, triangles = load_mesh(file)
+    up = record.entry.up or file.up or find_up(mesh)
+    return Parcel(record.with_entry(triangles=triangles, up=up), file, encode_mesh(turn(mesh, UPRIGHT[up])), None)
 
 
 def pack_stored(record: Record, catalog: Catalog, generation: str) -> Parcel:

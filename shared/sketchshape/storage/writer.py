@@ -1,9 +1,10 @@
 """Every change to a library's entries. The caller sees to it that there is one writer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sketchshape.geometry.files import MeshFile
-from sketchshape.retrieval.indexing import embed_shapes
+from sketchshape.retrieval.indexing import embed_shapes, find_up
 from sketchshape.retrieval.stages import Pipeline
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
@@ -28,7 +29,7 @@ class Writer:
         if file is None:
             self.catalog.write({record.slot: record})
             return record
-        return self.commit(pack_file(record, file))
+        return self.commit(pack_file(record, file, partial(find_up, self.pipeline)))
 
     def delete(self, entry_ids: Sequence[str]) -> None:
         self.catalog.write(dict.fromkeys(map(layout.hashed, entry_ids)))

@@ -139,7 +139,7 @@ class LibraryServiceServicer:
     """
 
     def Search(self, request, context):
-        """Finds the entries most like a sketch. Scope: search.
+        """Finds the entries most like a sketch, words, a photo or a shape. Scope: search.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -14,14 +14,15 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, parse_mesh, read_mesh_file
-from sketchshape.geometry.mesh import decode_mesh, encode_mesh, normalise, sample_surface
+from sketchshape.geometry.files import MeshFile, load_mesh, read_mesh_file
+from sketchshape.geometry.mesh import UPRIGHT, Axis, decode_mesh, encode_mesh, sample_surface, turn
 from sketchshape.models.runners import resolve_device
 from sketchshape.options import Runtime, Style
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture, shrink
 from sketchshape.storage.folder import write_atomically
+from sketchshape.upright.choosing import choose_up
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import read_drawings
@@ -38,7 +39,7 @@ log = logging.getLogger("sketchshape")
 
 def prepare(files: TrainingFiles, recipe: Recipe, runtime: Runtime, progress: Progress | None = None) -> Corpus:
     """A mesh that cannot be read is named and left out."""
-    describer = _Describer(recipe, runtime)
+    describer = _Describer(recipe, runtime, files.up)
     labels = sorted({item.label for item in (*files.sketches, *files.shapes)})
     number = {label: position for position, label in enumerate(labels)}
     by_label = groupby(sorted(files.sketches, key=lambda item: item.label), lambda item: item.label)
@@ -78,8 +79,8 @@ def prepare(files: TrainingFiles, recipe: Recipe, runtime: Runtime, progress: Pr
 
 
 class _Describer:
-    def __init__(self, recipe: Recipe, runtime: Runtime) -> None:
-        self.recipe, self.model, self.runtime = recipe, recipe.model, runtime
+    def __init__(self, recipe: Recipe, runtime: Runtime, up: Axis | None) -> None:
+        self.recipe, self.model, self.runtime, self.up = recipe, recipe.model, runtime, up
         self.renderer = MeshRenderer.create(runtime.renderer, resolve_device(runtime.device))
         backbone = self.model.backbone
         self.frozen = cache(lambda size: CachedBackbone(backbone, size, runtime)) if backbone.kind == "siglip" else None
@@ -94,7 +95,7 @@ class _Describer:
 
     def shape(self, file: MeshFile, label: int) -> tuple[Shapes, Picture, NDArray[np.float32]]:
         """One shape, with its imitation sketches and their cameras if it has no label."""
-        stored = self._cached([file.digest, self.model.views, self.model.backbone], lambda: self._views(file))
+        stored = self._cached([file.digest, self.up, self.model.views, self.model.backbone], lambda: self._views(file))
         mesh = decode_mesh(stored["mesh"].tobytes())
         views = [self._describe(stored[style]) for style in ("lines", "shaded") if len(stored[style])]
         descriptors = np.concatenate(views) if views else np.zeros(0, np.float16)
@@ -107,7 +108,7 @@ class _Describer:
             return {"pictures": self.at_input_size(pictures), "cameras": cameras}
 
         count = self.recipe.drawings if label == NONE else 0
-        drawn = self._cached([file.digest, count, self.model.backbone.size], draw) if count else draw()
+        drawn = self._cached([file.digest, self.up, count, self.model.backbone.size], draw) if count else draw()
         return shape, drawn["pictures"], drawn["cameras"]
 
     def _describe(self, pictures: Picture) -> NDArray[np.float16]:
@@ -123,7 +124,8 @@ class _Describer:
 
     def _views(self, file: MeshFile) -> Arrays:
         """The render mesh and, for a frozen backbone, the fixed views of each style."""
-        mesh = normalise(parse_mesh(file), file.up or "y")
+        mesh = load_mesh(file)[0]
+        mesh = turn(mesh, UPRIGHT[self.up or file.up or choose_up(mesh, None)])
         arrays: Arrays = {"mesh": np.frombuffer(encode_mesh(mesh), np.uint8)}
         for style in get_args(Style):
             angles, size = self.model.angles(style), self.model.backbone.side(style)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sketchshape.errors import InputError
+from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match
 from sketchshape_training.data.classes import read_class_map
 from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches, through_map
@@ -16,6 +17,7 @@ class TrainingFiles:
     shapes: Sequence[Labelled]
     unlabelled: Sequence[Path]
     paired: bool  # a label names one shape, not a kind of thing
+    up: Axis | None = None  # of every mesh; None leaves it to the format, or else to the geometry
 
 
 def select_files(
@@ -26,6 +28,7 @@ def select_files(
     class_map: Path | None,
     hold_out: Path | None,
     match: Match,
+    up: Axis | None = None,
 ) -> tuple[TrainingFiles, set[str]]:
     """The files, and the sketch classes that are held out. Only the train split of sketches is read."""
     held = read_class_map(hold_out)[1] if hold_out else set()
@@ -40,4 +43,4 @@ def select_files(
             "folders alike, give a class map, or give the meshes with --unlabelled"
         )
     unlabelled = [shape.path for folder in unlabelled_folders for shape in find_shapes(folder)]
-    return TrainingFiles(sketches, shapes, unlabelled, paired=match == "instance"), held
+    return TrainingFiles(sketches, shapes, unlabelled, match == "instance", up), held

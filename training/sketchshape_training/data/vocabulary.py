@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.models.backbone import backbone_name
 from sketchshape.models.config import SiglipConfig
+from sketchshape.models.text import TextTower
 from sketchshape.options import Runtime
 from sketchshape_training.data.classes import read_text
 from sketchshape_training.data.descriptors import ArrayCache
 
-PROMPT = "a 3d model of a {}"
-TOKENS = 64  # SigLIP was trained on text padded to this length, and reads the last token
 WORDNET_FILES = {5, 6, 8, 13, 20}  # animals, artifacts, body parts, food and plants
 
 
@@ -43,24 +41,5 @@ def read_words(path: Path) -> list[str]:
 
 def embed_words(words: Sequence[str], config: SiglipConfig, runtime: Runtime) -> NDArray[np.float32]:
     """(words, 768), each of unit length."""
-
-    def embed(numbers: list[int]) -> NDArray[np.floating]:
-        from transformers import AutoTokenizer, SiglipTextModel, logging
-
-        logging.set_verbosity_error()  # it reports the image tower's weights as unexpected
-        logging.disable_progress_bar()
-        place = str(runtime.backbone or config.repository)
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(place, revision=config.revision)
-            tower = SiglipTextModel.from_pretrained(place, revision=config.revision).eval()
-        except OSError as error:
-            raise InputError(f"the text tower of {place} could not be loaded: {error}") from error
-        chosen = [prompts[number] for number in numbers]
-        tokens = tokenizer(chosen, padding="max_length", truncation=True, max_length=TOKENS, return_tensors="pt")
-        with torch.inference_mode():
-            vectors = torch.cat([tower(batch).pooler_output for batch in tokens.input_ids.split(32)])
-        return torch.nn.functional.normalize(vectors).numpy()
-
-    prompts = [PROMPT.format(word) for word in words]
-    cache = ArrayCache(runtime.cache / "words" / f"{config.sha256[:12]}.db")
-    return cache.get([prompt.encode() for prompt in prompts], embed)
+    cache = ArrayCache(runtime.cache / "words" / f"{backbone_name(config, None, runtime)}.db")
+    return cache.get([word.encode() for word in words], lambda new: TextTower(config, runtime)([words[n] for n in new]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.retrieval.searching import likeness, look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Drawing
@@ -62,18 +63,19 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
 
     right, cameras = [], []
     for imitation in imitations:
-        sketch = pipeline.encoder.encode(imitation.picture[None])
+        sketch = sketch_probe(imitation.picture, pipeline)
+        assert sketch.views is not None and sketch.descriptor is not None
         hits = gallery.library.search(
             Drawing(imitation.picture), top_k=config.search.refinement.count, match="instance"
         )
         best = [candidate(hit.id) for hit in hits]
-        predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.view_specific[0]
-        winners = np.column_stack([predicted, likeness(sketch, best)]).argmax(axis=0)
+        predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.views[0]
+        winners = np.column_stack([predicted, likeness(sketch.views[0], best)]).argmax(axis=0)
         right.append([best[winner].id == imitation.entry_id for winner in winners])
 
         own = candidate(imitation.entry_id)
-        alike = likeness(sketch, [own])
-        camera = pipeline.predictor.predict(sketch.descriptor[0], own.features.surface[None], alike)[0, 0]
+        alike = likeness(sketch.views[0], [own])
+        camera = pipeline.predictor.predict(sketch.descriptor, own.features.surface[None], alike)[0, 0]
         cameras.append([imitation.camera, camera, config.angles("lines")[alike.argmax()]])
 
     accuracy, (true, predicted, fixed) = 100 * np.mean(right, axis=0), np.swapaxes(cameras, 0, 1)

@@ -1,0 +1,42 @@
+"""Who may call a route. It is settled from the headers, before a body is read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import get_args
+from urllib.parse import urlsplit
+
+from fastapi import Request
+
+from sketchshape import Library
+from sketchshape.remote.failures import ScopeError
+from sketchshape_services.gateway.keys import Keyring, Scope
+
+API = "/api/v1"
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+EVERY_SCOPE: tuple[Scope, ...] = get_args(Scope)
+SCOPES: dict[str, tuple[Scope, ...]] = {
+    f"{API}/search": ("search",),
+    f"{API}/view": ("search",),
+    f"{API}/download": ("download",),
+    f"{API}/upload": ("write",),
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    library: Callable[[str], Library]  # for a caller's API key
+    keyring: Keyring | None  # without one, whoever can reach loopback may do anything
+    max_upload_bytes: int
+
+    def admit(self, request: Request) -> set[Scope]:
+        """The caller's scopes."""
+        origin, host = request.headers.get("origin"), request.headers.get("host", "")
+        if origin is not None and origin.partition("://")[2] != host:
+            raise ScopeError("a page from another origin may not call this server")
+        if self.keyring:
+            needed = SCOPES.get(request.scope["path"], EVERY_SCOPE)
+            return self.keyring.authorise(request.headers.get("authorization", ""), needed).scopes
+        # Another site can point its own name at loopback, and would then count as the same origin.
+        if urlsplit(f"//{host}").hostname not in LOOPBACK:
+            raise ScopeError("without an API key, this server answers only as localhost or 127.0.0.1")
+        return set(EVERY_SCOPE)

@@ -1,0 +1,76 @@
+"""The normal form of a photo: grey and square, with a thing on a plain ground framed as a view is."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from sketchshape.errors import InputError
+from sketchshape.sketches import images
+from sketchshape.sketches.ink import MIN_CONTRAST, to_levels
+from sketchshape.sketches.normal import CANVAS, FILL, Picture
+
+PLAIN_SHARE = 0.9  # of the outermost pixels that must be alike for there to be a ground
+
+Box = tuple[int, int, int, int]  # left, top, right and bottom
+
+
+@dataclass(frozen=True)
+class NormalPhoto:
+    picture: Picture
+
+
+Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | NormalPhoto
+
+
+def read_photo(photo: Photo) -> NormalPhoto:
+    if isinstance(photo, NormalPhoto):
+        return photo
+    grey = open_photo(photo).convert("L")
+    box, place, ground = framing(grey)
+    canvas = Image.new("L", (CANVAS, CANVAS), ground)
+    canvas.paste(grey.crop(box).resize((place[2] - place[0], place[3] - place[1]), Image.Resampling.BICUBIC), place)
+    return NormalPhoto(np.asarray(canvas))
+
+
+def open_photo(photo: Photo) -> Image.Image:
+    """In mode RGB, the right way up, and on white where it is transparent."""
+    with images.naming(os.fspath(photo) if isinstance(photo, str | os.PathLike) else "the photo"):
+        if isinstance(photo, str | os.PathLike):
+            photo = images.read_bounded(Path(photo))
+        if isinstance(photo, bytes):
+            images.check_content(photo)
+            photo = images.open_image(photo, "PNG, JPEG or WebP")
+        if isinstance(photo, np.ndarray):
+            photo = images.array_image(photo)
+        if not isinstance(photo, Image.Image):
+            raise InputError(f"it is of type {type(photo).__name__}; give a path, bytes or an image")
+        images.check_pixels(*photo.size)
+        with images.decoding():
+            image = ImageOps.exif_transpose(photo)
+            if image.mode.startswith(("I", "F")):
+                image = Image.fromarray(to_levels(np.asarray(image)))
+            if image.has_transparency_data:
+                image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        if np.ptp(np.asarray(image.convert("L"))) < MIN_CONTRAST:
+            raise InputError("nothing can be seen in it; take a photo in which the thing stands out")
+        return image.convert("RGB")
+
+
+def framing(grey: Image.Image) -> tuple[Box, Box, int]:
+    """The part of a photo that is kept, where it goes on the canvas, and the level of the rest."""
+    levels = np.asarray(grey)
+    rim = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
+    ground = int(np.median(rim))
+    differs = np.abs(np.arange(256) - ground) >= MIN_CONTRAST // 2
+    box, span = (0, 0, *grey.size), float(CANVAS)
+    if differs[rim].mean() <= 1 - PLAIN_SHARE:
+        box, span = grey.point(differs.astype(int).tolist()).getbbox() or box, FILL * CANVAS
+    sides = np.subtract(box[2:], box[:2])
+    width, height = np.rint(sides * span / sides.max()).clip(min=1).astype(int).tolist()
+    left, top = (CANVAS - width) // 2, (CANVAS - height) // 2
+    return box, (left, top, left + width, top + height), ground

@@ -1,0 +1,98 @@
+"""The HTTP routes of `ui` and of the stack."""
+
+import io
+import json
+import zipfile
+
+import httpx2
+import pytest
+import trimesh
+
+from tests.samples import SKETCHES, run, write_wedge
+from tests.stack import KEY
+
+
+def client(address, key=None):
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    return httpx2.Client(base_url=f"{address}/api/v1", headers=headers, timeout=120, trust_env=False)
+
+
+@pytest.fixture
+def address(stack):
+    return f"http://127.0.0.1:{stack.http_port}"
+
+
+@pytest.fixture(params=["ui", "stack"])
+def api(request):
+    with client(request.getfixturevalue("ui" if request.param == "ui" else "address"), KEY) as opened:
+        yield opened
+
+
+def test_a_gltf_goes_in_with_its_buffers_is_found_by_itself_and_comes_back_as_a_zip(api):
+    parts = trimesh.creation.box((1, 2, 3)).scene().export(file_type="gltf")
+    files = [("mesh" if name == "model.gltf" else "side_files", (name, data)) for name, data in parts.items()]
+    entry = api.post("upload", files=files, data={"id": "a/../箱"}).json()
+    assert (entry["id"], entry["triangles"]) == ("a/../箱", 12)
+    assert api.post("search", files=files).json()["hits"][0]["id"] == entry["id"]
+    packed = zipfile.ZipFile(io.BytesIO(api.get("download", params={"id": entry["id"]}).content))
+    assert {name: packed.read(name) for name in packed.namelist()} == parts
+
+
+@pytest.mark.parametrize("uri", ["{path}", "file://{path}", "{name}", "../{name}"])
+def test_an_upload_cannot_have_a_buffer_read_from_the_servers_disk(api, tmp_path, uri):
+    parts = trimesh.creation.box().scene().export(file_type="gltf", merge_buffers=True)
+    document = json.loads(parts.pop("model.gltf"))
+    (path := tmp_path / "buffer.bin").write_bytes(*parts.values())
+    document["buffers"][0]["uri"] = uri.format(path=path, name=path.name)
+    for route in ("upload", "search"):
+        reply = api.post(route, files={"mesh": (str(tmp_path / "model.gltf"), json.dumps(document))})
+        assert (reply.status_code, "buffer" in reply.json()["error"]) == (400, True)
+
+
+def test_a_callers_text_is_never_a_path(api, tmp_path):
+    assert api.post("search", data={"like": str(write_wedge(tmp_path / "a.obj"))}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [({}, "needs a sketch"), ({"text": "x", "mode": "slow"}, "mode"), ({"text": "x", "top_k": 0}, "top_k")],
+)
+def test_a_bad_search_gets_400_and_its_cause(api, fields, cause):
+    reply = api.post("search", data=fields)
+    assert (reply.status_code, reply.json()["reason"]) == (400, "INVALID_INPUT")
+    assert cause in reply.json()["error"]
+
+
+@pytest.mark.parametrize("origin", ["http://elsewhere.example", "http://127.0.0.1:1", "null"])
+def test_another_origin_cannot_write(api, tmp_path, origin):
+    before = api.get("library").json()["entries"]
+    mesh = write_wedge(tmp_path / "a.obj").read_bytes()
+    assert api.post("upload", files={"mesh": ("a.obj", mesh)}, headers={"origin": origin}).status_code == 403
+    assert api.get("library").json()["entries"] == before
+
+
+def test_without_keys_the_page_answers_only_to_loopback_names(ui, tmp_path):
+    assert client(ui).get("library", headers={"host": "rebound.example"}).status_code == 403
+    assert "SKETCHSHAPE_API_KEY" in run("ui", "--library", tmp_path, "--host", "0.0.0.0").stderr
+
+
+def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address, served, tmp_path):
+    [added] = served.add(write_wedge(tmp_path / "a.obj"))
+    statuses = {}
+    for path, methods in httpx2.get(f"{address}/openapi.json", trust_env=False).json()["paths"].items():
+        [method], files = methods, {"sketch": (SKETCHES / "chair.png").read_bytes()}
+        statuses[path.removeprefix("/api/v1/")] = [
+            client(address, key).request(method, address + path, params={"id": added.id}, files=files).status_code
+            for key in (None, stack.key("search"))
+        ]
+    allowed, refused = [401, 200], [401, 403]
+    assert statuses == {"library": allowed, "search": allowed, "view": allowed, "download": refused, "upload": refused}
+
+
+def test_the_stack_serves_no_linked_file_from_its_own_disk(address, served, tmp_path):
+    [added] = served.add(write_wedge(tmp_path / "a.obj"), link=True)
+    assert client(address, KEY).get("download", params={"id": added.id}).is_client_error
+
+
+def test_a_body_past_the_limit_is_refused(address):
+    assert client(address, KEY).post("upload", files={"mesh": ("a.obj", bytes(13 << 20))}).status_code == 413
