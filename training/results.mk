@@ -51,14 +51,16 @@ $(RUNS)/closed/config.json: | install
 		--set model.heads.expert_trust=1 --set model.heads.expert_caution=0
 
 # The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
-SMALL := model.backbone.size=64 model.backbone.thinning=4 decoded_size=32 decoder_width=64 \
+# SigLIP stands in for Inception-V2, which learns too little from random weights in that time.
+TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
+SMALL := model.backbone={"kind":"siglip","size":64} model.views=[$(TWO_VIEWS)] decoded_size=32 decoder_width=64 \
 	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
-	model.search.refinement.count=5 losses.reconstruction=0.05 losses.kl=0.0001 \
-	rendered_classes=8 rendered_steps=120 learning_rate=0.002 annealed=true
-TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
+	model.search.refinement.count=5 losses.reconstruction=0.01 losses.kl=0.0001 \
+	classes=14 pairs=4 cached_steps=400 rendered_steps=20 learning_rate=0.0005
 ablation-whole :=
-ablation-no-viewer := model.viewer=null model.views=[$(TWO_VIEWS)]
+ablation-other-seed := seed=1
+ablation-no-viewer := model.viewer=null
 ablation-one-camera := model.viewer.cameras=1
 ablation-one-head := model.viewer.layers=[32]
 ablation-no-view-loss := losses.view=0
@@ -67,11 +69,11 @@ ablation-half-sketches := sketch_fraction=0.5
 
 .PRECIOUS: $(RUNS)/ablation-%/config.json
 results/ablation-%: $(RUNS)/ablation-%/config.json
-	$(EVALUATE) --gallery $(SHREC)/models --gallery-classes $(RUNS)/sketched.cla $(THE_419) --model $(<D) \
+	$(EVALUATE) --gallery $(SHREC)/models --gallery-classes $(RUNS)/sketched.cla --up y $(THE_419) --model $(<D) \
 		--mode $(if $(findstring no-viewer,$*),fast,refined)
 $(RUNS)/ablation-%/config.json: | install $(RUNS)/sketched.cla
 	$(TRAIN) --preset paper --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
-		$(foreach setting,$(SMALL) $(ablation-$*),--set '$(setting)')
+		--up y $(foreach setting,$(SMALL) $(ablation-$*),--set '$(setting)')
 $(RUNS)/sketched.cla:
 	mkdir -p $(@D)
 	awk -v sketched=" $(notdir $(wildcard $(SHREC)/sketches/*)) " \

@@ -18,7 +18,7 @@ from sketchshape.upright.cues import geometric_cues, standing_turn
 
 AXES = list(UPRIGHT)
 PRIOR = np.array([{"y": 2.0, "z": 1.6}.get(axis, 0) for axis in AXES])
-GEOMETRY_WEIGHT, RECOGNITION_WEIGHT = 0.6, 40
+RECOGNITION_WEIGHT = 40
 DOUBT = 3  # an axis that is further than this behind the best is not looked at
 CAMERA = np.array([[35, 20]])
 
@@ -29,7 +29,7 @@ Recognise = Callable[[Sequence[Mesh]], NDArray[np.floating]]
 def choose_up(mesh: Mesh, recognise: Recognise | None) -> Axis:
     """Of a normalised mesh."""
     mesh = simplify(mesh, MAX_PASSING_FACES)
-    odds = PRIOR + GEOMETRY_WEIGHT * geometry_odds(geometric_cues(mesh), _weights())
+    odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights())
     plausible = np.flatnonzero(odds >= odds.max() - DOUBT)
     odds = odds[plausible]
     if recognise and len(plausible) > 1:

@@ -56,7 +56,7 @@ function queryFields() {
 }
 
 function describe(found, wasAsked) {
-  if (found.length) return `${found.length} best first. Drag one to turn it.`;
+  if (found.length) return "The best first. Drag one to turn it.";
   if (!library.entries) {
     return may("write") ? "The library is empty. Drop model files here, or choose Add models." : "The library is empty.";
   }
