@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser test lint bench bench-service models upright
+.PHONY: install demo serve protos browser test lint bench bench-service bench-limits models upright
 
 install: .venv/installed
 
@@ -57,5 +57,8 @@ bench: install
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
+
+bench-limits: install
+	$(BIN)/python -m tests.benchmarks.limits
 
 include training/models.mk training/results.mk

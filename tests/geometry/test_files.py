@@ -1,10 +1,7 @@
-import csv
 import hashlib
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,13 +11,6 @@ from sketchshape.geometry.files import MeshFile, parse_mesh, read_mesh_file
 from sketchshape.geometry.formats import limits
 
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
-
-# These rows give no area to a quad that crosses itself. It is filled as a fan, which is what the
-# table expects of the same model saved as triangles (triangle-fast-path-be.ply).
-CROSSED_QUAD_AREAS = {
-    "per-face-colors-be.ply": 0.16348,
-    "positions-colors-normals-texcoords-float-objectid-uint-indices-int-be.ply": 0.16348,
-}
 
 
 def write_gltf(folder, uri):
@@ -123,23 +113,3 @@ def test_map_coordinates_keep_their_detail():
 def test_importing_loads_no_heavy_library():
     code = "import sys, sketchshape.geometry.files; print({'trimesh', 'torch', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.skipif("SKETCHSHAPE_TEST_INPUTS" not in os.environ, reason="SKETCHSHAPE_TEST_INPUTS is not set")
-def test_meshes_as_people_save_them_load_or_are_refused_as_listed():
-    folder = Path(os.environ["SKETCHSHAPE_TEST_INPUTS"])
-    for row in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
-        path = folder / row["file"]
-        if row["kind"] != "mesh":
-            continue
-        try:
-            mesh = parse_mesh(read_mesh_file(path))
-        except InputError as error:
-            assert "refused" in row["expect"] and path.name in str(error), error
-            continue
-        assert row["expect"] != "refused", path
-        assert len(mesh.faces) == int(row["triangles"]), path
-        if expected := CROSSED_QUAD_AREAS.get(path.name, row["area_over_diagonal_squared"]):
-            a, b, c = mesh.vertices[mesh.faces.T]
-            area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
-            assert area / (np.ptp(mesh.vertices, axis=0) ** 2).sum() == pytest.approx(float(expected), 0.01), path

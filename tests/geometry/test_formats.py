@@ -6,12 +6,14 @@ import zipfile
 import DracoPy
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.files import MeshFile, parse_mesh
 from sketchshape.geometry.formats import limits, text
+from sketchshape.geometry.formats.draco import draco_counts
 
 # A dart, whose fan from the first corner would cover its notch, and a triangle above it.
 POINTS = [(0, 0, 0), (2, 1, 0), (4, 0, 0), (2, 3, 0), (0, 0, 2)]
@@ -220,6 +222,21 @@ def test_instances_count_towards_the_triangle_limit(monkeypatch):
     ]:
         with pytest.raises(InputError, match="limit of 5 triangles"):
             load(name, data)
+
+
+@pytest.mark.parametrize("options", [{}, {"preserve_order": True}, {"create_metadata": True}])
+def test_a_draco_stream_is_measured_by_its_own_header_before_it_is_decoded(options, monkeypatch):
+    ball = trimesh.creation.icosphere(2)
+    packed = DracoPy.encode(ball.vertices, ball.faces, **options)
+    assert draco_counts(packed) == (320, 162)
+    monkeypatch.setattr(limits, "MAX_TRIANGLES", 319)
+    with pytest.raises(InputError, match="limit of 319 triangles"):
+        load("a.glb", draco_glb(packed[: len(packed) // 2]))
+
+
+def test_a_face_whose_halves_cancel_is_dropped():
+    square = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)]
+    assert area(load("a.obj", obj(square, [(0, 1, 2, 3), (0, 1, 2)]))) == 0.5
 
 
 def test_a_3mf_object_that_holds_itself_is_refused(monkeypatch):

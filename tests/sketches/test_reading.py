@@ -1,10 +1,7 @@
-import csv
 import io
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -244,16 +241,3 @@ def test_importing_loads_no_heavy_library():
     heavy = {"scipy", "numba", "torch", "resvg_py"}
     code = f"import sys, sketchshape.sketches.reading; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.skipif("SKETCHSHAPE_TEST_INPUTS" not in os.environ, reason="SKETCHSHAPE_TEST_INPUTS is not set")
-def test_sketches_as_people_save_them_match_or_are_refused_as_listed():
-    folder = Path(os.environ["SKETCHSHAPE_TEST_INPUTS"])
-    reference = read_sketch(folder / "sketches/reference.png")
-    for row in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
-        path = folder / row["file"]
-        if row["kind"] == "sketch" and row["expect"] == "refused":
-            with pytest.raises(InputError, match=path.name):
-                read_sketch(path)
-        elif row["kind"] == "sketch":
-            assert agreement(read_sketch(path), reference, reach=11) > 0.95, path

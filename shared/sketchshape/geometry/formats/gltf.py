@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from trimesh.exchange.gltf import load_gltf
 
 from sketchshape.errors import InputError
+from sketchshape.geometry.formats.draco import draco_counts
 from sketchshape.geometry.formats.gltf_container import Json, read_buffer, split_gltf
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.scene import join
@@ -113,7 +114,9 @@ class _Geometry:
         positions = primitive["attributes"]["POSITION"]
         self.normalised.append(self._source["accessors"][positions].get("normalized", False))
         if draco := primitive.get("extensions", {}).get(_DRACO):
-            decoded = DracoPy.decode(bytes(self._view(draco["bufferView"])))
+            triangles, vertices = draco_counts(packed := bytes(self._view(draco["bufferView"])))
+            check_counts(triangles=self._counts["SCALAR"] // 3 + triangles, vertices=self._counts["VEC3"] + vertices)
+            decoded = DracoPy.decode(packed)
             points = np.asarray(decoded.points)
             if self.normalised[-1] and points.dtype.kind != "f":
                 points = points / np.iinfo(points.dtype).max

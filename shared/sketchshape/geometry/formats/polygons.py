@@ -55,7 +55,7 @@ def _cut(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDA
     normals = blades.sum(axis=1)
     folds = (np.einsum("pkd,pd->pk", blades, normals) < 0).any(axis=1)
     fan = np.stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)], axis=1)
-    faces = [polygons[~folds][:, fan].reshape(-1, 3)]
+    faces = [polygons[~folds & normals.any(axis=1)][:, fan].reshape(-1, 3)]  # with no normal, it has no inside
     if folds.any():
         check_counts(corners=size)
         outlines = _flatten(points[folds], normals[folds])
