@@ -52,15 +52,15 @@ $(RUNS)/closed/config.json: | install
 
 # The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
 # SigLIP stands in for Inception-V2, which learns too little from random weights in that time.
-TWO_VIEWS := {"azimuth":30,"elevation":22,"style":"lines"},{"azimuth":120,"elevation":22,"style":"lines"}
-SMALL := model.backbone={"kind":"siglip","size":64} model.views=[$(TWO_VIEWS)] decoded_size=32 decoder_width=64 \
+SMALL := model.backbone={"kind":"siglip","size":64} decoded_size=32 decoder_width=64 \
 	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
-	model.search.refinement.count=5 losses.reconstruction=0.01 losses.kl=0.0001 \
-	classes=14 pairs=4 cached_steps=400 rendered_steps=20 learning_rate=0.0005
+	model.search.refinement.count=5 model.search.refinement.semantic_weight=0.5 \
+	losses.reconstruction=0.01 losses.kl=0.0001 \
+	classes=14 pairs=4 cached_steps=500 rendered_classes=8 rendered_steps=10 learning_rate=0.0005
 ablation-whole :=
 ablation-other-seed := seed=1
-ablation-no-viewer := model.viewer=null
+ablation-no-viewer := model.viewer=null cached_steps=510 rendered_steps=0
 ablation-one-camera := model.viewer.cameras=1
 ablation-one-head := model.viewer.layers=[32]
 ablation-no-view-loss := losses.view=0
