@@ -64,6 +64,7 @@ def is_alive(process):
 @contextmanager
 def running_stack(folder, **settings):
     """It is stopped as by Ctrl-C, which must leave no process behind."""
+    subprocess.run([*COMMAND, "warm"], check=True)  # or the stack itself would call the model hub
     port, metrics_port, http_port = free_port(), free_port(), free_port()
     command = [*COMMAND, "serve", "--data", folder / "data", "--config", ROOT / "deploy/serve.yaml"]
     command += ["--grpc-port", str(port), "--metrics-port", str(metrics_port), "--http-port", str(http_port)]

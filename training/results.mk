@@ -57,7 +57,7 @@ SMALL := model.backbone={"kind":"siglip","size":64} decoded_size=32 decoder_widt
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
 	model.search.refinement.count=5 model.search.refinement.semantic_weight=0.5 \
 	losses.reconstruction=0.01 losses.kl=0.0001 \
-	classes=14 pairs=4 cached_steps=500 rendered_classes=8 rendered_steps=10 learning_rate=0.0005
+	classes=14 pairs=4 cached_steps=500 rendered_classes=8 rendered_steps=10 learning_rate=0.0005 annealed=true
 ablation-whole :=
 ablation-other-seed := seed=1
 ablation-no-viewer := model.viewer=null cached_steps=510 rendered_steps=0

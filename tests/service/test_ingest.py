@@ -56,7 +56,7 @@ class Service:
         return eventually(finished)
 
     def found(self):
-        hits = self.engine.search(Query(read_sketch(SKETCHES / "chair.png"), 10, "category", "fast", ()))
+        hits = self.engine.search(Query(read_sketch(SKETCHES / "chair.png"), None, 10, "category", "fast", ()))
         return sorted((hit.id, hit.name) for hit in hits)
 
     def left_over(self):
