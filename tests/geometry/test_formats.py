@@ -234,9 +234,10 @@ def test_a_draco_stream_is_measured_by_its_own_header_before_it_is_decoded(optio
         load("a.glb", draco_glb(packed[: len(packed) // 2]))
 
 
-def test_a_face_whose_halves_cancel_is_dropped():
+def test_a_face_whose_halves_cancel_keeps_its_corners_and_has_no_area():
     square = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)]
-    assert area(load("a.obj", obj(square, [(0, 1, 2, 3), (0, 1, 2)]))) == 0.5
+    mesh = load("a.obj", obj(square, [(0, 1, 2, 3), (0, 1, 2)]))
+    assert (area(mesh), len(mesh.vertices), len(mesh.faces)) == (0.5, 4, 3)
 
 
 def test_a_3mf_object_that_holds_itself_is_refused(monkeypatch):

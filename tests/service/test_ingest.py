@@ -12,7 +12,7 @@ from sketchshape.queries import Query
 from sketchshape.remote.messages import file_parts
 from sketchshape.retrieval.engine import Engine
 from sketchshape.retrieval.local import LocalEmbedder, local_pipeline
-from sketchshape.sketches.reading import read_sketch
+from sketchshape.sketches.reading import Drawing, read_sketch
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.committing import Committer
@@ -56,7 +56,8 @@ class Service:
         return eventually(finished)
 
     def found(self):
-        hits = self.engine.search(Query(read_sketch(SKETCHES / "chair.png"), None, 10, "category", "fast", ()))
+        chair = Drawing(read_sketch(SKETCHES / "chair.png"))
+        hits = self.engine.search(Query(chair, None, 10, "category", "fast", ()))
         return sorted((hit.id, hit.name) for hit in hits)
 
     def left_over(self):

@@ -55,7 +55,9 @@ def _cut(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDA
     normals = blades.sum(axis=1)
     folds = (np.einsum("pkd,pd->pk", blades, normals) < 0).any(axis=1)
     fan = np.stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)], axis=1)
-    faces = [polygons[~folds & normals.any(axis=1)][:, fan].reshape(-1, 3)]  # with no normal, it has no inside
+    # A face with no normal has no inside. Its corners stay, in triangles with no area, as those of a flat triangle do.
+    hollow, sides = ~normals.any(axis=1), (np.arange(0, size, 2)[:, None] + [0, 1, 1]) % size
+    faces = [polygons[~folds & ~hollow][:, fan].reshape(-1, 3), polygons[hollow][:, sides].reshape(-1, 3)]
     if folds.any():
         check_counts(corners=size)
         outlines = _flatten(points[folds], normals[folds])
