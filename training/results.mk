@@ -52,16 +52,19 @@ $(RUNS)/closed/config.json: | install
 
 # The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
 # SigLIP stands in for Inception-V2, which learns too little from random weights in that time.
+# The fixed views, on which the cached steps train, are where the predicted cameras start.
+view = {"azimuth":$(1),"elevation":22,"style":"lines"}
 SMALL := model.backbone={"kind":"siglip","size":64} decoded_size=32 decoder_width=64 \
-	model.viewer.cameras=2 model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
+	model.views=[$(call view,0),$(call view,120),$(call view,240)] model.viewer.cameras=3 \
+	model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
 	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
 	model.search.refinement.count=5 model.search.refinement.semantic_weight=0.5 \
 	losses.reconstruction=0.01 losses.kl=0.0001 \
-	classes=14 pairs=4 cached_steps=500 rendered_classes=8 rendered_steps=10 learning_rate=0.0005 annealed=true
+	classes=14 pairs=4 cached_steps=350 rendered_classes=5 rendered_steps=50 learning_rate=0.001 annealed=true
 ablation-whole :=
 ablation-other-seed := seed=1
-ablation-no-viewer := model.viewer=null cached_steps=510 rendered_steps=0
-ablation-one-camera := model.viewer.cameras=1
+ablation-no-viewer := model.viewer=null
+ablation-one-camera := model.viewer.cameras=1 model.views=[$(call view,0)]
 ablation-one-head := model.viewer.layers=[32]
 ablation-no-view-loss := losses.view=0
 ablation-pixel-loss := losses.view=0 losses.pixel=1
