@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sketchshape import Runtime
 from sketchshape.sheet import CELL, GAP
 from tests.samples import MODELS, SKETCHES, copy_examples, json_lines, run, write_wedge
 
@@ -95,6 +96,14 @@ def test_a_warm_search_imports_nothing_heavy(gallery, gallery_folder):
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
     assert "onnxruntime" in modules
     assert not {"torch", "numba", "trimesh", "transformers", "ray"} & set(modules)
+
+
+def test_a_search_leaves_no_telemetry_in_the_home_folder(gallery, gallery_folder, tmp_path):
+    gallery.search(CHAIR)
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    variables |= {"HOME": str(tmp_path), "SKETCHSHAPE_CACHE": str(Runtime().cache), "SKETCHSHAPE_DEVICE": "cpu"}
+    assert run("search", CHAIR, "--library", gallery_folder, env=variables).returncode == 0
+    assert not list(tmp_path.iterdir())
 
 
 def test_evaluate_scores_folders_of_classes(cli, tmp_path):

@@ -92,7 +92,7 @@ def test_a_restored_run_takes_the_steps_that_it_would_have_taken(classes, tmp_pa
     straight.save(tmp_path, 1)
     assert resumed.restore(tmp_path) == 1
     for number in (1, 2):
-        assert float(step(resumed, number).loss) == pytest.approx(float(step(straight, number).loss), rel=1e-4)
+        assert step(resumed, number).loss.item() == pytest.approx(step(straight, number).loss.item(), rel=1e-4)
 
 
 @pytest.mark.parametrize("setting", ["steps=3", "seed", "seed=x", "seed=-1", "support=2", "model.viewer.none=1"])

@@ -30,8 +30,11 @@ def find_file(name: str, config: SiglipConfig, runtime: Runtime) -> Path:
             if name == CHECKPOINT and hashlib.file_digest(file, "sha256").hexdigest() != config.sha256:
                 raise InputError(f"{path} is not {config.repository} at {config.revision}; download that")
         return path
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    # The download calls the hub even for a file that it already has.
+    if isinstance(cached := try_to_load_from_cache(config.repository, name, revision=config.revision), str):
+        return Path(cached)
     try:
         return Path(hf_hub_download(config.repository, name, revision=config.revision))
     except OSError as error:

@@ -1,6 +1,7 @@
 """Running a torch network on arrays: as it is on a GPU, and as its cached ONNX export on a CPU."""
 
 import logging
+import os
 import shutil
 import warnings
 from collections.abc import Callable
@@ -55,6 +56,7 @@ def torch_runner(network: "nn.Module", device: str) -> Runner:
 
 def onnx_runner(name: str, build: Callable[[], Traceable], runtime: Runtime) -> Runner:
     """`name` identifies the weights; `build` is called only if the cache lacks them."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports its use to its makers
     import onnxruntime
 
     path = runtime.cache / f"onnx-{EXPORT_VERSION}" / f"{name}.onnx"
