@@ -14,6 +14,7 @@ import valkey
 from sketchshape.errors import InputError, UnavailableError
 from sketchshape.models.folder import Model
 from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.lite import FEW_PINGS
 from sketchshape.storage.s3 import S3Store
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
@@ -67,7 +68,7 @@ class MilvusServer:
         from pymilvus import MilvusClient
 
         logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs each error that it also raises
-        return MilvusClient(self.url, token=self.token, timeout=PATIENCE_SECONDS)
+        return MilvusClient(self.url, token=self.token, timeout=PATIENCE_SECONDS, grpc_options=FEW_PINGS)
 
     def run(self, work: Callable[["MilvusClient"], T]) -> T:
         from pymilvus import MilvusException

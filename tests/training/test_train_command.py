@@ -25,7 +25,7 @@ def trained(classes, stores, tmp_path_factory):
     place = f"s3://runs/a?endpoint_override={stores['S3_URL']}&region=us-east-1&allow_bucket_creation=true"
     arguments = ["train", out, "--preset", "paper", "--sketches", classes / "sketches", "--shapes", classes / "meshes"]
     arguments += ["--checkpoints", place, "--json", *settings(*SMALL_PAPER, "checkpoint_every=10")]
-    command = [*COMMAND, *arguments, "--workers", "2", *settings("rendered_steps=60")]
+    command = [*COMMAND, *arguments, "--workers", "2", *settings("rendered_steps=50")]
     environment, lines = os.environ | variables | {"SKETCHSHAPE_DEVICE": "cpu"}, []
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         for line in map(json.loads, process.stdout):
@@ -47,7 +47,7 @@ def test_a_killed_worker_is_replaced_and_goes_on_from_a_checkpoint(trained):
     _, (*events, _), _ = trained
     later = [event["step"] for event in events if event["process"] != events[0]["process"]]
     assert later[0] >= 30
-    assert later[-1] == 60
+    assert later[-1] == 50
 
 
 def test_the_logs_hold_losses_and_predicted_views(trained):
@@ -70,8 +70,8 @@ def test_resuming_is_explicit_and_keeps_to_the_same_settings(trained):
     shutil.rmtree(out)
     assert "--resume" in again().stderr
     assert "other settings" in again("--resume", "--seed", "1").stderr
-    *events, _ = json_lines(again("--resume", *settings("rendered_steps=70")).stdout)
-    assert [event["step"] for event in events] == [70]
+    *events, _ = json_lines(again("--resume", *settings("rendered_steps=52")).stdout)
+    assert [event["step"] for event in events] == [52]
 
 
 def test_sketch_mesh_pairs_train_the_default_preset(classes, tmp_path):

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
+# pymilvus pings every ten seconds, and Milvus Lite hangs up on a client that pings more often than this.
+FEW_PINGS = {"grpc.keepalive_time_ms": 300_000, "grpc.keepalive_permit_without_calls": False}
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +77,7 @@ class SharedMilvusLite:
             server, database, port = start_server_in_thread(str(self.folder), host="127.0.0.1")
             stack.callback(database.close)
             stack.callback(lambda: server.stop(grace=2).wait())
-            client = MilvusClient(f"http://127.0.0.1:{port}")
+            client = MilvusClient(f"http://127.0.0.1:{port}", grpc_options=FEW_PINGS)
             stack.callback(client.close)
             closed = threading.Event()
             stack.callback(closed.set)
