@@ -8,6 +8,7 @@ from sketchshape.errors import InputError
 from sketchshape.models.config import ModelConfig, SearchConfig
 from sketchshape.queries import Query
 from sketchshape.results import Hit
+from sketchshape.retrieval.blas import OneBlasThread
 from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
 from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
@@ -20,7 +21,10 @@ WORDS_SHARE = 0.3  # of an instance score
 # The entries nearest to a semantic vector, nearest first, up to a count.
 Nearest = Callable[[Floats, int], list[Candidate]]
 
+one_blas_thread = OneBlasThread()
 
+
+@one_blas_thread()
 def search(pipeline: Pipeline, nearest: Nearest, probe: Probe, query: Query) -> list[Hit]:
     """Nothing but the last cut depends on `top_k`, so the best k hits are the first k of any more."""
     config, refined = pipeline.model.config, 0
