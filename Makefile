@@ -61,4 +61,4 @@ bench-service: install
 bench-limits: install
 	$(BIN)/python -m tests.benchmarks.limits
 
-include training/models.mk training/results.mk
+include training/models.mk training/results.mk training/thesis.mk

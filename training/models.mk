@@ -4,11 +4,13 @@ SHIPPED := shared/sketchshape/models/shipped
 RUNS := build/runs
 TRAIN = $(SKETCHSHAPE) train $(@D) $(if $(wildcard $(@D)/checkpoints/run),--resume)
 
-PERMITTED = --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d --up y
+MESHES = --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d --up y
+PERMITTED = --sketches $(DATA)/quickdraw $(MESHES)
 WORDS = --words $(DATA)/wordnet
-CREDITS = "Quick, Draw! by Google (CC BY 4.0), drawings 1 to 150 of each word", \
-	"3D models by Kenney (CC0)", \
+MESH_CREDITS = "3D models by Kenney (CC0)", \
 	"Sweet Home 3D furniture by Blend Swap artists, Scopia, Kator Legaz and Reallusion (CC0 and CC BY 3.0)"
+CREDITS = "Quick, Draw! by Google (CC BY 4.0), drawings 1 to 150 of each word", $(MESH_CREDITS)
+RESNET_CREDIT = "First weights from timm/resnet18.a1_in1k (Apache-2.0), which learned from ImageNet"
 WORDNET_CREDIT = "Object names from WordNet 3.0, copyright 2006 Princeton University (WordNet licence)"
 
 $(DATA)/sweethome3d: | install
@@ -28,12 +30,20 @@ $(RUNS)/default/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
 	$(TRAIN) $(PERMITTED) $(WORDS) \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(WORDNET_CREDIT)]'
 
+$(RUNS)/edgemac/config.json: | install $(DATA)/sweethome3d
+	$(TRAIN) --preset edgemac $(MESHES) \
+		--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(RESNET_CREDIT)]'
+
+$(RUNS)/bow/config.json: | install $(DATA)/sweethome3d
+	$(TRAIN) --preset bow $(MESHES) --set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS)]'
+
 upright: | install $(DATA)/sweethome3d
 	$(BIN)/python -m sketchshape_training.upright shared/sketchshape/upright/weights.safetensors \
 		$(DATA)/kenney $(DATA)/sweethome3d
 
-models: upright $(RUNS)/untrained/config.json $(RUNS)/default/config.json
-	for model in untrained default; do \
+MODELS := untrained default edgemac bow
+models: upright $(MODELS:%=$(RUNS)/%/config.json)
+	for model in $(MODELS); do \
 		mkdir -p $(SHIPPED)/$$model && \
 		cp $(RUNS)/$$model/config.json $(RUNS)/$$model/weights.safetensors $(RUNS)/$$model/README.md $(SHIPPED)/$$model; \
 	done

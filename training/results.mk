@@ -6,7 +6,8 @@ UP := y
 GALLERY = --gallery $(SHREC)/models --gallery-classes $(SHREC)/SHREC13_SBR_Model.cla --up $(UP)
 THE_419 = --queries $(SHREC)/sketches --split test
 QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
-CAMERAS = --gallery $(DATA)/cameras/models --up y --match instance --mode both
+CAMERA_GALLERY = --gallery $(DATA)/cameras/models --up y --match instance
+CAMERAS = $(CAMERA_GALLERY) --mode both
 EVALUATE = $(SKETCHSHAPE) evaluate
 
 results/untrained-419: install

@@ -67,6 +67,9 @@ class RemoteLibrary(Library):
         if self._connection.finish(self._connection.transfer(attempt), progress).state == pb.Job.STATE_CANCELLED:
             raise LibraryError("a later reindex took the place of this one")
 
+    def _takes_photos(self) -> bool:
+        return bool(self._connection.call("GetLibrary", pb.GetLibraryRequest()).takes_photos)
+
     def _export(self, stream: BinaryIO) -> None:
         def attempt(**options: object) -> None:
             stream.seek(0)

@@ -67,6 +67,9 @@ class EmbeddedLibrary(Library):
         with self._alone(create=True):
             yield self.engine.writer(self._model(like))
 
+    def _takes_photos(self) -> bool:
+        return self._model().config.takes_photos
+
     def _export(self, stream: BinaryIO) -> None:
         with self._alone(create=False):
             write_archive(self._catalog, self._model().fingerprint, stream)

@@ -55,7 +55,7 @@ class Library(ABC):
         Adding a path again is a sync: an unchanged file is not read, and its entry keeps its name, tags
         and metadata. `id` names a single file's entry, and replaces any entry of that id whole. `link`
         keeps no copy of the files. `prune` removes the entries of files that are gone from the folders.
-        `on_result` hears of each file as soon as its fate is durable.
+        `on_result` hears of each file as soon as its fate is durable. The `edgemac` and `bow` models take photos too.
         """
         places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
         if id is not None:
@@ -64,12 +64,13 @@ class Library(ABC):
                 raise InputError("an id names one mesh; give a single file with it")
         limits.check_up(up)
         tags, metadata = limits.check_tags(tags), limits.check_metadata(metadata or {})
-        request = AddRequest(id, tags, metadata, None if up == "auto" else up, link)
+        photos = self._takes_photos()
+        request = AddRequest(id, tags, metadata, None if up == "auto" else up, link, photos)
         for folder in places if prune else []:
             # An unmounted disk looks just like a folder whose files were all deleted.
-            if not folder.is_dir() or all(source.error for source in find_sources([folder])):
+            if not folder.is_dir() or all(source.error for source in find_sources([folder], photos)):
                 raise InputError(f"{folder} is not a folder with meshes in it, so nothing was pruned or added")
-        sources = find_sources(places)
+        sources = find_sources(places, photos)
         with self._destination(changing=not dry_run) as real:
             target = DryRun(real) if dry_run else real
             results = self._each(lambda source: sync_file(target, source, request), sources)
@@ -92,7 +93,7 @@ class Library(ABC):
         The suffix of `name` gives the format. `side_files` are a glTF's buffers, by relative path.
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
-        file = gather_mesh_file(PureWindowsPath(name).name, data, side_files or {})
+        file = gather_mesh_file(PureWindowsPath(name).name, data, side_files or {}, self._takes_photos())
         labels = limits.check_tags(tags), limits.check_metadata(metadata or {})
         entry_id, axis = file.digest[:16] if id is None else id, None if up == "auto" else up
         entry = Entry(entry_id, name, "", file.digest, *labels, None, axis)
@@ -256,6 +257,9 @@ class Library(ABC):
         """`like` is a library whose model this one should take if it has none yet."""
 
     @abstractmethod
+    def _takes_photos(self) -> bool: ...
+
+    @abstractmethod
     def _export(self, stream: BinaryIO) -> None: ...
 
     @abstractmethod
@@ -290,7 +294,7 @@ def _collect(
 
 
 def _linked_file(record: Record) -> MeshFile:
-    file = read_mesh_file(Path(record.entry.source))
+    file = read_mesh_file(Path(record.entry.source), record.is_photo)
     if file.digest != record.entry.digest:
         raise InputError(f"{record.entry.source} has changed since it was linked; add it again")
     return file

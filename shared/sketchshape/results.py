@@ -21,7 +21,7 @@ class Entry:
     tags: tuple[str, ...]
     metadata: dict[str, str]
     triangles: int | None
-    up: Axis | None  # the file's axis that is shown pointing up; a stored mesh always has one
+    up: Axis | None  # the file's axis that is shown pointing up; a stored mesh always has one, and a photo none
 
 
 @dataclass(frozen=True)

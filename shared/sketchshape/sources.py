@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sketchshape.geometry.files import MESH_SUFFIXES
+from sketchshape.geometry.files import suffixes
 from sketchshape.limits import MAX_NAME_BYTES
 from sketchshape.storage.layout import hashed
 
@@ -25,13 +25,14 @@ class Source:
         return hashed(str(self.absolute))[:16]
 
 
-def find_sources(paths: Iterable[Path]) -> list[Source]:
-    """Each file named and each mesh below a folder named, once, in a stable order."""
+def find_sources(paths: Iterable[Path], photos: bool = False) -> list[Source]:
+    """Each file named, and each mesh (with `photos`, each photo too) below a folder named, once, in a stable order."""
     found: dict[Path, Source] = {}
+    wanted = suffixes(photos)
     for path in paths:
         if os.path.isdir(path):  # noqa: PTH112 (it never raises)
-            error = f"{path} holds no mesh files ({', '.join(sorted(MESH_SUFFIXES))})"
-            sources = list(_walk(path)) or [Source(path, path.resolve(), path.name, error)]
+            error = f"{path} holds no mesh files{' or photos' if photos else ''} ({', '.join(wanted)})"
+            sources = list(_walk(path, wanted)) or [Source(path, path.resolve(), path.name, error)]
         else:
             sources = [Source(path, path.parent.resolve() / path.name, _readable(path.name))]
         for source in sources:
@@ -39,7 +40,7 @@ def find_sources(paths: Iterable[Path]) -> list[Source]:
     return list(found.values())
 
 
-def _walk(root: Path) -> Iterator[Source]:
+def _walk(root: Path, wanted: list[str]) -> Iterator[Source]:
     absolute, seen = root.resolve(), set()
     failures: list[OSError] = []
 
@@ -54,7 +55,7 @@ def _walk(root: Path) -> Iterator[Source]:
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not _hidden(name))
         for name in sorted(names):
-            if not _hidden(name) and Path(name).suffix.lower() in MESH_SUFFIXES:
+            if not _hidden(name) and Path(name).suffix.lower() in wanted:
                 yield source(Path(folder, name))
     for failure in failures:
         yield source(Path(failure.filename), f"{failure.filename} cannot be read ({failure.strerror})")

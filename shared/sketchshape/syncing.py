@@ -10,6 +10,7 @@ from sketchshape.geometry.files import MeshFile, load_mesh, read_mesh_file
 from sketchshape.geometry.mesh import Axis
 from sketchshape.limits import check_metadata, check_tags
 from sketchshape.results import AddResult, Entry, Status
+from sketchshape.sketches.photos import is_photo, read_photo
 from sketchshape.sources import Source, is_gone, stamp
 from sketchshape.storage.archive import check_record
 from sketchshape.storage.catalog import Catalog
@@ -39,6 +40,7 @@ class AddRequest:
     metadata: Mapping[str, str]
     up: Axis | None  # None leaves it to the format, or else to the shape
     link: bool
+    photos: bool  # the library takes them
 
 
 class DryRun:
@@ -57,7 +59,11 @@ class DryRun:
         pass
 
     def put(self, record: Record, file: MeshFile | None) -> Record:
-        return record.with_entry(triangles=load_mesh(file)[1]) if file else record
+        if file and record.is_photo:
+            read_photo(file.data, file.name)
+        elif file:
+            return record.with_entry(triangles=load_mesh(file)[1])
+        return record
 
     def delete(self, entry_ids: Sequence[str]) -> None:
         pass
@@ -106,11 +112,11 @@ def _wanted(
         return before.with_entry(name=name, tags=tags, metadata=metadata), None
 
     first = stamp(source.absolute)  # before reading, so that an edit made meanwhile is seen next time
-    file = read_mesh_file(source.absolute)
+    file = read_mesh_file(source.absolute, request.photos)
     side_files = sorted(file.side_files)
     stamps = (first, *(stamp(source.absolute.parent / name) for name in side_files))
     same = before.entry if before and before.entry.digest == file.digest else None
-    up = request.up or (same.up if same else None)
+    up = None if is_photo(file.name) else request.up or (same.up if same else None)
     triangles = same.triangles if same else None
     entry = Entry(entry_id, name, str(source.absolute), file.digest, tags, metadata, triangles, up)
     return Record(entry, (file.name, *side_files), stamps, request.link), file
@@ -120,7 +126,7 @@ def _is_current(record: Record, source: Source, request: AddRequest) -> bool:
     return (
         record.entry.source == str(source.absolute)
         and record.linked == request.link
-        and request.up in (None, record.entry.up)
+        and (record.is_photo or request.up in (None, record.entry.up))
         and record.stamps == tuple(stamp(source.absolute.parent / name) for name in record.files)
     )
 

@@ -20,6 +20,8 @@ HEADS, VIEWER = ["sketch", "shape"], ["surface", "cameras"]
 PARTS = {
     "untrained": [*HEADS, "text"],
     "default": [*HEADS, *VIEWER, "text", "recognise"],
+    "edgemac": ["backbone", "photo", *HEADS],
+    "bow": ["backbone", *HEADS],
     "paper": ["backbone", *HEADS, *VIEWER],
 }
 
@@ -29,7 +31,7 @@ def models(tmp_path_factory):
     folder, config = tmp_path_factory.mktemp("paper"), make_recipe("paper", SMALL_PAPER).model
     torch.manual_seed(0)
     save_model(folder, config, Network(config).encode_weights(), "")
-    return {"untrained": find_model("untrained"), "default": find_model("default"), "paper": find_model(folder)}
+    return {name: find_model(folder if name == "paper" else name) for name in PARTS}
 
 
 @pytest.mark.parametrize(("name", "part"), [(name, part) for name, parts in PARTS.items() for part in parts])

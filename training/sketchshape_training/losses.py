@@ -69,3 +69,9 @@ def camera_error(predicted: Tensor, true: Tensor, anchored: bool) -> Tensor:
     errors = sum((angle / CAMERA_TOLERANCE).square().log1p() for angle in (turn, tilt))
     assert isinstance(errors, Tensor)
     return errors.mean() if anchored else errors.amin(dim=1).mean()
+
+
+def contrastive(queries: Tensor, others: Tensor, margin: float) -> Tensor:
+    """The thesis's loss for unit queries (N, D), each with a positive and then negatives (N, 1 + K, D)."""
+    distances = (others - queries[:, None]).square().sum(dim=2).add(1e-12).sqrt()
+    return (distances[:, 0].square() + (margin - distances[:, 1:]).relu().square().sum(dim=1)).mean() / 2

@@ -30,7 +30,7 @@ WORD_SHARPNESS = {"adapter": 30, "expert": 20, "shape": 50}
 class Step(NamedTuple):
     loss: Tensor
     terms: dict[str, Tensor]  # unweighted
-    pictures: Tensor | None  # (pairs, 1 + N_v, side, side): each sketch, then its rendered views
+    pictures: Tensor | None  # (pairs, 1 + N_v, side, side): each sketch, then the views rendered for it
 
 
 class Objective(nn.Module):

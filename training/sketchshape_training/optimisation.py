@@ -8,17 +8,23 @@ import torch
 from torch import nn
 
 from sketchshape_training.objective import Objective, Step
+from sketchshape_training.siamese import SiameseObjective
 
 WARM_UP, FLOOR = 0.1, 0.01  # shares of the steps and of the learning rate
+SCALAR_PACE = 10  # a lone number, such as GeM's power, has further to go than any one weight
 CHECKPOINT = "state.safetensors"
 OPTIMISER = "optimiser"
 
 
 class Optimisation:
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective | SiameseObjective) -> None:
         self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
-        self.optimiser = torch.optim.AdamW(self.parameters, weight_decay=self.recipe.weight_decay, fused=True)
+        groups = [
+            {"params": [p for p in self.parameters if p.ndim], "pace": 1},
+            {"params": [p for p in self.parameters if not p.ndim], "pace": SCALAR_PACE, "weight_decay": 0},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
         self.on_gpu = objective.device != "cpu"
         # Bfloat16 has the range of float32. Older GPUs lack it, and need the loss scaled.
         self.half = torch.bfloat16 if not self.on_gpu or torch.cuda.is_bf16_supported(False) else torch.float16
@@ -27,7 +33,8 @@ class Optimisation:
     def step(self, forward: nn.Module, step: int, worker: int) -> Step:
         """`forward` is the objective, or its wrapper for several workers."""
         torch.manual_seed(hash((self.recipe.seed, step, worker)))
-        self.optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self._schedule(step)
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["pace"] * self.recipe.learning_rate * self._schedule(step)
         self.optimiser.zero_grad()
         with torch.autocast("cuda" if self.on_gpu else "cpu", self.half, enabled=self.on_gpu):
             result: Step = forward(step, worker)

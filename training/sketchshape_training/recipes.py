@@ -1,14 +1,15 @@
 """The presets, and every setting of a training run."""
 
-import json
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from sketchshape.errors import InputError
 from sketchshape.models.config import (
     AlignedConfig,
+    BowConfig,
+    EdgeMacConfig,
     InceptionConfig,
     ModelConfig,
     PerceptronConfig,
@@ -17,8 +18,10 @@ from sketchshape.models.config import (
     Section,
     ViewerConfig,
     WhiteningConfig,
+    WhiteningMethod,
     ring,
 )
+from sketchshape_training.overrides import override
 
 UNSTATED = "not stated"
 
@@ -40,9 +43,22 @@ class Losses(Section):
     fused_margin: NonNegativeFloat = 0.3
 
 
+class Siamese(Section):
+    """Training the `edgemac` backbone on tuples, in place of the paper's losses."""
+
+    tuples: PositiveInt = 12  # in each worker's batch
+    negatives: PositiveInt = 2  # in each tuple
+    margin: PositiveFloat = 0.9
+    shared_surface: float = Field(default=0.92, ge=0, le=1)  # the least that a positive shares with its query
+    photo_share: float = Field(default=0.7, ge=0, le=1)  # of tuples whose views are imitation photos
+    pool: int = Field(default=1000, ge=2)  # views among which negatives are found
+    epoch_steps: PositiveInt = 100  # after which the pool is drawn and described again
+
+
 class Recipe(Section):
     model: ModelConfig
     losses: Losses = Losses()
+    siamese: Siamese | None = None
     seed: NonNegativeInt = 0
     cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
     rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
@@ -58,6 +74,7 @@ class Recipe(Section):
     drawings: NonNegativeInt = 8  # imitation sketches of each unlabelled shape
     sketch_fraction: float = Field(default=1, gt=0, le=1)  # of each class's sketches
     vocabulary: PositiveInt = 768  # labels are topped up to this many words from a list
+    whitening: WhiteningMethod = "pca"  # of an edge backbone's heads
     whitening_power: NonNegativeFloat = 0.25
     decoded_size: Literal[16, 32, 64, 128, 224] = 224
     decoder_width: int = Field(default=512, ge=32)
@@ -122,6 +139,28 @@ PRESETS = {
         ),
         rendered_steps=100_000,
     ),
+    "edgemac": Recipe(
+        model=ModelConfig(
+            name="edgemac",
+            licence=UNSTATED,
+            backbone=EdgeMacConfig(scales=(1, 1.5)),
+            views=ring(12),
+            heads=WhiteningConfig(cell_size=64),
+        ),
+        siamese=Siamese(),
+        whitening="learned",
+        rendered_steps=400,
+        learning_rate=5e-5,
+        annealed=True,
+        drawings=4,
+        decoded_size=16,
+        checkpoint_every=100,
+    ),
+    "bow": Recipe(
+        model=ModelConfig(name="bow", licence=UNSTATED, backbone=BowConfig(), views=ring(12), heads=WhiteningConfig()),
+        drawings=4,
+        decoded_size=16,
+    ),
 }
 
 
@@ -129,28 +168,17 @@ def make_recipe(preset: str, settings: Iterable[str] = ()) -> Recipe:
     """A preset, changed by settings such as `losses.view=0` or `model.viewer.layers=[64]`."""
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset}; choose one of {', '.join(PRESETS)}")
-    values = PRESETS[preset].model_dump(mode="json")
-    for setting in settings:
-        path, equals, text = setting.partition("=")
-        *parents, name = path.split(".")
-        section: Any = values
-        for parent in parents:
-            section = section.get(parent) if isinstance(section, dict) else None
-        if not equals or not isinstance(section, dict) or name not in section:
-            raise InputError(f"{setting} is not KEY=VALUE with a key of the {preset} preset; see --show")
-        try:
-            section[name] = text if isinstance(section[name], str) else json.loads(text)
-        except ValueError:
-            raise InputError(f"the value of {path} must be JSON, such as 3, true, null or [64, 64]") from None
-    try:
-        recipe = Recipe.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    recipe = override(PRESETS[preset], settings, f"the {preset} preset; see --show")
     if recipe.support >= recipe.pairs:
         raise InputError("support must be less than pairs, so that each class has a query")
     if recipe.cached_steps and recipe.model.backbone.kind != "siglip":
         raise InputError("cached_steps needs a frozen backbone; use rendered_steps")
-    if recipe.steps and recipe.model.heads.kind == "whitening":
+    if recipe.siamese and recipe.model.backbone.kind != "edgemac":
+        raise InputError("siamese training is for the edgemac backbone")
+    if recipe.steps and recipe.model.heads.kind == "whitening" and not recipe.siamese:
         raise InputError("whitening heads are fitted, not trained, so they take no steps")
+    if recipe.whitening == "learned" and not recipe.model.takes_photos:
+        raise InputError("whitening=learned is for the edgemac and bow backbones; for others, run whiten afterwards")
+    if recipe.model.whitening:
+        raise InputError("model.whitening is not trained; run whiten on the trained model")
     return recipe

@@ -21,6 +21,7 @@ from sketchshape.options import Runtime
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import Recipe
+from sketchshape_training.siamese import SiameseObjective
 
 LOG_EVERY = 10
 PICTURE_ROWS = 8
@@ -50,11 +51,13 @@ def work(config: dict[str, Any]) -> None:
     recipe, rank, device = job.recipe, ray.train.get_context().get_world_rank(), ray.train.torch.get_device()
     # On a CPU that has bfloat16 instructions, this lets matrix products use them. Others ignore it.
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
+    torch.backends.mkldnn.conv.fp32_precision = "bf16" if recipe.siamese else "none"  # type: ignore[attr-defined]
     torch.manual_seed(recipe.seed)
     network = Network(recipe.model)
     network.load_state_dict({name: torch.tensor(array) for name, array in ray.get(job.weights).items()})
     runtime = replace(job.runtime, device=str(device))
-    objective = Objective(network, recipe, ray.get(job.corpus), runtime, str(device)).to(device)
+    kind = SiameseObjective if recipe.siamese else Objective
+    objective = kind(network, recipe, ray.get(job.corpus), runtime, str(device)).to(device)
     optimisation, first = Optimisation(objective), 0
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:

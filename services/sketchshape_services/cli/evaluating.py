@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sketchshape import InputError
+from sketchshape.models.folder import find_model
 from sketchshape.options import Mode
 from sketchshape.sketches.reading import Drawing
 from sketchshape_services.cli import options, output
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    gallery: Annotated[Path, typer.Option(metavar="DIR", help="The meshes to rank.")],
+    gallery: Annotated[Path, typer.Option(metavar="DIR", help="The meshes, or photos, to rank.")],
     queries: Annotated[Path | None, typer.Option(metavar="DIR", help="The sketches to search with.")] = None,
     drawn: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Search with N jittered line renders of each mesh instead.")
@@ -27,17 +27,27 @@ def evaluate(
     turn: Annotated[
         Literal["z", "random"] | None, typer.Option(help="First turn a Y-up gallery Z-up, or each mesh any of 24 ways.")
     ] = None,
-    gallery_classes: Annotated[Path | None, typer.Option(metavar="CLA", help="The meshes' .cla file.")] = None,
-    query_classes: Annotated[Path | None, typer.Option(metavar="CLA", help="The sketches' .cla file.")] = None,
-    class_map: Annotated[Path | None, typer.Option(metavar="CSV", help="Shape classes beside sketch classes.")] = None,
+    gallery_classes: options.GalleryClassesOption = None,
+    query_classes: options.QueryClassesOption = None,
+    class_map: options.ClassMapOption = None,
     unseen: Annotated[bool, typer.Option("--unseen", help="Only the classes that the map marks.")] = False,
     split: Annotated[
         Literal["train", "validation", "test"] | None,
         typer.Option(help="Only that subfolder, or those lines of Quick, Draw! files."),
     ] = None,
+    ground_truth: Annotated[
+        Path | None,
+        typer.Option(metavar="JSON", help="Each sketch's easy, hard and ignored items, in place of labels."),
+    ] = None,
+    distractors: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="More to rank, which is never relevant; repeatable.")
+    ] = None,
     match: options.MatchOption = "category",
     mode: Annotated[Literal["fast", "refined", "both"], typer.Option(help="Both adds a paired interval.")] = "fast",
     model: options.ModelOption = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the model's search settings.")
+    ] = None,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="OUT.png", callback=options.check_picture_path, help="Plot precision and recall."),
@@ -49,46 +59,47 @@ def evaluate(
         raise typer.BadParameter("give one of --queries, --drawn, --text and --like")
     if unseen and not class_map:
         raise typer.BadParameter("--unseen needs --class-map")
-    from sketchshape_training.data.classes import read_class_map
-    from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches, read_drawings, through_map
-    from sketchshape_training.evaluation.ranking import class_names, open_gallery, own_shapes, score
+    if ground_truth and (not queries or turn or plot or split or class_map or gallery_classes or query_classes):
+        raise typer.BadParameter("--ground-truth needs --queries, and goes with no labels, --split, --turn or --plot")
+    from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches
+    from sketchshape_training.data.ground_truth import read_ground_truth
+    from sketchshape_training.data.selection import select_sketches
+    from sketchshape_training.evaluation.gallery import open_gallery, with_search_settings
+    from sketchshape_training.evaluation.ranking import Asked, class_names, judged_sketches, own_shapes, score
     from sketchshape_training.evaluation.turning import turned
 
-    shapes, asked = find_shapes(gallery, gallery_classes), []
-    if queries:
-        files = find_sketches(queries, query_classes, split)
-        renamed, marked = read_class_map(class_map) if class_map else ({}, set())
-        wanted = [f for f in files if not class_map or f.label in (marked if unseen else renamed)]
-        usable = through_map(wanted, renamed, shapes)
-        asked = [({"sketch": Drawing(picture)}, f.label) for f in usable for picture in read_drawings(f.path, split)]
-        if not asked:
-            raise InputError(
-                f"no sketch in {queries} has the label of a mesh in {gallery} (such as {files[0].label!r} and "
-                f"{shapes[0].label!r}); name their folders alike, or give .cla files or a class map"
-            )
-        if len(usable) < len(files):
-            output.say(f"{len(files) - len(usable):,} sketch files are of other classes, and are left out")
+    chosen = find_model(model or "default")
+    with options.usage():
+        chosen = with_search_settings(chosen, settings or [])
+    photos = chosen.config.takes_photos and not turn
+    shapes, asked, truths = find_shapes(gallery, gallery_classes, photos), [], []
+    others = [item.path for folder in distractors or [] for item in find_shapes(folder, photos=photos)]
+    if queries and ground_truth:
+        files = ([item.path for item in found] for found in (shapes, find_sketches(queries)))
+        truths = read_ground_truth(ground_truth, *files)
+    elif queries:
+        sketches = select_sketches(queries, query_classes, class_map, split, shapes, unseen)
+        asked = [Asked({"sketch": Drawing(picture)}, label) for picture, label in sketches]
     elif drawn and match == "instance":
         shapes = [Labelled(shape.path, str(shape.path)) for shape in shapes]
 
     modes: list[Mode] = ["fast", "refined"] if mode == "both" else [mode]
     runtime, viewer = options.read_settings(Settings).runtime, None
     shapes = turned(shapes, turn, runtime.cache) if turn else shapes
-    with (
-        output.progress_bar("Evaluating") as bar,
-        open_gallery(shapes, model or "default", runtime, up, bar) as indexed,
-    ):
+    with output.progress_bar("Evaluating") as bar, open_gallery(shapes, chosen, runtime, up, bar, others) as indexed:
         if drawn:
-            from sketchshape_training.evaluation.viewpoints import imitate, judge_viewer
+            from sketchshape_training.evaluation.viewpoints import as_queries, imitate, judge_viewer
 
             imitations = list(imitate(indexed, drawn))
-            asked = [({"sketch": Drawing(each.picture)}, indexed.labels[each.entry_id]) for each in imitations]
+            asked = list(as_queries(indexed, imitations))
+        elif truths:
+            asked = judged_sketches(indexed, truths)
         elif text or like:
             asked = class_names(indexed) if text else own_shapes(indexed)
         scores = {name: score(indexed, output.track(asked, bar), match, name) for name in modes}
         if drawn and "refined" in modes:
             viewer = judge_viewer(indexed, output.track(imitations, bar))
-    _report(scores, viewer, len(asked), len(shapes), as_json)
+    _report(scores, viewer, len(asked), len(indexed.ids), as_json)
     if plot:
         from sketchshape_training.evaluation.plot import plot_precision
 
@@ -107,14 +118,19 @@ def _report(
         for mode, result in scores.items():
             record = {"mode": mode, "queries": queries, "shapes": shapes, "metrics": result.means}
             extra = {"gain_interval": gains, "viewer": viewer} if mode == "refined" else {}
-            output.print_json(record | extra | {"precision": result.precision})
+            output.print_json(record | extra | {"precision": result.precision, "protocols": result.protocols})
         return
-    rows = [[mode, *(f"{100 * value:.1f}" for value in result.means.values())] for mode, result in scores.items()]
-    if gains:
-        rows += [
-            [f"gain, 95% {end}", *(f"{100 * g[n]:+.1f}" for g in gains.values())]
-            for n, end in enumerate(["from", "to"])
+    title = f"{queries:,} queries, {shapes:,} shapes, in percent"
+    if first:
+        rows = [[mode, *(f"{100 * value:.1f}" for value in result.means.values())] for mode, result in scores.items()]
+        for n, end in enumerate(["from", "to"] if gains else []):
+            rows.append([f"gain, 95% {end}", *(f"{100 * gain[n]:+.1f}" for gain in (gains or {}).values())])
+        output.print_table(["", *first], rows, title)
+    if judged := [(mode, *protocol) for mode, result in scores.items() for protocol in result.protocols.items()]:
+        rows = [
+            [mode, name, *(f"{value:,}" if key == "queries" else f"{100 * value:.1f}" for key, value in means.items())]
+            for mode, name, means in judged
         ]
-    output.print_table(["", *first], rows, f"{queries:,} queries, {shapes:,} shapes, in percent")
+        output.print_table(["", "", *judged[0][2]], rows, title)
     if viewer:
         output.print_table(["", ""], ((name, f"{value:.1f}") for name, value in viewer.items()))

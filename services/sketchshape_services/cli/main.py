@@ -8,12 +8,24 @@ from typing import Annotated
 import typer
 
 from sketchshape import SketchshapeError
-from sketchshape_services.cli import adding, entries, evaluating, output, page, searching, serving, training
+from sketchshape_services.cli import (
+    adding,
+    concealing,
+    entries,
+    evaluating,
+    output,
+    page,
+    searching,
+    serving,
+    training,
+    whitening,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     adding.add,
     searching.search,
+    concealing.conceal,
     page.ui,
     entries.list_,
     entries.get,
@@ -24,6 +36,7 @@ for command in (
     adding.import_,
     evaluating.evaluate,
     training.train,
+    whitening.whiten,
     serving.serve,
     serving.scale,
     serving.dead_letters,

@@ -51,6 +51,9 @@ MatchOption = Annotated[
 ModelOption = Annotated[
     str | None, typer.Option(envvar="SKETCHSHAPE_MODEL", help="A shipped model's name, or a model folder.")
 ]
+GalleryClassesOption = Annotated[Path | None, typer.Option(metavar="CLA", help="The meshes' .cla file.")]
+QueryClassesOption = Annotated[Path | None, typer.Option(metavar="CLA", help="The sketches' .cla file.")]
+ClassMapOption = Annotated[Path | None, typer.Option(metavar="CSV", help="Shape classes beside sketch classes.")]
 TagFilter = Annotated[
     list[str] | None,
     typer.Option("--tag", callback=_check_tags, help="Only entries with this tag; repeat to ask for several."),

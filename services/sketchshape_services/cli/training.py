@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from sketchshape_training.worker import Event
 
 
+Preset = Literal["default", "paper", "untrained", "edgemac", "bow"]
+
+
 def _option(panel: str, metavar: str | None, text: str, *names: str) -> typer.models.OptionInfo:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
@@ -41,7 +44,7 @@ def train(
     hold_out: Annotated[Path | None, _option("Data", "CSV", "Use no sketch of a map's unseen classes.")] = None,
     hold_out_words: Annotated[bool, _option("Data", None, "Nor their names.", "--hold-out-words")] = False,
     words: Annotated[Path | None, _option("Data", "PATH", "More object names: a list, or WordNet.")] = None,
-    preset: Annotated[Literal["default", "paper", "untrained"], _option("Model", None, "The recipe.")] = "default",
+    preset: Annotated[Preset, _option("Model", None, "The recipe.")] = "default",
     settings: Annotated[list[str] | None, _option("Model", "KEY=VALUE", "Change the recipe.", "--set")] = None,
     seed: Annotated[int | None, _option("Model", "N", "Short for --set seed=N.")] = None,
     init: Annotated[str | None, _option("Model", "MODEL", "Start from a model or safetensors file.")] = None,
@@ -70,6 +73,7 @@ def train(
     from sketchshape_training.data.preparation import prepare
     from sketchshape_training.data.selection import select_files
     from sketchshape_training.data.vocabulary import as_word, read_words
+    from sketchshape_training.fitting import fit_to_edge_backbone
     from sketchshape_training.initial import initial_network, with_vocabulary
 
     runtime = options.read_settings(Settings).runtime
@@ -100,6 +104,8 @@ def train(
             corpus, network, digests = _fit(start, recipe, runtime, address, workers, place, resume, out, as_json)
     else:
         corpus, network = start()
+    if recipe.model.takes_photos:
+        fit_to_edge_backbone(network, corpus, recipe, runtime)
     save_model(out, recipe.model, network.encode_weights(), model_card(recipe, corpus))
     if as_json:
         output.print_json({"model": str(out), "steps": recipe.steps, "weight_digests": digests})

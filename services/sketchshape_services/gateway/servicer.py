@@ -62,7 +62,10 @@ class LibraryServicer(LibraryServiceServicer):
     def GetLibrary(self, request: pb.GetLibraryRequest, context: ServicerContext) -> pb.GetLibraryResponse:
         model, count = self.backends.live_model(), int(self.intake.queue.gauges()["library_entries"])
         return pb.GetLibraryResponse(
-            model_name=model.config.name, model_fingerprint=model.fingerprint, entry_count=count
+            model_name=model.config.name,
+            model_fingerprint=model.fingerprint,
+            entry_count=count,
+            takes_photos=model.config.takes_photos,
         )
 
     def GetEntry(self, request: pb.GetEntryRequest, context: ServicerContext) -> pb.GetEntryResponse:

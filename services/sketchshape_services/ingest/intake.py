@@ -23,7 +23,7 @@ MAX_ORIGIN_BYTES = 65_536
 
 class Intake:
     def __init__(self, backends: Backends) -> None:
-        self.catalog, self.store = backends.catalog, backends.store
+        self.backends, self.catalog, self.store = backends, backends.catalog, backends.store
         self.jobs, self.queue = JobStore(backends.store), JobQueue(backends)
 
     def upload(self, header: pb.UploadRequest.Header, parts: Parts) -> pb.Job:
@@ -36,7 +36,7 @@ class Intake:
         imported = objects["mesh"] is not None
         if files or not (imported and record.linked):
             file = MeshFile(record.files[0], files.pop("", b""), files)
-            check_suffix(file.name)
+            check_suffix(file.name, record.is_photo and (imported or self.backends.live_model().config.takes_photos))
             record = replace(record, files=(file.name, *sorted(files)))
             if not imported:
                 record = record.with_entry(digest=file.digest, triangles=None)

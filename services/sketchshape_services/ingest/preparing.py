@@ -7,7 +7,7 @@ from functools import partial
 from sketchshape.errors import UnavailableError
 from sketchshape.geometry.files import MeshFile
 from sketchshape.retrieval.engine import Engine
-from sketchshape.retrieval.indexing import embed_shapes, find_up
+from sketchshape.retrieval.indexing import embed_stored, find_up
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -53,7 +53,7 @@ class Preparer:
         self.store.put(job.upload_key(MESH), parcel.mesh)
         self.store.put(job.upload_key(RECORD), parcel.record.encode())
         features = parcel.features or self.store.get(layout.features_key(model.fingerprint, parcel.record.shape))
-        features = features or embed_shapes(live.pipeline, [job.upload_key(MESH)])[0].encode()
+        features = features or embed_stored(live.pipeline, parcel.record.shape, job.upload_key(MESH)).encode()
         self.store.put(job.upload_key(_features(model.fingerprint)), features)
 
 

@@ -19,6 +19,7 @@ from sketchshape.geometry.formats.off import read_off
 from sketchshape.geometry.formats.ply import read_ply
 from sketchshape.geometry.formats.threemf import read_3mf
 from sketchshape.geometry.mesh import Axis, Mesh, normalise
+from sketchshape.sketches.photos import PHOTO_SUFFIXES
 
 MESH_SUFFIXES = frozenset({".obj", ".off", ".ply", ".stl", ".gltf", ".glb", ".3mf"})
 
@@ -28,7 +29,7 @@ _AREA_BATCH = 1 << 14
 
 @dataclass(frozen=True)
 class MeshFile:
-    """A mesh as it was saved: everything that its geometry is read from."""
+    """A mesh as it was saved: everything that its geometry is read from. Where photos are taken, it may be one."""
 
     name: str  # the base name, whose suffix gives the format
     data: bytes = field(repr=False)
@@ -51,10 +52,10 @@ class MeshFile:
         return _UP_BY_SPECIFICATION.get(_suffix(self.name))
 
 
-def read_mesh_file(path: Path) -> MeshFile:
+def read_mesh_file(path: Path, photos: bool = False) -> MeshFile:
     """Read a mesh file, and a glTF's buffers from at or below its folder."""
     with _naming(path.name):
-        check_suffix(path.name)
+        check_suffix(path.name, photos)
         data = _read_bytes(path, "it", spent=0)
         side_files, spent = {}, len(data)
         for name in _buffer_names(path.name, data):
@@ -64,10 +65,10 @@ def read_mesh_file(path: Path) -> MeshFile:
         return MeshFile(path.name, data, side_files)
 
 
-def gather_mesh_file(name: str, data: bytes, beside: Mapping[str, bytes]) -> MeshFile:
+def gather_mesh_file(name: str, data: bytes, beside: Mapping[str, bytes], photos: bool = False) -> MeshFile:
     """A mesh file from memory, with those of the files `beside` it that hold its geometry."""
     with _naming(name):
-        check_suffix(name)
+        check_suffix(name, photos)
         return MeshFile(name, data, {side: beside[side] for side in _buffer_names(name, data) if side in beside})
 
 
@@ -158,9 +159,13 @@ def _suffix(name: str) -> str:
     return "." + name.rpartition(".")[2].lower() if "." in name else ""
 
 
-def check_suffix(name: str) -> None:
-    if _suffix(name) not in MESH_SUFFIXES:
-        raise InputError(f"its format is not supported; convert it to one of {', '.join(sorted(MESH_SUFFIXES))}")
+def suffixes(photos: bool) -> list[str]:
+    return sorted(MESH_SUFFIXES) + (sorted(PHOTO_SUFFIXES) if photos else [])
+
+
+def check_suffix(name: str, photos: bool = False) -> None:
+    if _suffix(name) not in (known := suffixes(photos)):
+        raise InputError(f"its format is not supported; convert it to one of {', '.join(known)}")
 
 
 def _check_is_model(data: bytes) -> None:

@@ -1,6 +1,6 @@
 """What a model folder's `config.json` holds."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,20 @@ from pydantic import (
 )
 
 from sketchshape.options import Style
+from sketchshape.sketches.normal import CANVAS
 
 MODEL_FORMAT = 1
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field
+GRID_SIDE = 4  # a descriptor's rows are one for the whole picture, and then one for each cell of a grid
+SHORTEST = 128
+BACKBONES_OF = {
+    "whitening": ("siglip", "edgemac", "bow"),
+    "aligned": ("siglip",),
+    "perceptron": ("siglip", "inception"),
+}
+
+PoolingKind = Literal["mac", "spoc", "gem", "rmac", "crow"]
+WhiteningMethod = Literal["pca", "learned"]
 
 
 class Section(BaseModel):
@@ -46,7 +57,7 @@ class SiglipConfig(Section):
 
     @property
     def descriptor_shape(self) -> tuple[int, int]:
-        return 17, 768
+        return 1 + GRID_SIDE**2, 768
 
     def side(self, style: Style) -> int:
         return self.shaded_size if style == "shaded" else self.size
@@ -65,6 +76,49 @@ class InceptionConfig(Section):
 
     def side(self, style: Style) -> int:
         return self.size
+
+
+class EdgeBackbone(Section):
+    """A backbone for drawings, whose weights are in the model folder. It sees a photo's edge map."""
+
+    size: Literal[64, 128, 256] = 128
+
+    def side(self, style: Style) -> int:
+        return CANVAS if style == "shaded" else self.size
+
+
+class EdgeMacConfig(EdgeBackbone):
+    kind: Literal["edgemac"] = "edgemac"
+    pooling: PoolingKind = "mac"
+    cell_share: float = Field(default=0.25, gt=0, le=1)  # of the side that a grid cell spans; cells may overlap
+    scales: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(1,), min_length=1, max_length=5)
+    mirror: bool = False  # descriptors are averaged over the scales and, with this, the mirror image
+
+    @property
+    def descriptor_shape(self) -> tuple[int, int]:
+        return 1 + GRID_SIDE**2, 256
+
+
+class Vocabulary(Section):
+    """What one vocabulary's words are made from. Each has its own k-means seed."""
+
+    region: float = Field(gt=0.1, le=1)  # the measurement region's side, as a share of the picture's
+    power: float = Field(gt=0, le=1)  # to which each element of a local descriptor is raised
+
+
+class BowConfig(EdgeBackbone):
+    kind: Literal["bow"] = "bow"
+    vocabularies: tuple[Vocabulary, ...] = Field(
+        default=tuple(Vocabulary(region=r, power=p) for r in (0.25, 0.35, 0.5, 0.7) for p in (0.4, 0.6)),
+        min_length=1,
+        max_length=32,
+    )
+    words: int = Field(default=256, ge=2, le=8192)  # in each vocabulary
+    position_weight: NonNegativeFloat = 0.5
+
+    @property
+    def descriptor_shape(self) -> tuple[int, int]:
+        return 1 + GRID_SIDE**2, len(self.vocabularies) * self.words
 
 
 class WhiteningConfig(Section):
@@ -117,6 +171,13 @@ class PerceptronConfig(Section):
     @property
     def view_size(self) -> int:
         return self.semantic_size
+
+
+class RewhiteningConfig(Section):
+    """A last projection of what the heads give, which `sketchshape whiten` fits to a user's data."""
+
+    method: WhiteningMethod
+    length: int = Field(ge=SHORTEST)  # of the semantic and view-specific vectors, where the heads' are longer
 
 
 class ViewerConfig(Section):
@@ -178,9 +239,12 @@ class ModelConfig(Section):
     name: str
     licence: str
     sources: tuple[str, ...] = ()  # what the weights learned from
-    backbone: SiglipConfig | InceptionConfig = Field(default=SiglipConfig(), discriminator="kind")
+    backbone: SiglipConfig | InceptionConfig | EdgeMacConfig | BowConfig = Field(
+        default=SiglipConfig(), discriminator="kind"
+    )
     views: tuple[View, ...] = ring(12) + SHADED_VIEWS
     heads: WhiteningConfig | AlignedConfig | PerceptronConfig = Field(discriminator="kind")
+    whitening: RewhiteningConfig | None = None
     viewer: ViewerConfig | None = None
     search: SearchConfig = SearchConfig()
 
@@ -189,8 +253,13 @@ class ModelConfig(Section):
         lines = len(self.angles("lines"))
         if not lines:
             raise ValueError("a hit's camera comes from a line view, so there must be one")
-        if self.heads.kind != "perceptron" and self.backbone.kind != "siglip":
-            raise ValueError(f"{self.heads.kind} heads need the siglip backbone")
+        if self.backbone.kind not in (backbones := BACKBONES_OF[self.heads.kind]):
+            raise ValueError(f"{self.heads.kind} heads need the {' or '.join(backbones)} backbone")
+        width = self.backbone.descriptor_shape[1]
+        if self.heads.kind == "whitening" and max(self.heads.semantic_size, self.heads.cell_size) > width:
+            raise ValueError(f"whitening cannot make the backbone's {width} numbers into more")
+        if self.takes_photos and len(self.angles("shaded")):
+            raise ValueError(f"the {self.backbone.kind} backbone sees lines, so its views must all be line views")
         if self.viewer and self.heads.kind == "whitening":
             raise ValueError("a viewer needs trained heads")
         if self.viewer and self.viewer.anchored and self.viewer.cameras > lines:
@@ -202,7 +271,20 @@ class ModelConfig(Section):
     @property
     def reads_words(self) -> bool:
         """Whether its semantic vectors lie where SigLIP puts text."""
-        return self.heads.kind in ("whitening", "aligned")
+        return self.backbone.kind == "siglip" and self.heads.kind in ("whitening", "aligned")
+
+    @property
+    def takes_photos(self) -> bool:
+        """Whether `add` makes entries of pictures. To other models, those beside meshes are only their textures."""
+        return isinstance(self.backbone, EdgeBackbone)
+
+    @property
+    def semantic_size(self) -> int:
+        return min(self.heads.semantic_size, self.whitening.length if self.whitening else MAX_FEATURES)
+
+    @property
+    def view_size(self) -> int:
+        return min(self.heads.view_size, self.whitening.length if self.whitening else MAX_FEATURES)
 
     @property
     def surface_size(self) -> int:

@@ -49,6 +49,7 @@ class Model:
         """Made from the file as written, so that new settings with defaults leave it as it is."""
         if self._fingerprint:
             return self._fingerprint
+        # A whitening needs no place here, as the sizes and values of its weights say all of it.
         sections = json.dumps([self._sections.get(name) for name in FINGERPRINTED], sort_keys=True)
         return hashlib.sha256(sections.encode() + self.weights).hexdigest()[:24]
 

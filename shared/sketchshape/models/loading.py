@@ -12,9 +12,9 @@ from sketchshape.models.backbone import Backbone, BackboneLoader, in_batches
 from sketchshape.models.folder import Model
 from sketchshape.models.runners import Runner, Traceable, onnx_runner, resolve_device, torch_runner
 from sketchshape.models.text import NEUTRAL, TextTower
-from sketchshape.options import Runtime
+from sketchshape.options import Runtime, Style
 
-Part = Literal["backbone", "sketch", "text", "shape", "recognise", "surface", "cameras"]
+Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras"]
 
 
 class Networks:
@@ -27,11 +27,12 @@ class Networks:
     def device(self) -> str:
         return resolve_device(self.runtime.device)
 
-    def describe(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def describe(self, pictures: NDArray[np.uint8], style: Style) -> NDArray[np.float32]:
         """The backbone: (N, size, size) → (N, rows, width)."""
         config, size = self.model.config.backbone, pictures.shape[-1]
-        if config.kind == "inception":
-            return in_batches(partial(self.run, "backbone"), self.device)(pictures)
+        if config.kind != "siglip":
+            part: Part = "photo" if style == "shaded" and self.model.config.takes_photos else "backbone"
+            return in_batches(partial(self.run, part), self.device)(pictures)
         backbone: Backbone = self._once(size, lambda: self.load_backbone(config, size, self.runtime))
         return backbone(pictures)
 

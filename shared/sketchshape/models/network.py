@@ -6,14 +6,19 @@ from torch import Tensor, nn
 
 from sketchshape.errors import InputError
 from sketchshape.models.aligned import AlignedHeads
+from sketchshape.models.bow import BagOfWords
 from sketchshape.models.config import ModelConfig
+from sketchshape.models.edgemac import EdgeMac
+from sketchshape.models.edges import EdgeMap
 from sketchshape.models.folder import Model
 from sketchshape.models.inception import Inception
 from sketchshape.models.loading import Part
 from sketchshape.models.perceptron import PerceptronHeads
+from sketchshape.models.rewhitening import Heads, RewhitenedHeads, Rewhitening
 from sketchshape.models.runners import Traceable
 from sketchshape.models.viewer import DynamicViewer
 from sketchshape.models.whitening import WhiteningHeads
+from sketchshape.sketches.normal import CANVAS
 
 
 class Network(nn.Module):
@@ -22,31 +27,39 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.backbone = Inception(config.backbone.thinning) if config.backbone.kind == "inception" else None
+        self.backbone = _own_backbone(config)
         rows, width = config.backbone.descriptor_shape
-        self.heads: WhiteningHeads | AlignedHeads | PerceptronHeads
+        self.heads: Heads
         if config.heads.kind == "whitening":
             self.heads = WhiteningHeads(config.heads, rows, width)
         elif config.heads.kind == "aligned":
             self.heads = AlignedHeads(config.heads, rows, width)
         else:
             self.heads = PerceptronHeads(config.heads, width)
+        self.whitening = Rewhitening(config) if config.whitening else None
         self.viewer = None
         if config.viewer:
             fixed = torch.tensor(config.angles("lines"))
             self.viewer = DynamicViewer(config.viewer, self.heads.descriptor_size, fixed)
 
+    def last_heads(self) -> Heads | RewhitenedHeads:
+        """Those whose vectors are stored and compared."""
+        return RewhitenedHeads(self.heads, self.whitening) if self.whitening else self.heads
+
     def traceable(self, part: Part) -> Traceable:
         descriptor, side = self.config.backbone.descriptor_shape, self.config.backbone.side("lines")
         if part in ("sketch", "recognise"):
-            return _Method(self.heads, part), (torch.ones(2, *descriptor),)
+            return _Method(self.last_heads() if part == "sketch" else self.heads, part), (torch.ones(2, *descriptor),)
         if part == "text":
-            return _Method(self.heads, "text"), (torch.ones(2, descriptor[1]),)
+            return _Method(self.last_heads(), "text"), (torch.ones(2, descriptor[1]),)
         if part == "shape":
-            return _Method(self.heads, "shape"), (torch.ones(2, 2, *descriptor), torch.ones(2))
+            return _Method(self.last_heads(), "shape"), (torch.ones(2, 2, *descriptor), torch.ones(2))
         if part == "backbone":
             assert self.backbone
             return self.backbone, (torch.ones(2, side, side),)
+        if part == "photo":
+            assert self.backbone
+            return nn.Sequential(EdgeMap(side), self.backbone), (torch.ones(2, CANVAS, CANVAS),)
         assert self.viewer
         if part == "surface":
             return self.viewer.surface, (torch.rand(2, self.viewer.config.points, 3),)
@@ -57,6 +70,15 @@ class Network(nn.Module):
         """In half precision, which halves what ships."""
         state = self.state_dict().items()
         return safetensors.torch.save({k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in state})
+
+
+def _own_backbone(config: ModelConfig) -> Inception | EdgeMac | BagOfWords | None:
+    backbone = config.backbone
+    if backbone.kind == "inception":
+        return Inception(backbone.thinning)
+    if backbone.kind == "edgemac":
+        return EdgeMac(backbone)
+    return BagOfWords(backbone) if backbone.kind == "bow" else None
 
 
 class _Method(nn.Module):

@@ -9,10 +9,12 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchshape.models.config import GRID_SIDE
+
 M = TypeVar("M", bound=nn.Module)
 PATCH, WIDTH, HEADS, LAYERS, HIDDEN, EPSILON = 16, 768, 12, 12, 3072, 1e-6
 PIECES, TOKENS = 32_000, 64  # of the tokeniser's vocabulary, and of every padded text
-GRID_LAYER, GRID_SIDE = 8, 4  # the block and the cells that best tell one shape's outline from another's
+GRID_LAYER = 8  # the block that best tells one shape's outline from another's
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
@@ -73,15 +75,19 @@ class Siglip(nn.Module):
         self.pool = AttentionPool()
 
     def forward(self, pictures: Tensor) -> Tensor:
+        return self.describe(pictures)[0]
+
+    def describe(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """The descriptors, and the inner block's normalised tokens (N, patches, 768)."""
         patches = (pictures * 2 - 1).reshape(-1, self.side, PATCH, self.side, PATCH).transpose(2, 3)
         tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * PATCH)) + self.positions
         for layer, block in enumerate(self.blocks, start=1):
             tokens = block(tokens)
             if layer == GRID_LAYER:
                 grid = tokens
-        span = self.side // GRID_SIDE
-        cells = functional.layer_norm(grid, (WIDTH,)).reshape(-1, GRID_SIDE, span, GRID_SIDE, span, WIDTH)
-        return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1)
+        span, grid = self.side // GRID_SIDE, functional.layer_norm(grid, (WIDTH,))
+        cells = grid.reshape(-1, GRID_SIDE, span, GRID_SIDE, span, WIDTH)
+        return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1), grid
 
 
 class SiglipText(nn.Module):

@@ -1,4 +1,4 @@
-"""PCA whitening, and the heads that need nothing else."""
+"""PCA and learned whitening, and the heads that need nothing else."""
 
 import torch
 from torch import Tensor, nn
@@ -25,13 +25,28 @@ class Whitening(nn.Module):
     def forward(self, inputs: Tensor, modality: Tensor | int) -> Tensor:
         return inputs @ self.projection - self.means[modality] @ self.projection  # spares a copy of the inputs
 
-    def fit_axes(self, centred: Tensor, power: float) -> None:
-        """From centred samples (N, width). A power of 0.5 gives unit variances, and 0 only rotates."""
+    def fit_axes(self, centred: Tensor, power: float, shrinkage: float = 0) -> None:
+        """From centred samples (N, width). A power of 0.5 gives unit variances, and 0 only rotates.
+
+        `shrinkage` first moves the covariance that far towards a sphere, which few samples call for.
+        """
         variances, axes = torch.linalg.eigh((centred.T @ centred).double() / len(centred))
-        size = self.projection.shape[1]
+        variances, size = (1 - shrinkage) * variances + shrinkage * variances.mean(), self.projection.shape[1]
         variances, axes = variances.flip(0)[:size], axes.flip(1)[:, :size]
         # With fewer samples than axes, the last variances are noise, which must not be amplified.
-        self.projection.data.copy_(axes * (variances / variances[0]).clamp(min=1e-4) ** -power)
+        self.projection.data.copy_(axes * (variances / variances[0].clamp(min=1e-30)).clamp(min=1e-4) ** -power)
+
+    def learn_axes(self, matching: Tensor, others: Tensor, shrinkage: float) -> None:
+        """L_w, from the differences (N, width) within matching pairs, and within other pairs.
+
+        The first are whitened, and the axes kept are those along which the second then vary most. Few pairs
+        leave many directions unseen, so `shrinkage` moves their covariance that far towards a sphere.
+        """
+        within, between = ((pairs.T @ pairs).double() / len(pairs) for pairs in (matching, others))
+        variances, axes = torch.linalg.eigh(within / within.diagonal().mean().clamp(min=1e-12))
+        sphering = axes * ((1 - shrinkage) * variances + shrinkage).clamp(min=1e-4) ** -0.5
+        rotation = torch.linalg.eigh(sphering.T @ between @ sphering).eigenvectors.flip(1)
+        self.projection.data.copy_(sphering @ rotation[:, : self.projection.shape[1]])
 
 
 def pool_views(views: Tensor, is_shaded: Tensor, shaded_weight: float) -> Tensor:
@@ -41,7 +56,7 @@ def pool_views(views: Tensor, is_shaded: Tensor, shaded_weight: float) -> Tensor
 
 
 class WhiteningHeads(nn.Module):
-    """Descriptors are (..., rows, width): SigLIP's embedding, then its grid."""
+    """Descriptors are (..., rows, width): one for the whole picture, then a grid."""
 
     def __init__(self, config: WhiteningConfig, rows: int, width: int) -> None:
         super().__init__()

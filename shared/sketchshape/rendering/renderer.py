@@ -64,6 +64,16 @@ class MeshRenderer:
             cameras = Cameras(*torch.tensor(angles, dtype=torch.float32).T)
             return (self(mesh, cameras, style, size) * 255).round().to(torch.uint8).cpu().numpy()
 
+    def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> NDArray[np.int64]:
+        """(views, size, size): the face that each pixel sees, or -1."""
+        vertices = torch.tensor(mesh.vertices, dtype=torch.float32, device=self.device)
+        faces, seen = torch.tensor(mesh.faces, dtype=torch.int64, device=self.device), []
+        with torch.autocast(vertices.device.type, enabled=False):
+            for axes in Cameras(*torch.tensor(angles, dtype=torch.float32).T).axes().to(vertices):
+                matrix, offset = projection(vertices, axes, size)
+                seen.append(self.rasterize(torch.addmm(offset, vertices, matrix.T), faces, size)[0])
+        return torch.stack(seen).cpu().numpy()
+
     def _view(self, vertices: Tensor, faces: Tensor, normals: Tensor, axes: Tensor, style: Style, size: int) -> Tensor:
         matrix, offset = projection(vertices, axes, size)
         face, depth = self.rasterize(torch.addmm(offset, vertices, matrix.T).detach(), faces, size)

@@ -109,6 +109,7 @@ class Engine:
 
     def _generation(self, model: Model) -> Generation:
         if (generation := self._loaded.get(model.fingerprint)) is None:
-            index = VectorIndex(self.catalog, model.fingerprint, model.config.heads.semantic_size)
+            sizes = model.config.semantic_size, len(model.config.angles("lines"))
+            index = VectorIndex(self.catalog, model.fingerprint, *sizes)
             generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
         return generation

@@ -1,4 +1,4 @@
-"""Indexing: a mesh → its up axis → fixed views → features."""
+"""Indexing: a mesh → its up axis → fixed views → features. A photo is one view."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,8 @@ import numpy as np
 from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
 from sketchshape.options import Style
 from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline
-from sketchshape.storage.layout import Features
+from sketchshape.sketches.normal import CANVAS, Picture, shrink
+from sketchshape.storage.layout import Features, names_photo
 
 
 def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
@@ -22,6 +23,18 @@ def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
         return pipeline.embedder.recognise(np.concatenate([render(encode_mesh(mesh)) for mesh in standing]))
 
     return choosing.choose_up(mesh, recognise if config.heads.kind == "aligned" else None)
+
+
+def embed_stored(pipeline: Pipeline, shape: str, key: str) -> Features:
+    if names_photo(shape):
+        return embed_photo(pipeline, pipeline.renderer.render(key, np.zeros((1, 2)), "shaded", CANVAS)[0])
+    return embed_shapes(pipeline, [key])[0]
+
+
+def embed_photo(pipeline: Pipeline, picture: Picture) -> Features:
+    config = pipeline.model.config
+    photo = pipeline.embedder.embed(None, shrink(picture, config.backbone.side("shaded"))[None, None])
+    return Features(photo.semantic[0], photo.view_specific[0], np.zeros(config.surface_size))
 
 
 def embed_shapes(pipeline: Pipeline, meshes: Sequence[MeshSource]) -> list[Features]:

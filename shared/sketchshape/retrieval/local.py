@@ -14,6 +14,7 @@ from sketchshape.models.runners import resolve_device
 from sketchshape.options import Runtime, Style
 from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
 from sketchshape.sketches.normal import CANVAS, shrink
+from sketchshape.sketches.photos import NormalPhoto, decode_photo
 from sketchshape.storage.store import Store
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class LocalSketchEncoder:
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         size = self.networks.model.config.backbone.side("lines")
-        descriptors = self.networks.describe(np.stack([shrink(sketch, size) for sketch in sketches]))
+        descriptors = self.networks.describe(np.stack([shrink(sketch, size) for sketch in sketches]), "lines")
         return SketchEmbeddings(*self.networks.run("sketch", descriptors))
 
     def read(self, text: str) -> Floats:
@@ -46,13 +47,13 @@ class StoredMeshes:
         self.store = store
         self._stored = lru_cache(CACHED_MESHES)(self._read)  # a key names its content, so it never goes stale
 
-    def get(self, mesh: MeshSource) -> Mesh:
+    def get(self, mesh: MeshSource) -> Mesh | NormalPhoto:
         return self._stored(mesh) if isinstance(mesh, str) else decode_mesh(mesh)
 
-    def _read(self, key: str) -> Mesh:
+    def _read(self, key: str) -> Mesh | NormalPhoto:
         if (data := self.store.get(key)) is None:
             raise LibraryError(f"{key} is missing from the library; remove its entry and add it again")
-        return decode_mesh(data)
+        return decode_photo(data) or decode_mesh(data)
 
 
 class LocalViewpointPredictor:
@@ -65,9 +66,9 @@ class LocalViewpointPredictor:
             self.networks.runner("cameras")
 
     def describe(self, mesh: MeshSource) -> Floats:
-        viewer = self.networks.model.config.viewer
-        assert viewer
-        return self.networks.run("surface", sample_surface(self.meshes.get(mesh), viewer.points)[None])[0][0]
+        viewer, surface = self.networks.model.config.viewer, self.meshes.get(mesh)
+        assert viewer and isinstance(surface, Mesh)
+        return self.networks.run("surface", sample_surface(surface, viewer.points)[None])[0][0]
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
         return self.networks.run("cameras", np.tile(sketch, (len(surfaces), 1)), surfaces, likeness)[0]
@@ -87,7 +88,9 @@ class LocalRenderer:
         self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), "lines", 16)
 
     def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        return self.renderer.pictures(self.meshes.get(mesh), angles, style, size)
+        if isinstance(shown := self.meshes.get(mesh), NormalPhoto):
+            return np.stack([shrink(shown.picture, size)] * len(angles))
+        return self.renderer.pictures(shown, angles, style, size)
 
 
 class LocalEmbedder:
@@ -97,12 +100,14 @@ class LocalEmbedder:
     def warm_up(self) -> None:
         config = self.networks.model.config
         lines, shaded = (np.zeros((1, 1, side, side), np.uint8) for side in map(config.backbone.side, STYLES))
-        self.embed(lines, shaded if len(config.angles("shaded")) else None)
+        self.embed(lines, shaded if len(config.angles("shaded")) or config.takes_photos else None)
         if config.heads.kind == "aligned":
             self.recognise(lines[0])
 
     def embed(self, lines: Pictures | None, shaded: Pictures | None) -> ShapeEmbeddings:
-        described = [self._describe(views) for views in (lines, shaded) if views is not None]
+        described = [
+            self._describe(v, style) for v, style in zip((lines, shaded), STYLES, strict=True) if v is not None
+        ]
         descriptors = np.concatenate(described, axis=1)
         line_views = 0 if lines is None else lines.shape[1]
         is_shaded = (np.arange(descriptors.shape[1]) >= line_views).astype(np.float32)
@@ -110,10 +115,10 @@ class LocalEmbedder:
         return ShapeEmbeddings(semantic, view_specific[:, : line_views or None])
 
     def recognise(self, pictures: Pictures) -> Floats:
-        return self.networks.run("recognise", self.networks.describe(pictures))[0]
+        return self.networks.run("recognise", self.networks.describe(pictures, "shaded"))[0]
 
-    def _describe(self, views: Pictures) -> Floats:
-        descriptors = self.networks.describe(views.reshape(-1, *views.shape[2:]))
+    def _describe(self, views: Pictures, style: Style) -> Floats:
+        descriptors = self.networks.describe(views.reshape(-1, *views.shape[2:]), style)
         return descriptors.reshape(*views.shape[:2], *descriptors.shape[1:])
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.mesh import UPRIGHT, encode_mesh, turn
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject
-from sketchshape.retrieval.indexing import embed_shapes, find_up
+from sketchshape.retrieval.indexing import embed_photo, embed_shapes, find_up
 from sketchshape.retrieval.reranking import unit
 from sketchshape.retrieval.stages import Floats, Pipeline
-from sketchshape.sketches.normal import Picture, shrink
+from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.sketches.reading import Drawing
 from sketchshape.storage.catalog import Catalog
@@ -50,19 +50,19 @@ def _of_subject(subject: Subject, pipeline: Pipeline, catalog: Catalog) -> Probe
             return features
         raise LibraryError(f"{record.entry.name} has no features in {catalog.place}; run reindex")
 
+    is_shape = True
     match subject:
         case Drawing(picture):
             return sketch_probe(picture, pipeline)
         case NormalPhoto(picture):
-            view = shrink(picture, pipeline.model.config.backbone.side("shaded"))
-            photo = pipeline.embedder.embed(None, view[None, None])
-            return Probe(photo.semantic[0], photo.view_specific[0])
+            features, is_shape = embed_photo(pipeline, picture), False
         case StoredShape(entry_id):
-            features = stored(catalog.find(entry_id))
+            record = catalog.find(entry_id)
+            features, is_shape = stored(record), not record.is_photo
         case GivenShape(mesh, digest, up):
             if same := catalog.holders(digest):  # which also knows an up axis that the user gave
                 features = stored(same[0])
             else:
                 upright = turn(mesh, UPRIGHT[up or find_up(pipeline, mesh)])
                 [features] = embed_shapes(pipeline, [encode_mesh(upright)])
-    return Probe(features.semantic, features.view_specific, is_shape=True)
+    return Probe(features.semantic, features.view_specific, is_shape=is_shape)

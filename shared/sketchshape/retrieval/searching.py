@@ -13,7 +13,7 @@ from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
 from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
 from sketchshape.storage.index import Candidate
-from sketchshape.storage.layout import mesh_key
+from sketchshape.storage.layout import mesh_key, names_photo
 
 USUAL_CAMERA = (30, 20)  # near which hits are shown if the query has no camera of its own
 WORDS_SHARE = 0.3  # of an instance score
@@ -45,10 +45,12 @@ def search(pipeline: Pipeline, nearest: Nearest, probe: Probe, query: Query) -> 
         ranked[:refined] = [best[place] for place in order]
         scores[:refined], cameras[:refined] = better[order], cameras[order]
     scores = np.minimum.accumulate(scores)  # each step has its own scale, and a score never rises
-    return [
-        Hit(c.id, c.name, score, azimuth, elevation, c.tags, dict(c.metadata))
-        for c, score, (azimuth, elevation) in zip(ranked, scores.tolist(), cameras.tolist(), strict=True)
-    ][: query.top_k]
+    return [_hit(*each) for each in zip(ranked, scores.tolist(), cameras.tolist(), strict=True)][: query.top_k]
+
+
+def _hit(found: Candidate, score: float, camera: list[float]) -> Hit:
+    azimuth, elevation = (None, None) if names_photo(found.shape) else camera
+    return Hit(found.id, found.name, score, azimuth, elevation, found.tags, dict(found.metadata))
 
 
 def likeness(view: Floats, candidates: Sequence[Candidate]) -> Floats:

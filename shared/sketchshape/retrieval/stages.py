@@ -48,7 +48,7 @@ class ViewpointPredictor(Protocol):
 
 class Renderer(Protocol):
     def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        """(views, size, size) for azimuths and elevations (views, 2)."""
+        """(views, size, size) for azimuths and elevations (views, 2). A stored photo is its every view."""
 
 
 class Embedder(Protocol):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
@@ -14,6 +15,7 @@ from sketchshape.sketches import images
 from sketchshape.sketches.ink import MIN_CONTRAST, to_levels
 from sketchshape.sketches.normal import CANVAS, FILL, Picture
 
+PHOTO_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp"})
 PLAIN_SHARE = 0.9  # of the outermost pixels that must be alike for there to be a ground
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
@@ -27,19 +29,37 @@ class NormalPhoto:
 Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | NormalPhoto
 
 
-def read_photo(photo: Photo) -> NormalPhoto:
+def is_photo(name: str) -> bool:
+    return name.lower().endswith(tuple(PHOTO_SUFFIXES))
+
+
+def encode_photo(photo: NormalPhoto) -> bytes:
+    return safetensors.numpy.save({"photo": photo.picture})
+
+
+def decode_photo(data: bytes) -> NormalPhoto | None:
+    """None for what is no normal form, such as a render mesh."""
+    try:
+        picture = safetensors.numpy.load(data)["photo"]
+    except (safetensors.SafetensorError, KeyError):
+        return None
+    return NormalPhoto(picture) if picture.shape == (CANVAS, CANVAS) and picture.dtype == np.uint8 else None
+
+
+def read_photo(photo: Photo, name: str = "the photo") -> NormalPhoto:
+    """`name` stands in messages for a photo that has no path."""
     if isinstance(photo, NormalPhoto):
         return photo
-    grey = open_photo(photo).convert("L")
+    grey = open_photo(photo, name).convert("L")
     box, place, ground = framing(grey)
     canvas = Image.new("L", (CANVAS, CANVAS), ground)
     canvas.paste(grey.crop(box).resize((place[2] - place[0], place[3] - place[1]), Image.Resampling.BICUBIC), place)
     return NormalPhoto(np.asarray(canvas))
 
 
-def open_photo(photo: Photo) -> Image.Image:
+def open_photo(photo: Photo, name: str = "the photo") -> Image.Image:
     """In mode RGB, the right way up, and on white where it is transparent."""
-    with images.naming(os.fspath(photo) if isinstance(photo, str | os.PathLike) else "the photo"):
+    with images.naming(os.fspath(photo) if isinstance(photo, str | os.PathLike) else name):
         if isinstance(photo, str | os.PathLike):
             photo = images.read_bounded(Path(photo))
         if isinstance(photo, bytes):

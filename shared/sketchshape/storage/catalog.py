@@ -149,7 +149,7 @@ class Catalog:
         if all(record.linked for record in holders):
             for key in list(self.store.keys(f"originals/{digest}/")):
                 self.store.delete(key)
-        for shape in {layout.shape_name(digest, up) for up in UPRIGHT} - {r.shape for r in holders}:
+        for shape in {layout.shape_name(digest, up) for up in (*UPRIGHT, layout.PHOTO)} - {r.shape for r in holders}:
             if self.store.has(layout.mesh_key(shape)):  # stored before its features, and dropped after them
                 for generation in self._generations():
                     self.store.delete(layout.features_key(generation, shape))

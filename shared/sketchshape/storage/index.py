@@ -6,7 +6,7 @@ import json
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,8 +40,8 @@ class Candidate:
 
 
 class VectorIndex:
-    def __init__(self, catalog: Catalog, generation: str, dimensions: int) -> None:
-        self.catalog, self.generation, self.dimensions = catalog, generation, dimensions
+    def __init__(self, catalog: Catalog, generation: str, dimensions: int, views: int) -> None:
+        self.catalog, self.generation, self.dimensions, self.views = catalog, generation, dimensions, views
         self.collection = PREFIX + generation
         self._applied: tuple[MilvusClient, Mark] | None = None
         self._caching = threading.Lock()
@@ -92,7 +92,7 @@ class VectorIndex:
         for start in range(0, len(missing), BATCH):
             slots = missing[start : start + BATCH]
             for row in milvus.get(self.collection, slots, output_fields=["revision", "entry", "features"]):
-                revisions[row["slot"]], rows[row["slot"]] = row["revision"], _candidate(row)
+                revisions[row["slot"]], rows[row["slot"]] = row["revision"], _candidate(row, self.views)
         with self._caching:
             for slot, row in rows.items():
                 if row:
@@ -163,7 +163,8 @@ def _row(record: Record, features: Features) -> dict[str, Any]:
     }
 
 
-def _candidate(row: dict[str, Any]) -> Candidate:
+def _candidate(row: dict[str, Any], views: int) -> Candidate:
     entry_id, name, tags, metadata, shape = json.loads(row["entry"])
     features = Features.decode(base64.b64decode(row["features"]))
-    return Candidate(entry_id, name, tuple(tags), metadata, shape, features)
+    seen = np.broadcast_to(features.view_specific, (views, features.view_specific.shape[1]))  # a photo has only one
+    return Candidate(entry_id, name, tuple(tags), metadata, shape, replace(features, view_specific=seen))

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from sketchshape.errors import LibraryError
 from sketchshape.models.config import ModelConfig
 from sketchshape.results import Entry
+from sketchshape.sketches.photos import is_photo
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 HEAD = "log/head.json"
+PHOTO = "photo"  # in a shape's name, where a mesh has its up axis
 
 
 def hashed(text: str) -> str:
@@ -57,6 +59,10 @@ def shape_name(digest: str, up: str | None) -> str:
     return f"{digest}.{up}"
 
 
+def names_photo(shape: str) -> bool:
+    return shape.endswith(PHOTO)
+
+
 def encode_manifest(generation: str) -> bytes:
     return json.dumps({"format": FORMAT, "generation": generation}).encode()
 
@@ -89,8 +95,12 @@ class Record:
         return hashed(self.entry.id)
 
     @property
+    def is_photo(self) -> bool:
+        return is_photo(self.files[0])
+
+    @property
     def shape(self) -> str:
-        return shape_name(self.entry.digest, self.entry.up)
+        return shape_name(self.entry.digest, PHOTO if self.is_photo else self.entry.up)
 
     def with_entry(self, **changes: Any) -> "Record":
         return replace(self, entry=replace(self.entry, **changes))
@@ -110,13 +120,13 @@ class Features:
     """What one model made of one shape."""
 
     semantic: NDArray[np.floating]  # (D,), of unit length
-    view_specific: NDArray[np.floating]  # (line views, E), each of unit length
+    view_specific: NDArray[np.floating]  # (line views, E), each of unit length; a photo has one
     surface: NDArray[np.floating]  # a descriptor for the viewpoint predictor; empty without one
 
-    def fit(self, config: ModelConfig) -> bool:
+    def fit(self, config: ModelConfig, of_photo: bool) -> bool:
         """Whether that model could have made these."""
-        heads, views = config.heads, len(config.angles("lines"))
-        expected = (heads.semantic_size,), (views, heads.view_size), (config.surface_size,)
+        views = 1 if of_photo else len(config.angles("lines"))
+        expected = (config.semantic_size,), (views, config.view_size), (config.surface_size,)
         arrays = vars(self).values()
         return tuple(x.shape for x in arrays) == expected and all(np.isfinite(x).all() for x in arrays)
 

@@ -10,6 +10,7 @@ from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.files import MeshFile, load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, check_encoded_mesh, encode_mesh, turn
 from sketchshape.models.config import ModelConfig
+from sketchshape.sketches.photos import decode_photo, encode_photo, read_photo
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Features, Record
@@ -19,7 +20,7 @@ from sketchshape.storage.layout import Features, Record
 class Parcel:
     record: Record
     file: MeshFile | None  # a linked entry from an export has none
-    mesh: bytes  # the render mesh
+    mesh: bytes  # the render mesh, or a photo's normal form
     features: bytes | None  # if the receiving library's model has made them already
 
     def checked(self, config: ModelConfig) -> "Parcel":
@@ -27,10 +28,13 @@ class Parcel:
         entry = self.record.entry
         if self.file and self.file.digest != entry.digest:
             raise InputError(f"{entry.name} does not match its digest")
-        limits.check_choice("up", entry.up, Axis)
-        check_encoded_mesh(self.mesh)
+        if not self.record.is_photo:
+            limits.check_choice("up", entry.up, Axis)
+            check_encoded_mesh(self.mesh)
+        elif not decode_photo(self.mesh):
+            raise InputError(f"{entry.name}: its picture is damaged")
         try:
-            whole = self.features is None or Features.decode(self.features).fit(config)
+            whole = self.features is None or Features.decode(self.features).fit(config, self.record.is_photo)
         except (SafetensorError, TypeError):
             whole = False
         if not whole:
@@ -39,6 +43,9 @@ class Parcel:
 
 
 def pack_file(record: Record, file: MeshFile, find_up: Callable[[Mesh], Axis]) -> Parcel:
+    if record.is_photo:
+        photo = encode_photo(read_photo(file.data, file.name))
+        return Parcel(record.with_entry(triangles=None, up=None), file, photo, None)
     mesh, triangles = load_mesh(file)
     up = record.entry.up or file.up or find_up(mesh)
     return Parcel(record.with_entry(triangles=triangles, up=up), file, encode_mesh(turn(mesh, UPRIGHT[up])), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sketchshape.geometry.files import MeshFile
-from sketchshape.retrieval.indexing import embed_shapes, find_up
+from sketchshape.retrieval.indexing import embed_stored, find_up
 from sketchshape.retrieval.stages import Pipeline
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
@@ -40,7 +40,7 @@ class Writer:
     def embed(self, shape: str) -> None:
         """Give a stored mesh its features, unless it has them."""
         if not self.store.has(key := layout.features_key(self.generation, shape)):
-            self.store.put(key, embed_shapes(self.pipeline, [layout.mesh_key(shape)])[0].encode())
+            self.store.put(key, embed_stored(self.pipeline, shape, layout.mesh_key(shape)).encode())
 
     def commit(self, parcel: Parcel) -> Record:
         record = parcel.record

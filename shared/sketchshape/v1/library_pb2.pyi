@@ -251,14 +251,16 @@ class GetLibraryRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetLibraryResponse(_message.Message):
-    __slots__ = ("model_name", "model_fingerprint", "entry_count")
+    __slots__ = ("model_name", "model_fingerprint", "entry_count", "takes_photos")
     MODEL_NAME_FIELD_NUMBER: _ClassVar[int]
     MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     ENTRY_COUNT_FIELD_NUMBER: _ClassVar[int]
+    TAKES_PHOTOS_FIELD_NUMBER: _ClassVar[int]
     model_name: str
     model_fingerprint: str
     entry_count: int
-    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ...) -> None: ...
+    takes_photos: bool
+    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ..., takes_photos: _Optional[bool] = ...) -> None: ...
 
 class GetEntryRequest(_message.Message):
     __slots__ = ("id",)

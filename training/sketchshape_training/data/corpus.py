@@ -18,6 +18,11 @@ class Sketches:
     shape: NDArray[np.int64]  # the one that it depicts, if that is known
     camera: NDArray[np.float32]  # (N, 2); NaN unless it was made from a render
 
+    @property
+    def imitations(self) -> NDArray[np.intp]:
+        """The numbers of those that were made from renders."""
+        return np.flatnonzero(~np.isnan(self.camera[:, 0]))
+
 
 @dataclass(frozen=True)
 class Shapes:

@@ -5,7 +5,7 @@ file's own name without its suffix. So one layout serves classes, and sketches p
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -31,8 +31,8 @@ class Labelled:
     label: str
 
 
-def find_shapes(root: Path, cla: Path | None = None) -> list[Labelled]:
-    sources = find_sources([_folder(root)])
+def find_shapes(root: Path, cla: Path | None = None, photos: bool = False) -> list[Labelled]:
+    sources = find_sources([_folder(root)], photos)
     if errors := [source.error for source in sources if source.error]:
         raise InputError(errors[0])
     return _label([source.path for source in sources], root, cla)
@@ -87,7 +87,7 @@ def _place_label(below: Path) -> str:
     return folders[0] if folders else re.sub("^full_(simplified|raw)_", "", below.stem)
 
 
-def through_map(sketches: list[Labelled], classes: Mapping[str, str], shapes: list[Labelled]) -> list[Labelled]:
+def through_map(sketches: list[Labelled], classes: Mapping[str, str], shapes: Sequence[Labelled]) -> list[Labelled]:
     """The sketches under the labels that a class map gives them, if some shape has that label."""
     known = {shape.label for shape in shapes}
     renamed = (Labelled(sketch.path, classes.get(sketch.label, sketch.label)) for sketch in sketches)

@@ -95,7 +95,8 @@ class _Describer:
 
     def shape(self, file: MeshFile, label: int) -> tuple[Shapes, Picture, NDArray[np.float32]]:
         """One shape, with its imitation sketches and their cameras if it has no label."""
-        stored = self._cached([file.digest, self.up, self.model.views, self.model.backbone], lambda: self._views(file))
+        viewing = [self.model.views, self.model.backbone] if self.frozen else [self.model.backbone.size]
+        stored = self._cached([file.digest, self.up, *viewing], lambda: self._views(file))
         mesh = decode_mesh(stored["mesh"].tobytes())
         views = [self._describe(stored[style]) for style in ("lines", "shaded") if len(stored[style])]
         descriptors = np.concatenate(views) if views else np.zeros(0, np.float16)

@@ -1,5 +1,6 @@
-"""Which files a run learns from."""
+"""Which files a run learns from, or is measured on."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +8,11 @@ from pathlib import Path
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match
+from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.classes import read_class_map
-from sketchshape_training.data.folders import Labelled, find_shapes, find_sketches, through_map
+from sketchshape_training.data.folders import Labelled, Split, find_shapes, find_sketches, read_drawings, through_map
+
+log = logging.getLogger("sketchshape")
 
 
 @dataclass(frozen=True)
@@ -44,3 +48,27 @@ def select_files(
         )
     unlabelled = [shape.path for folder in unlabelled_folders for shape in find_shapes(folder)]
     return TrainingFiles(sketches, shapes, unlabelled, match == "instance", up), held
+
+
+def select_sketches(
+    folder: Path,
+    classes: Path | None,
+    class_map: Path | None,
+    split: Split | None,
+    shapes: Sequence[Labelled],
+    unseen: bool = False,
+) -> list[tuple[Picture, str]]:
+    """Those that have some shape's label, each with it. With `unseen`, only of the classes that the map marks."""
+    files = find_sketches(folder, classes, split)
+    renamed, marked = read_class_map(class_map) if class_map else ({}, set())
+    wanted = [file for file in files if not class_map or file.label in (marked if unseen else renamed)]
+    usable = through_map(wanted, renamed, shapes)
+    sketches = [(picture, file.label) for file in usable for picture in read_drawings(file.path, split)]
+    if not sketches:
+        raise InputError(
+            f"no sketch in {folder} has a label of the gallery's (such as {files[0].label!r} and "
+            f"{shapes[0].label!r}); name their folders alike, or give .cla files or a class map"
+        )
+    if len(usable) < len(files):
+        log.info("%s sketch files are of other classes, and are left out", f"{len(files) - len(usable):,}")
+    return sketches

@@ -1,85 +1,79 @@
 """Ranking a labelled gallery for labelled queries, through the library's own search."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.errors import InputError
-from sketchshape.geometry.mesh import Axis
 from sketchshape.limits import MAX_TOP_K
-from sketchshape.models.folder import find_model
-from sketchshape.options import Match, Mode, Runtime
-from sketchshape.results import Progress
-from sketchshape.storage.layout import hashed
-from sketchshape_training.data.descriptors import CachedBackbone
-from sketchshape_training.data.folders import Labelled
+from sketchshape.options import Match, Mode
+from sketchshape.sketches.reading import Drawing
+from sketchshape_training.data.folders import read_drawings
+from sketchshape_training.data.ground_truth import Truth
+from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.metrics import measure, precision_at_recall
-
-LabelledQuery = tuple[dict[str, Any], str]  # the arguments of a search, and a label that some shape has
+from sketchshape_training.evaluation.revisited import Judgement, score_protocols
 
 
 @dataclass(frozen=True)
-class Gallery:
-    library: EmbeddedLibrary
-    labels: dict[str, str]  # by entry id; the library itself never sees them
+class Asked:
+    """A query, with a label that some shape has, or a judgement of entry ids, or both."""
+
+    arguments: dict[str, Any]  # of a search
+    label: str | None
+    judgement: Judgement | None = None
 
 
 @dataclass(frozen=True)
 class Scores:
-    per_query: dict[str, list[float]]
-    precision: list[float]  # the mean at each recall level
+    per_query: dict[str, list[float]] = field(default_factory=dict)
+    precision: list[float] = field(default_factory=list)  # the mean at each recall level
+    protocols: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def means(self) -> dict[str, float]:
         return {name: float(np.mean(values)) for name, values in self.per_query.items()}
 
 
-@contextmanager
-def open_gallery(
-    shapes: Sequence[Labelled],
-    model: str,
-    runtime: Runtime,
-    up: Axis | Literal["auto"],
-    progress: Progress | None = None,
-) -> Iterator[Gallery]:
-    """Index the shapes in a library in the cache folder, where a later run finds them."""
-    chosen = find_model(model)
-    paths = [str(shape.path.resolve()) for shape in shapes]
-    key = [chosen.fingerprint, chosen.config.search, runtime.device, runtime.precision, up, paths]
-    folder = runtime.cache / "galleries" / hashed(repr(key))
-    with EmbeddedLibrary(folder, model, runtime, wait=3600, load_backbone=CachedBackbone) as library:
-        results = library.add([shape.path for shape in shapes], up=up, link=True, progress=progress)
-        if errors := [result.error for result in results if result.error]:
-            raise InputError(f"{errors[0]}. A score needs the whole gallery")
-        by_path = {str(shape.path): shape.label for shape in shapes}
-        yield Gallery(library, {str(result.id): by_path[result.path] for result in results})
+def class_names(gallery: Gallery) -> list[Asked]:
+    return [Asked({"text": label}, label) for label in sorted(set(gallery.labels.values()))]
 
 
-def class_names(gallery: Gallery) -> list[LabelledQuery]:
-    return [({"text": label}, label) for label in sorted(set(gallery.labels.values()))]
-
-
-def own_shapes(gallery: Gallery) -> list[LabelledQuery]:
+def own_shapes(gallery: Gallery) -> list[Asked]:
     """Those that have another of their class to find."""
     sizes = Counter(gallery.labels.values())
     if max(sizes.values()) < 2:
         raise InputError("no two meshes have one label, so none has another to find; give each class a folder")
-    return [({"like": entry_id}, label) for entry_id, label in gallery.labels.items() if sizes[label] > 1]
+    return [Asked({"like": entry_id}, label) for entry_id, label in gallery.labels.items() if sizes[label] > 1]
 
 
-def score(gallery: Gallery, queries: Iterable[LabelledQuery], match: Match, mode: Mode) -> Scores:
-    sizes = Counter(gallery.labels.values())
-    measures, curves = [], []
-    for asked, label in queries:
-        hits = gallery.library.search(**asked, top_k=min(len(gallery.labels), MAX_TOP_K), match=match, mode=mode)
-        relevant = sizes[label] - ("like" in asked)  # a shape is left out of its own hits
-        ranks = [rank for rank, hit in enumerate(hits, start=1) if gallery.labels[hit.id] == label]
-        measures.append(measure(ranks, relevant))
-        curves.append(precision_at_recall(ranks, relevant))
+def judged_sketches(gallery: Gallery, truths: Sequence[Truth]) -> list[Asked]:
+    asked = []
+    for truth in truths:
+        ids = (frozenset(gallery.ids[path] for path in paths) for paths in (truth.easy, truth.hard, truth.junk))
+        judgement = Judgement(*ids)
+        asked += [Asked({"sketch": Drawing(picture)}, None, judgement) for picture in read_drawings(truth.query, None)]
+    return asked
+
+
+def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) -> Scores:
+    sizes, depth = Counter(gallery.labels.values()), min(len(gallery.ids), MAX_TOP_K)
+    measures, curves, rankings, judgements = [], [], [], []
+    for asked in queries:
+        ranking = [hit.id for hit in gallery.library.search(**asked.arguments, top_k=depth, match=match, mode=mode)]
+        if asked.label is not None:
+            relevant = sizes[asked.label] - ("like" in asked.arguments)  # a shape is left out of its own hits
+            ranks = [rank for rank, hit in enumerate(ranking, start=1) if gallery.labels.get(hit) == asked.label]
+            measures.append(measure(ranks, relevant))
+            curves.append(precision_at_recall(ranks, relevant))
+        if asked.judgement:
+            rankings.append(ranking)
+            judgements.append(asked.judgement)
+    protocols = score_protocols(rankings, judgements)
+    if not measures:
+        return Scores(protocols=protocols)
     per_query = {name: [values[name] for values in measures] for name in measures[0]}
-    return Scores(per_query, np.mean(curves, axis=0).tolist())
+    return Scores(per_query, np.mean(curves, axis=0).tolist(), protocols)

@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.retrieval.searching import likeness, look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Drawing
-from sketchshape.storage.index import Candidate
 from sketchshape.storage.layout import mesh_key
 from sketchshape_training.data.jitter import draw_mesh, seed_of
-from sketchshape_training.evaluation.ranking import Gallery
+from sketchshape_training.evaluation.gallery import Gallery
+from sketchshape_training.evaluation.ranking import Asked
+from sketchshape_training.evaluation.revisited import Judgement
 
 Floats = NDArray[np.floating]
+
+FURTHEST_EASY = 15  # degrees from a drawing's camera to the nearest of the indexed line views
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,14 @@ class Imitation:
 
 def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
     catalog, renderer = gallery.library.engine.catalog, MeshRenderer.create("numba")
-    for entry_id in gallery.labels:
-        record = catalog.find(entry_id)
+    records = [record for record in map(catalog.find, gallery.labels) if not record.is_photo]
+    if not records:
+        raise InputError("only meshes can be drawn, and the gallery has none; give sketches with --queries")
+    for record in records:
         mesh = decode_mesh(catalog.require(mesh_key(record.shape)))
         # Not the seed that training uses, so that these are new drawings even of a training mesh.
         for picture, camera in zip(*draw_mesh(mesh, seed_of(record.entry.digest) + 1, count, renderer), strict=True):
-            yield Imitation(picture, entry_id, camera)
+            yield Imitation(picture, record.entry.id, camera)
 
 
 def angle_between(first: Floats, second: Floats) -> Floats:
@@ -44,23 +50,24 @@ def angle_between(first: Floats, second: Floats) -> Floats:
     return np.degrees(np.arccos(cosine.clip(-1, 1)))
 
 
+def as_queries(gallery: Gallery, imitations: Iterable[Imitation]) -> Iterator[Asked]:
+    """The drawn mesh is easy or hard by camera distance, and others of its label are ignored."""
+    angles = gallery.pipeline.model.config.angles("lines")
+    for imitation in imitations:
+        label, own = gallery.labels[imitation.entry_id], frozenset([imitation.entry_id])
+        alike = frozenset(entry_id for entry_id, other in gallery.labels.items() if other == label) - own
+        is_easy = angle_between(imitation.camera, angles).min() <= FURTHEST_EASY
+        judgement = Judgement(easy=own, junk=alike) if is_easy else Judgement(hard=own, junk=alike)
+        yield Asked({"sketch": Drawing(imitation.picture)}, label, judgement)
+
+
 def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str, float]:
     """Percentages and median degrees.
 
     For acc@1, one view of each shape must pick the drawn one out of the hits that refined mode looks at
     again. The fixed view is the one that does best, in hindsight.
     """
-    engine = gallery.library.engine
-    live = engine.live()
-    assert live
-    pipeline, config = live.pipeline, live.pipeline.model.config
-
-    def candidate(entry_id: str) -> Candidate:
-        shape = engine.catalog.find(entry_id).shape
-        features = engine.catalog.features(pipeline.model.fingerprint, shape)
-        assert features
-        return Candidate(entry_id, "", (), {}, shape, features)
-
+    pipeline, config = gallery.pipeline, gallery.pipeline.model.config
     right, cameras = [], []
     for imitation in imitations:
         sketch = sketch_probe(imitation.picture, pipeline)
@@ -68,12 +75,12 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
         hits = gallery.library.search(
             Drawing(imitation.picture), top_k=config.search.refinement.count, match="instance"
         )
-        best = [candidate(hit.id) for hit in hits]
+        best = [gallery.candidate(hit.id) for hit in hits]
         predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.views[0]
         winners = np.column_stack([predicted, likeness(sketch.views[0], best)]).argmax(axis=0)
         right.append([best[winner].id == imitation.entry_id for winner in winners])
 
-        own = candidate(imitation.entry_id)
+        own = gallery.candidate(imitation.entry_id)
         alike = likeness(sketch.views[0], [own])
         camera = pipeline.predictor.predict(sketch.descriptor, own.features.surface[None], alike)[0, 0]
         cameras.append([imitation.camera, camera, config.angles("lines")[alike.argmax()]])

@@ -1,0 +1,1 @@
+"""Hiding a sketch in another picture."""

@@ -1,0 +1,71 @@
+"""Photos as entries, in a library whose model sees edges."""
+
+import pytest
+from PIL import ImageOps
+
+import sketchshape
+from sketchshape import InputError
+from tests.samples import SKETCHES, copy_examples
+
+THINGS = {"chair_oak": "chair.png", "lamp_shade": "lamp.png", "umbrella_open": "umbrella.png", "cup_coffee": "cup.png"}
+
+
+@pytest.fixture(scope="module")
+def photos(gallery, tmp_path_factory):
+    """Coloured renders, off centre, as a shop would show them. Their names say nothing."""
+    folder, ids = tmp_path_factory.mktemp("photos"), {entry.name: entry.id for entry in gallery.list()}
+    for thing, name in zip(THINGS, ("1.jpg", "2.PNG", "3.webp", "4.jpeg"), strict=True):
+        picture = ImageOps.colorize(gallery.view(ids[f"{thing}.glb"], 30, 15), "navy", "white")
+        ImageOps.expand(picture, (9, 0, 200, 40), "white").save(folder / name)
+    return folder
+
+
+@pytest.fixture(params=["embedded", "served"])
+def edge_library(request, tmp_path):
+    if request.param == "embedded":
+        with sketchshape.open(tmp_path / "library", model="edgemac") as library:
+            yield library
+        return
+    library = request.getfixturevalue("served")
+    library.reindex("edgemac")
+    yield library
+    library.remove([entry.id for entry in library.list()])
+    library.reindex("default")
+
+
+def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, tmp_path):
+    library = edge_library
+    added = library.add([photos, *copy_examples(tmp_path / "meshes", "table_round")])
+    assert [result.status for result in added] == ["added"] * 5
+    hits = library.search(SKETCHES / "lamp.png", match="instance")
+    assert hits[0].name == "2.PNG"
+    assert {hit.name for hit in hits if hit.azimuth is not None} == {"table_round.glb"}
+    assert library.search(photo=photos / "3.webp", match="instance")[0].score == pytest.approx(1, abs=0.01)
+    assert len(library.search(like=hits[0].id)) == 4
+    assert library.view(hits[0].id, size=64).size == (64, 64)
+
+    (broken := tmp_path / "broken.jpg").write_bytes((photos / "1.jpg").read_bytes()[:900])
+    [refused] = library.add(broken)
+    assert "broken.jpg" in refused.error
+    with pytest.raises(InputError, match="cannot read words"):
+        library.search(text="lamp")
+
+
+def test_photos_outlast_an_archive_and_a_change_of_model(photos, quick_model, tmp_path):
+    with sketchshape.open(tmp_path / "first", model="bow") as library:
+        library.add(photos)
+        before = library.search(SKETCHES / "lamp.png", match="instance")
+        library.export(tmp_path / "all.zip")
+    with sketchshape.open(tmp_path / "second") as library:
+        library.import_(tmp_path / "all.zip")
+        assert library.search(SKETCHES / "lamp.png", match="instance") == before
+        library.reindex(quick_model)
+        assert library.search(photo=photos / "1.jpg")[0].name == "1.jpg"
+
+
+def test_to_other_models_a_picture_beside_a_mesh_is_its_texture(photos, quick_model, tmp_path):
+    [mesh] = copy_examples(tmp_path / "meshes", "cup_coffee")
+    (mesh.parent / "wood.jpg").write_bytes((photos / "1.jpg").read_bytes())
+    with sketchshape.open(tmp_path / "library", model=quick_model) as library:
+        assert len(library.add(mesh.parent)) == 1
+        assert "edgemac" in library.add(mesh.parent / "wood.jpg")[0].error

@@ -1,0 +1,71 @@
+"""Ground truth in the layout of Revisiting Oxford and Paris, as JSON."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, NonNegativeInt, ValidationError, model_validator
+
+from sketchshape.errors import InputError
+
+
+class _Query(BaseModel):
+    easy: list[NonNegativeInt] = []
+    hard: list[NonNegativeInt] = []
+    junk: list[NonNegativeInt] = []
+
+
+class _File(BaseModel):
+    imlist: list[str]
+    qimlist: list[str]
+    gnd: list[_Query]
+
+    @model_validator(mode="after")
+    def _lists_agree(self) -> Self:
+        if len(self.gnd) != len(self.qimlist):
+            raise ValueError(f"gnd has {len(self.gnd)} entries for the {len(self.qimlist)} of qimlist")
+        if max((n for q in self.gnd for n in (*q.easy, *q.hard, *q.junk)), default=-1) >= len(self.imlist):
+            raise ValueError(f"gnd counts from 0, so its numbers must be below imlist's length, {len(self.imlist)}")
+        if not any(query.easy or query.hard for query in self.gnd):
+            raise ValueError("no query has an easy or a hard item")
+        return self
+
+
+@dataclass(frozen=True)
+class Truth:
+    query: Path
+    easy: list[Path]
+    hard: list[Path]
+    junk: list[Path]
+
+
+def read_ground_truth(path: Path, gallery: Sequence[Path], queries: Sequence[Path]) -> list[Truth]:
+    """`gallery` and `queries` are the files that its names may mean."""
+    try:
+        file = _File.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(": ".join(filter(None, [str(path), ".".join(map(str, first["loc"])), first["msg"]]))) from None
+    items, asked = _resolve(file.imlist, gallery, path), _resolve(file.qimlist, queries, path)
+    return [
+        Truth(query, *([items[n] for n in numbers] for numbers in (truth.easy, truth.hard, truth.junk)))
+        for query, truth in zip(asked, file.gnd, strict=True)
+    ]
+
+
+def _resolve(names: Sequence[str], files: Sequence[Path], source: Path) -> list[Path]:
+    """A name is the end of one file's path, with or without its suffix."""
+    endings = defaultdict(list)
+    for file in files:
+        for parts in (file.parts, file.with_suffix("").parts):
+            for start in range(len(parts)):
+                endings["/".join(parts[start:])].append(file)
+    found = [endings[name.replace("\\", "/")] for name in names]
+    for name, meant in zip(names, found, strict=True):
+        if not meant:
+            raise InputError(f"{source} names {name!r}, but there is no such file; check the folders")
+        if len(meant) > 1:
+            raise InputError(f"{source} names {name!r}, which may be {meant[0]} or {meant[1]}; give more of its path")
+    return [meant[0] for meant in found]

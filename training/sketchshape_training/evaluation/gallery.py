@@ -1,0 +1,78 @@
+"""A labelled gallery, indexed in a library in the cache folder, where a later run finds it."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from sketchshape.embedded import EmbeddedLibrary
+from sketchshape.errors import InputError
+from sketchshape.geometry.mesh import Axis
+from sketchshape.models.folder import CONFIG, Model
+from sketchshape.options import Runtime
+from sketchshape.results import Progress
+from sketchshape.retrieval.stages import Pipeline
+from sketchshape.storage.index import Candidate
+from sketchshape.storage.layout import hashed
+from sketchshape_training.data.descriptors import CachedBackbone
+from sketchshape_training.data.folders import Labelled
+from sketchshape_training.overrides import override
+
+
+@dataclass(frozen=True)
+class Gallery:
+    library: EmbeddedLibrary
+    ids: dict[Path, str]  # of every entry, distractors too
+    labels: dict[str, str]  # by entry id; the library itself never sees them
+
+    @property
+    def pipeline(self) -> Pipeline:
+        live = self.library.engine.live()
+        assert live
+        return live.pipeline
+
+    def candidate(self, entry_id: str) -> Candidate:
+        catalog = self.library.engine.catalog
+        shape = catalog.find(entry_id).shape
+        features = catalog.features(self.pipeline.model.fingerprint, shape)
+        assert features
+        return Candidate(entry_id, "", (), {}, shape, features)
+
+
+def with_search_settings(model: Model, settings: Sequence[str]) -> Model:
+    """The same weights and fingerprint, ranked another way."""
+    search, files = override(model.config.search, settings, "the model's search section"), model.files()
+    files[CONFIG] = json.dumps(json.loads(files[CONFIG]) | {"search": search.model_dump(mode="json")}).encode()
+    return Model(files.get, model.config.name)
+
+
+@contextmanager
+def open_gallery(
+    shapes: Sequence[Labelled],
+    model: Model,
+    runtime: Runtime,
+    up: Axis | Literal["auto"],
+    progress: Progress | None = None,
+    distractors: Sequence[Path] = (),
+) -> Iterator[Gallery]:
+    """Runs that share a gallery take turns, as each gives it their own search settings."""
+    paths = [*(shape.path for shape in shapes), *distractors]
+    key = [model.fingerprint, runtime.device, runtime.precision, up, [str(path.resolve()) for path in paths]]
+    folder = runtime.cache / "galleries" / hashed(repr(key))
+    with FileLock(folder.with_suffix(".lock")), tempfile.TemporaryDirectory() as chosen:
+        for name, data in model.files().items():
+            Path(chosen, name).write_bytes(data)
+        with EmbeddedLibrary(folder, chosen, runtime, wait=0, load_backbone=CachedBackbone) as library:
+            results = library.add(paths, up=up, link=True, progress=progress)
+            if errors := [result.error for result in results if result.error]:
+                raise InputError(f"{errors[0]}. A score needs the whole gallery")
+            ids = {Path(result.path): str(result.id) for result in results}
+            gallery = Gallery(library, ids, {ids[shape.path]: shape.label for shape in shapes})
+            if gallery.pipeline.model.config.search != model.config.search:
+                library.reindex(chosen)
+            yield gallery
