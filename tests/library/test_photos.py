@@ -7,14 +7,14 @@ import sketchshape
 from sketchshape import InputError
 from tests.samples import SKETCHES, copy_examples
 
-THINGS = {"chair_oak": "chair.png", "lamp_shade": "lamp.png", "umbrella_open": "umbrella.png", "cup_coffee": "cup.png"}
+THINGS = {"chair_oak": "1.jpg", "lamp_shade": "2.PNG", "umbrella_open": "3.webp", "cup_coffee": "4.jpeg"}
 
 
 @pytest.fixture(scope="module")
 def photos(gallery, tmp_path_factory):
     """Coloured renders, off centre, as a shop would show them. Their names say nothing."""
     folder, ids = tmp_path_factory.mktemp("photos"), {entry.name: entry.id for entry in gallery.list()}
-    for thing, name in zip(THINGS, ("1.jpg", "2.PNG", "3.webp", "4.jpeg"), strict=True):
+    for thing, name in THINGS.items():
         picture = ImageOps.colorize(gallery.view(ids[f"{thing}.glb"], 30, 15), "navy", "white")
         ImageOps.expand(picture, (9, 0, 200, 40), "white").save(folder / name)
     return folder
@@ -33,12 +33,14 @@ def edge_library(request, tmp_path):
     library.reindex("default")
 
 
-def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, tmp_path):
+def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, gallery, tmp_path):
     library = edge_library
     added = library.add([photos, *copy_examples(tmp_path / "meshes", "table_round")])
     assert [result.status for result in added] == ["added"] * 5
-    hits = library.search(SKETCHES / "lamp.png", match="instance")
-    assert hits[0].name == "2.PNG"
+    ids = {entry.name: entry.id for entry in gallery.list()}
+    for thing, name in THINGS.items():
+        hits = library.search(gallery.view(ids[f"{thing}.glb"], 36, 20, style="lines"), match="instance")
+        assert hits[0].name == name
     assert {hit.name for hit in hits if hit.azimuth is not None} == {"table_round.glb"}
     assert library.search(photo=photos / "3.webp", match="instance")[0].score == pytest.approx(1, abs=0.01)
     assert len(library.search(like=hits[0].id)) == 4

@@ -164,6 +164,8 @@ def suffixes(photos: bool) -> list[str]:
 
 
 def check_suffix(name: str, photos: bool = False) -> None:
+    if not photos and _suffix(name) in PHOTO_SUFFIXES:
+        raise InputError("it is a picture, not a model; to find photos by sketch, add them with --model edgemac")
     if _suffix(name) not in (known := suffixes(photos)):
         raise InputError(f"its format is not supported; convert it to one of {', '.join(known)}")
 
