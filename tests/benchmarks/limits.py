@@ -90,5 +90,5 @@ def refusals(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        large_meshes(Path(scratch))  # first, as a child's peak memory is never less than its parent's
         refusals(Path(scratch))
-        large_meshes(Path(scratch))
