@@ -6,6 +6,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sketchshape.options import Backend, Precision, Runtime
+from sketchshape.storage.index import LargeIndex
 from sketchshape_services.ports import address
 
 _DEFAULT = Runtime()
@@ -48,6 +49,7 @@ class ServiceSettings(Settings):
     valkey_url: SecretStr | None = None
     milvus_url: str | None = None
     milvus_token: SecretStr = SecretStr("")
+    milvus_index: LargeIndex = "IVF_FLAT"
 
     max_upload_bytes: PositiveInt = 256 << 20
     max_queued_jobs: PositiveInt = 10_000

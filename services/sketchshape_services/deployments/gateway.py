@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-import numpy as np
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
@@ -75,8 +74,7 @@ class Gateway(Host):
             if not self.warm:
                 self.handles.wait_until_warm()
                 self.warm = True
-            probe = np.ones(live.index.dimensions, np.float32)
-            self.backends.milvus.run(lambda client: live.index.nearest(client, probe, 1, ()))
+            self.backends.milvus.run(live.index.check_loaded)
             self._set_ready(True)
         except SketchshapeError:
             self._set_ready(False)

@@ -14,6 +14,7 @@ from sketchshape.remote.messages import from_record
 from sketchshape.retrieval.engine import Engine, Generation
 from sketchshape.retrieval.stages import Pipeline
 from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.changelog import Mark
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Postponed
@@ -36,8 +37,11 @@ class Committer:
         self.queue, self.jobs = JobQueue(backends), JobStore(backends.store)
         self.lease, self.consumer = Lease(self.queue), Consumer(self.queue, "commit", stop)
         self.catalog = Catalog(LeasedStore(backends.store, self.lease), backends.catalog.place)
-        self.engine = Engine(self.catalog, backends.milvus, make_pipeline, follows_log=False)
+        self.engine = Engine(
+            self.catalog, backends.milvus, make_pipeline, follows_log=False, large_index=backends.settings.milvus_index
+        )
         self._next_upkeep = self._next_sweep = 0.0
+        self._counted: tuple[Mark | None, int] = None, 0
 
     def step(self) -> None:
         if not self.lease.held:
@@ -146,7 +150,9 @@ class Committer:
         index = self._live().index
         self.lease.check()
         self.backends.milvus.run(lambda client: index.catch_up(client, distrust))
-        self.queue.publish_size(self.backends.milvus.run(index.count))
+        if (head := self.catalog.log.head()) != self._counted[0]:  # counting takes Milvus Lite through every row
+            self._counted = head, self.backends.milvus.run(index.count)
+        self.queue.publish_size(self._counted[1])
 
     def _keep_up(self) -> None:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""

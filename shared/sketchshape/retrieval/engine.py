@@ -16,8 +16,9 @@ from sketchshape.retrieval.searching import search
 from sketchshape.retrieval.stages import Pipeline
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.index import Candidate, VectorIndex
+from sketchshape.storage.index import LargeIndex, VectorIndex
 from sketchshape.storage.layout import mesh_key
+from sketchshape.storage.rows import Candidate
 from sketchshape.storage.writer import Writer
 
 if TYPE_CHECKING:
@@ -38,10 +39,15 @@ class Generation:
 
 class Engine:
     def __init__(
-        self, catalog: Catalog, milvus: Milvus, make_pipeline: Callable[[Model], Pipeline], follows_log: bool
+        self,
+        catalog: Catalog,
+        milvus: Milvus,
+        make_pipeline: Callable[[Model], Pipeline],
+        follows_log: bool,
+        large_index: LargeIndex = "IVF_FLAT",
     ) -> None:
         """With `follows_log` a search first brings the index up to date; without, another process does that."""
-        self.follows_log = follows_log
+        self.follows_log, self.large_index = follows_log, large_index
         self.catalog, self.milvus, self.make_pipeline = catalog, milvus, make_pipeline
         self._loaded: dict[str, Generation] = {}
 
@@ -58,11 +64,11 @@ class Engine:
     def _search(self, live: Generation, query: Query) -> list[Hit]:
         own = {query.subject.id} if isinstance(query.subject, StoredShape) else set()
 
-        def nearest(vector: NDArray[np.floating], count: int) -> list[Candidate]:
+        def nearest(vector: NDArray[np.floating], count: int, exact: bool) -> list[Candidate]:
             def work(client: "MilvusClient") -> list[Candidate]:
                 if self.follows_log:
                     live.index.catch_up(client)
-                return live.index.nearest(client, vector, count + len(own), query.tags)
+                return live.index.nearest(client, vector, count + len(own), query.tags, exact)
 
             return [candidate for candidate in self.milvus.run(work) if candidate.id not in own][:count]
 
@@ -110,6 +116,6 @@ class Engine:
     def _generation(self, model: Model) -> Generation:
         if (generation := self._loaded.get(model.fingerprint)) is None:
             sizes = model.config.semantic_size, len(model.config.angles("lines"))
-            index = VectorIndex(self.catalog, model.fingerprint, *sizes)
+            index = VectorIndex(self.catalog, model.fingerprint, *sizes, self.large_index)
             generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
         return generation

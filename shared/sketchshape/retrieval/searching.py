@@ -12,14 +12,14 @@ from sketchshape.retrieval.blas import OneBlasThread
 from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
 from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
-from sketchshape.storage.index import Candidate
 from sketchshape.storage.layout import mesh_key, names_photo
+from sketchshape.storage.rows import Candidate
 
 USUAL_CAMERA = (30, 20)  # near which hits are shown if the query has no camera of its own
 WORDS_SHARE = 0.3  # of an instance score
 
-# The entries nearest to a semantic vector, nearest first, up to a count.
-Nearest = Callable[[Floats, int], list[Candidate]]
+# The entries nearest to a semantic vector, nearest first, up to a count. If not exact, it may miss a few.
+Nearest = Callable[[Floats, int, bool], list[Candidate]]
 
 one_blas_thread = OneBlasThread()
 
@@ -83,7 +83,7 @@ def _rank(
     probe: Probe, nearest: Nearest, query: Query, count: int, config: SearchConfig
 ) -> tuple[list[Candidate], Floats]:
     # In the order of their ids, so that ties fall the same way in every index.
-    shortlist = sorted(nearest(probe.semantic, config.shortlist), key=lambda candidate: candidate.id)
+    shortlist = sorted(nearest(probe.semantic, config.shortlist, False), key=lambda candidate: candidate.id)
     if not shortlist:
         return [], np.zeros(0)
     if query.match == "instance" and probe.views is not None:
@@ -94,7 +94,7 @@ def _rank(
     rest = []
     if count > len(shortlist) == config.shortlist:
         seen = {candidate.id for candidate in shortlist}
-        rest = [c for c in nearest(probe.semantic, count) if c.id not in seen][: count - len(order)]
+        rest = [c for c in nearest(probe.semantic, count, True) if c.id not in seen][: count - len(order)]
     ranked = [*(shortlist[place] for place in order), *rest]
     return ranked, np.array([*scores[order], *(probe.semantic @ c.features.semantic for c in rest)])
 

@@ -1,22 +1,19 @@
 """One generation's vectors in Milvus: derived from the catalog, and kept up with its change log."""
 
-import base64
-import hashlib
 import json
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.errors import LibraryError
-from sketchshape.limits import MAX_TAGS
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import Mark
-from sketchshape.storage.layout import Features, Record, hashed
+from sketchshape.storage.layout import hashed
+from sketchshape.storage.rows import Candidate, Row, schema, to_candidate, to_row
 
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
@@ -26,24 +23,18 @@ CACHED_ROWS = 8192
 MARK = "sketchshape.mark"  # the collection property that says how far the log is applied
 PREFIX = "shapes_"
 
-
-@dataclass(frozen=True)
-class Candidate:
-    """All that re-ranking and a hit need, so that a search reads nothing from the store per entry."""
-
-    id: str
-    name: str
-    tags: tuple[str, ...]
-    metadata: dict[str, str]
-    shape: str
-    features: Features
+LargeIndex = Literal["IVF_FLAT", "HNSW"]
+EXACT_ROWS = 8000  # up to which a search compares the query with every row
+CELLS, PROBED_CELLS = 128, 16  # of an IVF index, in each of Milvus's segments
+BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
 
 
 class VectorIndex:
-    def __init__(self, catalog: Catalog, generation: str, dimensions: int, views: int) -> None:
+    def __init__(self, catalog: Catalog, generation: str, dimensions: int, views: int, large: LargeIndex) -> None:
         self.catalog, self.generation, self.dimensions, self.views = catalog, generation, dimensions, views
-        self.collection = PREFIX + generation
+        self.collection, self.large = PREFIX + generation, large
         self._applied: tuple[MilvusClient, Mark] | None = None
+        self._is_tiny = False  # the last search wanted more rows than there are
         self._caching = threading.Lock()
         self._rows: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
 
@@ -62,6 +53,7 @@ class VectorIndex:
                 self._build(milvus)
             else:
                 self._apply(milvus, list(slots))
+                self._outgrow_exact_search(milvus)
             milvus.flush(self.collection)  # the mark must never be ahead of the rows on disk
             milvus.alter_collection_properties(self.collection, {MARK: f"{head.position}:{head.token}"})
         self._applied = (milvus, head)
@@ -79,20 +71,17 @@ class VectorIndex:
         return int(milvus.query(self.collection, output_fields=["count(*)"])[0]["count(*)"])
 
     def nearest(
-        self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: Iterable[str]
+        self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: Iterable[str], exact: bool
     ) -> list[Candidate]:
         """The entries that have all the tags, most similar first."""
-        wanted = [hashed(tag) for tag in tags]
-        condition = f"array_contains_all(tags, {json.dumps(wanted)})" if wanted else ""
-        found = milvus.search(self.collection, [query], condition, limit=count, output_fields=["revision"])
-        revisions = {hit["slot"]: hit["entity"]["revision"] for hit in found[0]}
+        revisions = self._shortlist(milvus, query, count, [hashed(tag) for tag in tags], exact)
         # Shortlists overlap and a row is large, so only rows that are new to this process are fetched.
         rows = {slot: self._rows.get(revision) for slot, revision in revisions.items()}
         missing = [slot for slot, row in rows.items() if row is None]
         for start in range(0, len(missing), BATCH):
             slots = missing[start : start + BATCH]
             for row in milvus.get(self.collection, slots, output_fields=["revision", "entry", "features"]):
-                revisions[row["slot"]], rows[row["slot"]] = row["revision"], _candidate(row, self.views)
+                revisions[row["slot"]], rows[row["slot"]] = row["revision"], to_candidate(row, self.views)
         with self._caching:
             for slot, row in rows.items():
                 if row:
@@ -101,6 +90,28 @@ class VectorIndex:
             while len(self._rows) > CACHED_ROWS:
                 self._rows.popitem(last=False)
         return list(filter(None, rows.values()))
+
+    def check_loaded(self, milvus: "MilvusClient") -> None:
+        """Fails when a search would, at a cost that does not grow with the library."""
+        milvus.get(self.collection, [hashed("")], output_fields=["revision"])
+
+    def _shortlist(
+        self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: list[str], exact: bool
+    ) -> dict[str, str]:
+        """Each row's revision, by its slot."""
+        condition = f"array_contains_all(tags, {json.dumps(tags)})" if tags else ""
+
+        def search(cells: int) -> dict[str, str]:
+            effort = {"params": {"nprobe": cells, "ef": 2 * count}}
+            [found] = milvus.search(self.collection, [query], condition, count, ["revision"], effort)
+            return {hit["slot"]: hit["entity"]["revision"] for hit in found}
+
+        if exact or tags:  # the nearest cells may hold few of the rows with those tags
+            return search(CELLS)
+        if self._is_tiny or len(found := search(PROBED_CELLS)) < count:  # or few rows at all, after deletions
+            found = search(CELLS)
+            self._is_tiny = len(found) < count
+        return found
 
     def stored_mark(self, milvus: "MilvusClient") -> Mark | None:
         if not milvus.has_collection(self.collection):
@@ -112,22 +123,24 @@ class VectorIndex:
         return Mark(int(position), token)
 
     def _build(self, milvus: "MilvusClient") -> None:
-        from pymilvus import DataType
-
         self.drop(milvus)
-        text = DataType.VARCHAR
-        schema = milvus.create_schema()
-        schema.add_field("slot", text, is_primary=True, max_length=32)
-        schema.add_field("semantic", DataType.FLOAT_VECTOR, dim=self.dimensions)
-        schema.add_field("tags", DataType.ARRAY, element_type=text, max_capacity=MAX_TAGS, max_length=32)
-        schema.add_field("revision", text, max_length=32)
-        schema.add_field("entry", text, max_length=65535)
-        schema.add_field("features", text, max_length=65535)
-        milvus.create_collection(self.collection, schema=schema, consistency_level="Strong")
+        milvus.create_collection(self.collection, schema=schema(milvus, self.dimensions), consistency_level="Strong")
         milvus.release_collection(self.collection)  # a search must fail rather than see half the rows
-        self._apply(milvus, self.catalog.slots())
+        self._apply(milvus, slots := self.catalog.slots())
+        self._load(milvus, "FLAT" if len(slots) <= EXACT_ROWS else self.large)
+
+    def _outgrow_exact_search(self, milvus: "MilvusClient") -> None:
+        is_exact = milvus.describe_index(self.collection, "semantic")["index_type"] == "FLAT"
+        if is_exact and self.count(milvus) > EXACT_ROWS:
+            # Without a mark, what a crash leaves here is built again.
+            milvus.alter_collection_properties(self.collection, {MARK: ""})
+            milvus.release_collection(self.collection)
+            milvus.drop_index(self.collection, "semantic")
+            self._load(milvus, self.large)
+
+    def _load(self, milvus: "MilvusClient", kind: str) -> None:
         parameters = milvus.prepare_index_params()
-        parameters.add_index("semantic", index_type="FLAT", metric_type="IP")
+        parameters.add_index("semantic", kind, "semantic", metric_type="IP", params=BUILD_PARAMETERS[kind])
         milvus.create_index(self.collection, parameters)
         milvus.load_collection(self.collection)
 
@@ -139,32 +152,11 @@ class VectorIndex:
             if gone := [slot for slot, row in rows.items() if not row]:
                 milvus.delete(self.collection, ids=gone)
 
-    def _read(self, slot: str) -> dict[str, Any] | None:
+    def _read(self, slot: str) -> Row | None:
         if (record := self.catalog.record(slot)) is None:
             return None
         if features := self.catalog.features(self.generation, record.shape):
-            return _row(record, features)
+            return to_row(record, features)
         if self.catalog.record(slot) != record:  # a writer changed it between the two reads
             return self._read(slot)
         raise LibraryError(f"{record.entry.name} has no features in {self.catalog.place}; run reindex")
-
-
-def _row(record: Record, features: Features) -> dict[str, Any]:
-    entry = record.entry
-    text = json.dumps([entry.id, entry.name, entry.tags, entry.metadata, record.shape], ensure_ascii=False)
-    arrays = base64.b64encode(features.encode()).decode()
-    return {
-        "slot": record.slot,
-        "semantic": features.semantic,
-        "tags": [hashed(tag) for tag in entry.tags],
-        "revision": hashlib.sha256((text + arrays).encode()).hexdigest()[:32],
-        "entry": text,
-        "features": arrays,
-    }
-
-
-def _candidate(row: dict[str, Any], views: int) -> Candidate:
-    entry_id, name, tags, metadata, shape = json.loads(row["entry"])
-    features = Features.decode(base64.b64decode(row["features"]))
-    seen = np.broadcast_to(features.view_specific, (views, features.view_specific.shape[1]))  # a photo has only one
-    return Candidate(entry_id, name, tuple(tags), metadata, shape, replace(features, view_specific=seen))

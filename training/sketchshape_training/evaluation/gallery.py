@@ -17,8 +17,8 @@ from sketchshape.models.folder import CONFIG, Model
 from sketchshape.options import Runtime
 from sketchshape.results import Progress
 from sketchshape.retrieval.stages import Pipeline
-from sketchshape.storage.index import Candidate
 from sketchshape.storage.layout import hashed
+from sketchshape.storage.rows import Candidate
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.overrides import override
