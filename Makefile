@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser test lint bench bench-service bench-limits models upright
+.PHONY: install demo serve protos browser test test-faults lint bench bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -45,6 +45,9 @@ browser: install
 test: lint browser
 	$(BIN)/pytest
 
+test-faults: install
+	$(BIN)/pytest tests/faults -m ""
+
 # On SHREC'13 if it is there, and otherwise on the examples.
 HAS_SHREC := $(wildcard $(DATA)/shrec13)
 BENCH_DATA := $(if $(HAS_SHREC),$(DATA)/shrec13,examples)
@@ -57,6 +60,10 @@ bench: install
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
+
+bench-load: install
+	$(BIN)/python -m tests.benchmarks.load $(BENCH_DATA)/models \
+		$(or $(wildcard $(DATA)/quickdraw),examples/sketches) $(BENCH_LIBRARY) $(LOAD)
 
 bench-limits: install
 	$(BIN)/python -m tests.benchmarks.limits

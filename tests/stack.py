@@ -4,9 +4,9 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -27,17 +27,62 @@ def eventually(condition, seconds=60):
     return result
 
 
-@dataclass
-class Stack:
-    data: Path
-    port: int
-    metrics_port: int
-    http_port: int
-    process: subprocess.Popen
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
-    @property
-    def address(self):
-        return f"127.0.0.1:{self.port}"
+
+def family(process):
+    own = psutil.Process(process.pid)
+    return [own, *own.children(recursive=True)]
+
+
+def named(processes, title):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found += [process] * any(word.endswith(title) for word in " ".join(process.cmdline()[:1]).split())
+    return found
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    eventually(lambda: not any(map(is_alive, processes)))
+
+
+class Stack:
+    def __init__(self, folder, wrapper, settings):
+        """`wrapper` is a command that runs the rest of its arguments."""
+        self.folder, self.data = folder, folder / "data"
+        self.port, self.metrics_port, self.http_port = free_port(), free_port(), free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.command = [*wrapper, *COMMAND, "serve", "--data", self.data, "--config", ROOT / "deploy/serve.yaml"]
+        ports = {"grpc_port": self.port, "metrics_port": self.metrics_port, "http_port": self.http_port}
+        chosen = settings | ports | {"api_key": KEY}
+        self.variables = os.environ | {f"SKETCHSHAPE_{name.upper()}": str(value) for name, value in chosen.items()}
+
+    def start(self):
+        (self.data / "status.json").unlink(missing_ok=True)
+        with (self.folder / "serve.log").open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.variables, stdout=log, stderr=log, start_new_session=True
+            )
+        eventually(lambda: self.status().get("ready"), 600)
+
+    def stop(self):
+        """As by Ctrl-C, which must leave no process behind."""
+        if self.process.poll() is None:
+            started = self.processes()
+            os.killpg(self.process.pid, signal.SIGINT)
+            try:
+                assert self.process.wait(120) == 0
+                eventually(lambda: not any(map(is_alive, started)), 10)
+            finally:
+                kill(started)
 
     def connect(self, key=KEY, **options):
         return sketchshape.connect(self.address, api_key=key, **options)
@@ -46,42 +91,38 @@ class Stack:
         return json.loads((self.data / "keys.json").read_text())[name]["key"]
 
     def status(self):
-        assert self.process.poll() is None, (self.data.parent / "serve.log").read_text()
-        return DataFolder(self.data).read_status()
+        assert self.process.poll() is None, (self.folder / "serve.log").read_text()
+        with suppress(OSError):  # it is entering its wrapper's namespace
+            return DataFolder(self.as_it_sees(self.data)).read_status()
+        return {}
+
+    def as_it_sees(self, path):
+        """On Linux, a wrapper may have given the stack mounts of its own."""
+        return Path(f"/proc/{self.process.pid}/root{path}") if sys.platform == "linux" else path
 
     def processes(self):
-        own = psutil.Process(self.process.pid)
-        return [own, *own.children(recursive=True)]
+        return family(self.process)
 
+    def replicas(self, deployment):
+        return named(self.processes(), f":{deployment}")
 
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    def environment(self):
+        """That of its Ray node, which leads to its stores and holds its cluster's token."""
+        return named(self.processes(), "raylet")[0].environ()
+
+    def stores(self):
+        """The settings that lead to them."""
+        variables = self.environment()
+        names = ("s3_url", "s3_access_key", "s3_secret_key", "valkey_url", "milvus_url")
+        return {name: variables[f"SKETCHSHAPE_{name.upper()}"] for name in names}
 
 
 @contextmanager
-def running_stack(folder, **settings):
-    """It is stopped as by Ctrl-C, which must leave no process behind."""
+def running_stack(folder, wrapper=(), **settings):
     subprocess.run([*COMMAND, "warm"], check=True)  # or the stack itself would call the model hub
-    port, metrics_port, http_port = free_port(), free_port(), free_port()
-    command = [*COMMAND, "serve", "--data", folder / "data", "--config", ROOT / "deploy/serve.yaml"]
-    command += ["--grpc-port", str(port), "--metrics-port", str(metrics_port), "--http-port", str(http_port)]
-    variables = {f"SKETCHSHAPE_{name.upper()}": str(value) for name, value in (settings | {"api_key": KEY}).items()}
-    with (folder / "serve.log").open("w") as log:
-        process = subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log, start_new_session=True)
-    stack = Stack(folder / "data", port, metrics_port, http_port, process)
+    stack = Stack(folder, wrapper, settings)
     try:
-        eventually(lambda: stack.status().get("ready"), 600)
+        stack.start()
         yield stack
     finally:
-        if process.poll() is None:
-            started = stack.processes()
-            os.killpg(process.pid, signal.SIGINT)
-            try:
-                assert process.wait(120) == 0
-                eventually(lambda: not any(map(is_alive, started)), 10)
-            finally:
-                for left in filter(is_alive, started):
-                    left.kill()
+        stack.stop()

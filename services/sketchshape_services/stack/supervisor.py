@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -156,7 +156,8 @@ def _supervise(
             ready = True
             threading.Thread(target=on_ready, daemon=True).start()
         processes = {child.name: child.process.pid for child in children}
-        data.write_status({"ready": ready, "replicas": replicas, "processes": processes})
+        with suppress(OSError):  # a full disk must not stop searches
+            data.write_status({"ready": ready, "replicas": replicas, "processes": processes})
 
 
 def _apply(data: DataFolder) -> None:

@@ -1,0 +1,47 @@
+"""A library of any size, of perturbed real features. They go straight into Milvus, beside the real meshes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sketchshape.retrieval.reranking import unit
+from sketchshape.storage.index import BATCH
+from sketchshape.storage.rows import to_row
+
+NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
+
+
+class Crowd:
+    """A member is a real shape, moved up to halfway to a near one, with noise of 0.3 times each element."""
+
+    def __init__(self, catalog):
+        self.records = sorted(catalog.records(), key=lambda record: record.entry.name)
+        self.real = [catalog.features(catalog.generation(), record.shape) for record in self.records]
+        semantic = np.stack([features.semantic for features in self.real])
+        self.near = np.argsort(-semantic @ semantic.T, axis=1)[:, 1 : NEIGHBOURS + 1]
+        self.random, self.vectors = np.random.default_rng(0), []
+
+    def grow(self, milvus, collection, size):
+        while len(self.vectors) < size:
+            milvus.upsert(collection, [self._row() for _ in range(min(BATCH, size - len(self.vectors)))])
+
+    def nearest(self, queries, count):
+        """The ids that an exact search finds."""
+        return [set(map(str, np.argsort(-row)[:count])) for row in queries @ np.stack(self.vectors).T]
+
+    def _row(self):
+        number = len(self.vectors)
+        place, share = number % len(self.real), self.random.uniform(0, MOST_BLEND)
+        own, other = self.real[place], self.real[self.random.choice(self.near[place])]
+
+        def blend(ours, theirs):
+            noise = 1 + NOISE * self.random.standard_normal(ours.shape, np.float32)
+            return unit((ours + share * (theirs - ours)) * noise)
+
+        features = replace(
+            own,
+            semantic=blend(own.semantic, other.semantic),
+            view_specific=blend(own.view_specific, other.view_specific),
+        )
+        self.vectors.append(features.semantic)
+        return to_row(self.records[place].with_entry(id=str(number)), features)

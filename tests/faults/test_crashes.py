@@ -1,0 +1,71 @@
+"""`kill -9` of each part of the real stack, during ingest and search."""
+
+import shutil
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from sketchshape.geometry.files import as_ply
+from sketchshape.remote.connection import FINISHED
+from sketchshape.v1 import library_pb2 as pb
+from tests.benchmarks.limits import terrain
+from tests.stack import eventually, kill
+from tests.traffic import PATIENCE, traffic_through, upload
+
+DEPLOYMENTS = (
+    "index_writer",
+    "gateway",
+    "sketch_encoder",
+    "viewpoint_predictor",
+    "renderer",
+    "embedder",
+    "ingest_worker",
+)
+
+
+def first_in_ci(first, *others):
+    return [first, *(pytest.param(other, marks=pytest.mark.exhaustive) for other in others)]
+
+
+@pytest.mark.parametrize("deployment", first_in_ci(*DEPLOYMENTS))
+def test_a_killed_replica_is_replaced(victim, deployment):
+    mode = pb.MODE_REFINED if deployment in ("viewpoint_predictor", "renderer", "embedder") else pb.MODE_FAST
+    with traffic_through(victim, mode=mode):
+        [replica] = victim.replicas(deployment)
+        kill([replica])
+
+
+@pytest.mark.parametrize("store", first_in_ci("milvus", "valkey", "minio"))
+def test_a_killed_store_is_started_again(victim, store):
+    with traffic_through(victim):
+        kill([psutil.Process(victim.status()["processes"][store])])
+
+
+@pytest.mark.parametrize("lost", first_in_ci("valkey milvus", ""))
+def test_the_whole_stack_comes_back_even_from_its_bucket_alone(victim, lost):
+    with traffic_through(victim):
+        kill(victim.processes())
+        for folder in lost.split():
+            shutil.rmtree(victim.data / folder)
+        victim.start()
+
+
+def test_a_mesh_that_kills_each_worker_is_a_dead_letter_and_others_go_on(victim):
+    """As a container's memory limit would, this kills a worker that grows by 150 MB."""
+    with traffic_through(victim) as traffic:
+        [worker] = victim.replicas("ingest_worker")
+        limit, deaths, deadline = worker.memory_info().rss + 150e6, 0, time.monotonic() + PATIENCE
+        entry = pb.Entry(id="huge", file_name="huge.ply")
+        job = upload(traffic.connections[0], entry, as_ply(terrain(2_000_000)).data)
+        while traffic.state(job) not in FINISHED:
+            assert time.monotonic() < deadline
+            for worker in victim.replicas("ingest_worker"):
+                with suppress(psutil.NoSuchProcess):
+                    if worker.memory_info().rss > limit:
+                        kill([worker])
+                        deaths += 1
+            time.sleep(0.1)
+        [dead] = eventually(lambda: traffic.connections[0].call("ListDeadLetters", pb.ListDeadLettersRequest()).jobs)
+        assert (dead.id, deaths, "died" in dead.error) == (job.id, 3, True)
