@@ -1,6 +1,5 @@
 """Child processes that are started again when they die, and never outlive their parent."""
 
-import ctypes
 import logging
 import os
 import signal
@@ -13,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from sketchshape.errors import SketchshapeError
+from sketchshape_services.stack import tether
 
 START_SECONDS, STOP_SECONDS = 60, 10
-PR_SET_PDEATHSIG = 1
 
 log = logging.getLogger("sketchshape")
 
@@ -48,15 +47,13 @@ class Child:
             self.process.wait()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
         with self.log.open("ab") as output:
             # In a session of its own, so that Ctrl-C reaches it only after those that need it have stopped.
             return subprocess.Popen(
-                self.command,
+                [sys.executable, "-IS", tether.__file__, str(os.getpid()), *self.command],
                 env=self.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                preexec_fn=prctl and (lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL)),
             )
