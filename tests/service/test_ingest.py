@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
+from sketchshape.models.folder import find_model
 from sketchshape.queries import Query
 from sketchshape.remote.messages import file_parts
 from sketchshape.retrieval.engine import Engine
@@ -15,11 +16,12 @@ from sketchshape.retrieval.local import LocalEmbedder, local_pipeline
 from sketchshape.sketches.reading import Drawing, read_sketch
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
+from sketchshape_services.ingest import preparing
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ingest.preparing import Preparer
 from sketchshape_services.settings import ServiceSettings
-from tests.samples import SKETCHES
+from tests.samples import SKETCHES, write_quick_model
 from tests.stack import eventually
 
 QUEUED, DONE, CANCELLED, DEAD = pb.Job.STATE_QUEUED, pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD
@@ -103,6 +105,34 @@ def test_the_later_upload_wins_even_if_its_worker_is_quicker(service):
     time.sleep(TAKEOVER)
     assert states(service.settle(early, late)) == [CANCELLED, DONE]
     assert service.found() == [("x", "late")]
+
+
+def test_an_upload_that_is_cancelled_under_its_worker_is_no_fault(service, monkeypatch, caplog):
+    def delete_first(*arguments):
+        service.intake.delete("x")
+        service.writer.step()
+        return real(*arguments)
+
+    real, job = preparing.embed_stored, service.upload("x")
+    monkeypatch.setattr(preparing, "embed_stored", delete_first)
+    assert states(service.settle(job)) == [CANCELLED]
+    assert (service.found(), service.left_over(), "failed" in caplog.text) == ([], [], False)
+
+
+def test_a_search_outlives_a_change_of_model_under_it(service, monkeypatch, tmp_path):
+    service.settle(service.upload("x"))
+    other, encoder = (
+        find_model(write_quick_model(tmp_path / "m", azimuths=(200, 250))),
+        service.engine.live().pipeline.encoder,
+    )
+
+    def switch_after(sketches, encode=encoder.encode):
+        encoded = encode(sketches)
+        assert states(service.settle(service.intake.reindex(other.files()))) == [DONE]
+        return encoded
+
+    monkeypatch.setattr(encoder, "encode", switch_after)
+    assert service.found() == [("x", "a")]
 
 
 def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(service):

@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 
-from sketchshape.errors import UnavailableError
+from sketchshape.errors import LibraryError, UnavailableError
 from sketchshape.geometry.files import MeshFile
 from sketchshape.retrieval.engine import Engine
 from sketchshape.retrieval.indexing import embed_stored, find_up
@@ -34,8 +34,15 @@ class Preparer:
         with self.consumer.take(1) as deliveries, suppress(Postponed):
             for delivery in deliveries:
                 job = self.jobs.get(delivery.job_id)
-                failure = self.consumer.attempt(delivery, job, partial(self._prepare, job)) if job else None
+                failure = self.consumer.attempt(delivery, job, partial(self._run, job)) if job else None
                 self.consumer.acknowledge(delivery, forward=True, failure=failure)
+
+    def _run(self, job: Job) -> None:
+        try:
+            self._prepare(job)
+        except LibraryError:
+            if self.jobs.get(job.id):  # or else a later change has cancelled it, and taken its files
+                raise
 
     def _prepare(self, job: Job) -> None:
         if (live := self.engine.live()) is None:

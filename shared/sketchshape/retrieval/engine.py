@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import LibraryError
+from sketchshape.errors import LibraryError, UnavailableError
 from sketchshape.models.folder import Model
 from sketchshape.queries import Query, StoredShape, Viewpoint
 from sketchshape.results import Hit, Progress
@@ -60,6 +60,10 @@ class Engine:
             return self._search(live, query)
         except LibraryError:  # a hit may have been removed, or the model replaced, under this search
             return self._search(self.live() or live, query)
+        except UnavailableError:
+            if (latest := self.live() or live) is live:
+                raise
+            return self._search(latest, query)  # the earlier model's index was dropped under this search
 
     def _search(self, live: Generation, query: Query) -> list[Hit]:
         own = {query.subject.id} if isinstance(query.subject, StoredShape) else set()
