@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -35,6 +36,7 @@ SERVE_VARIABLES = {
 }
 OBJECT_STORE_BYTES = 100 << 20  # nothing large goes through it
 POLL_SECONDS = 0.5
+SETTLED_POLL_SECONDS = 5  # Serve takes about 50 ms of a core to give its status
 
 log = logging.getLogger("sketchshape")
 
@@ -130,34 +132,41 @@ def _supervise(
     stop: threading.Event,
     on_ready: Callable[[], None],
 ) -> None:
-    from ray import serve
-
-    applied, ready = stamp(data.config), False
+    applied, ready, next_look = stamp(data.config), False, 0.0
     _apply(data)
     while not stop.wait(POLL_SECONDS):
         for child in children:
             child.revive()
         if stamp(data.config) != applied:
-            applied = stamp(data.config)
+            applied, next_look = stamp(data.config), 0
             try:
                 _apply(data)
             except InputError as error:
                 log.error("%s; the stack stays as it is", error)
-        [application] = serve.status().applications.values()
-        if application.status == "DEPLOY_FAILED" and not ready:
-            causes = [deployment.message for deployment in application.deployments.values() if deployment.message]
-            cause = (causes or [application.message])[0].strip().splitlines()[-1]
-            raise SketchshapeError(f"the application did not start ({cause}); see {data.path / 'logs/ray/serve'}")
-        replicas: dict[str, Any] = {
-            name: {str(getattr(state, "value", state)): count for state, count in deployment.replica_states.items()}
-            for name, deployment in application.deployments.items()
-        }
-        if not ready and application.status == "RUNNING" and _is_serving(settings):
-            ready = True
-            threading.Thread(target=on_ready, daemon=True).start()
+        if time.monotonic() >= next_look:
+            running, replicas = _look_at_application(data, starting=not ready)
+            if not ready and running and _is_serving(settings):
+                ready = True
+                threading.Thread(target=on_ready, daemon=True).start()
+            next_look = time.monotonic() + SETTLED_POLL_SECONDS if ready and running else 0
         processes = {child.name: child.process.pid for child in children}
         with suppress(OSError):  # a full disk must not stop searches
             data.write_status({"ready": ready, "replicas": replicas, "processes": processes})
+
+
+def _look_at_application(data: DataFolder, starting: bool) -> tuple[bool, dict[str, dict[str, int]]]:
+    """Whether it runs as its config says, and each deployment's replicas by state."""
+    from ray import serve
+
+    [application] = serve.status().applications.values()
+    if application.status == "DEPLOY_FAILED" and starting:
+        causes = [deployment.message for deployment in application.deployments.values() if deployment.message]
+        cause = (causes or [application.message])[0].strip().splitlines()[-1]
+        raise SketchshapeError(f"the application did not start ({cause}); see {data.path / 'logs/ray/serve'}")
+    return application.status == "RUNNING", {
+        name: {str(getattr(state, "value", state)): count for state, count in deployment.replica_states.items()}
+        for name, deployment in application.deployments.items()
+    }
 
 
 def _apply(data: DataFolder) -> None:
