@@ -40,8 +40,8 @@ def start_stores(data: Path, settings: ServiceSettings) -> Iterator[tuple[Child,
             {"VALKEY_URL": f"valkey://:{passwords['valkey']}@127.0.0.1:{port}"},
         )
     if not settings.milvus_url:
-        port, program = free_port(), "from milvus_lite.cmdline import main; main()"
-        command = [sys.executable, "-c", program, "server", "--data-dir", str(data / "milvus")]
+        port, program = free_port(), "sketchshape_services.stack.milvus"
+        command = [sys.executable, "-m", program, "server", "--data-dir", str(data / "milvus")]
         command += ["--host", "127.0.0.1", "--port", str(port)]
         yield Child("milvus", command, {}, port, logs), {"MILVUS_URL": f"http://127.0.0.1:{port}"}
 

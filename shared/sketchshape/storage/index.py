@@ -25,7 +25,7 @@ PREFIX = "shapes_"
 
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
 EXACT_ROWS = 8000  # up to which a search compares the query with every row
-CELLS, PROBED_CELLS = 128, 16  # of an IVF index, in each of Milvus's segments
+CELLS, PROBED_CELLS = 128, 40  # of an IVF index, in each of Milvus's segments
 BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
 
 

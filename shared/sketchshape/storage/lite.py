@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 from filelock import FileLock, Timeout
 
 from sketchshape.errors import BusyError, LibraryError, SketchshapeError
+from sketchshape.storage.lite_search import install_shortcut
 
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
@@ -64,6 +65,7 @@ class SharedMilvusLite:
         from milvus_lite.adapter.grpc.server import start_server_in_thread
         from pymilvus import MilvusClient
 
+        install_shortcut()
         for name in ("milvus_lite", "pymilvus"):  # they log a traceback for each error that they raise
             logging.getLogger(name).setLevel(logging.CRITICAL)
         with ExitStack() as stack:
