@@ -83,3 +83,6 @@ $(RUNS)/sketched.cla:
 	awk -v sketched=" $(notdir $(wildcard $(SHREC)/sketches/*)) " \
 		'/^[a-z]/ { wanted = index(sketched, " " $$1 " "); if (wanted) { classes++; shapes += $$3 } } \
 		wanted { text = text "\n" $$0 } END { print "PSB 1\n" classes, shapes text }' $(SHREC)/SHREC13_SBR_Model.cla > $@
+
+results/encoders: install
+	$(BIN)/python -m tests.benchmarks.encoders $(SHREC) $(DATA)/quickdraw

@@ -33,6 +33,7 @@ LIGHT_LOAD = {"fast": (3, 150), "refined": (0.7, 25)}  # calls a second, and cal
 PEAK_SECONDS, PEAK_CALLERS = 12, 8
 OVERLOAD, OVERLOAD_CALLS, MOST_IN_FLIGHT = 3, 10_000, 256
 STAGES = ("encode", "index", "predict", "render", "embed", "total")
+DEPLOYMENTS = ("gateway", "sketch_encoder", "viewpoint_predictor", "renderer", "embedder")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,23 @@ def gigabytes(processes):
     return sum(process.memory_full_info().pss for process in processes) / 1e9
 
 
+def core_seconds(stack):
+    busy = {name: stack.replicas(name) for name in DEPLOYMENTS} | {"milvus": [milvus_process(stack)]}
+    return Counter({name: sum(sum(p.cpu_times()[:2]) for p in processes) for name, processes in busy.items()})
+
+
+def milvus_process(stack):
+    return psutil.Process(stack.status()["processes"]["milvus"])
+
+
+def report_peak(caller, stack, mode):
+    before, start = core_seconds(stack), time.perf_counter()
+    peak = caller.peak(mode)
+    calls, spent = peak * (time.perf_counter() - start), core_seconds(stack) - before
+    costs = ", ".join(f"{name} {1000 * seconds / calls:.0f}" for name, seconds in spent.items())
+    print(f"  {mode}: {peak:.1f} a second at most; ms of a core each: {costs}", flush=True)
+
+
 def report_latency(caller, mode):
     outcomes = caller.offer(mode, *LIGHT_LOAD[mode])
     assert {outcome.code for outcome in outcomes} == {grpc.StatusCode.OK}
@@ -89,7 +107,7 @@ def report_latency(caller, mode):
         if stage in outcomes[0].seconds:
             median, tail = 1000 * np.percentile([outcome.seconds[stage] for outcome in outcomes], [50, 99])
             cells.append(f"{stage} {median:.0f}/{tail:.0f}")
-    print(f"  {mode}: {caller.peak(mode):.1f} a second at most; p50/p99 ms: {', '.join(cells)}", flush=True)
+    print(f"  {mode}: p50/p99 ms: {', '.join(cells)}", flush=True)
 
 
 def report_overload(caller, stack):
@@ -123,8 +141,7 @@ def main(options, scratch, exits):
     stack, backends = serve_real_meshes(library, scratch, exits, options.index)
     live = Engine(backends.catalog, backends.milvus, library.engine.make_pipeline, follows_log=False).live()
     crowd, caller = Crowd(library.engine.catalog), Caller(stack, pictures)
-    milvus = psutil.Process(stack.status()["processes"]["milvus"])
-    shortlist = live.pipeline.model.config.search.shortlist
+    milvus, shortlist = milvus_process(stack), live.pipeline.model.config.search.shortlist
 
     for size in options.sizes:
         backends.milvus.run(partial(crowd.grow, collection=live.index.collection, size=size))
@@ -138,6 +155,7 @@ def main(options, scratch, exits):
         caller.peak("fast")  # fills the gateway's cache of rows
         for mode in options.modes:
             report_latency(caller, mode)
+            report_peak(caller, stack, mode)
         print(f"  Memory: {gigabytes(stack.processes()):.2f} GB, of which Milvus {gigabytes([milvus]):.2f}", flush=True)
         if size == options.overload_at:
             report_overload(caller, stack)
