@@ -4,7 +4,7 @@ QMUL = --gallery $(DATA)/qmul/$*/$(1)/images --queries $(DATA)/qmul/$*/$(1)/sket
 results/qmul-shoes results/qmul-chairs: results/qmul-%: $(RUNS)/qmul-%/config.json
 	$(EVALUATE) $(call QMUL,test) --match instance --model edgemac
 	$(EVALUATE) $(call QMUL,test) --match instance --model $(<D)
-.PRECIOUS: $(RUNS)/qmul-%/config.json $(RUNS)/part-%/config.json $(RUNS)/whiten-%/config.json
+.PRECIOUS: $(RUNS)/qmul-%/config.json $(RUNS)/part-%/config.json
 $(RUNS)/qmul-%/config.json: | install
 	$(SKETCHSHAPE) whiten $(@D) $(call QMUL,train) --model edgemac
 
@@ -39,6 +39,7 @@ results/part-%: $(RUNS)/part-%/config.json
 $(RUNS)/part-%/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) $(MESHES) $(part-$*)
 
+rerank-diffusion :=
 rerank-none := --set diffusion=null
 rerank-expansion := --set diffusion=null --set expansion_neighbours=5
 rerank-both := --set expansion_neighbours=5
@@ -47,15 +48,12 @@ results/rerank-%: $(RUNS)/part-mac/config.json
 
 # The same methods on the default model, judged by validation drawings.
 VALIDATE = $(EVALUATE) $(GALLERY) $(subst --split test,--split validation,$(QUICK_DRAW))
-whiten-learned :=
-whiten-pca := --method pca
-whiten-128 := --length 128
 results/default-rerank-%: install
 	$(VALIDATE) $(rerank-$*)
-results/default-whiten-%: $(RUNS)/whiten-%/config.json
+results/default-whitened: $(RUNS)/whitened/config.json
 	$(VALIDATE) --model $(<D)
-$(RUNS)/whiten-%/config.json: | install
-	$(SKETCHSHAPE) whiten $(@D) $(GALLERY) --drawn 1 $(whiten-$*)
+$(RUNS)/whitened/config.json: | install
+	$(SKETCHSHAPE) whiten $(@D) $(GALLERY) --drawn 1
 
 results/distractors: $(RUNS)/part-mac/config.json
 	$(EVALUATE) $(CAMERA_GALLERY) --drawn 5 --model $(<D) --distractors $(DATA)/kenney

@@ -30,6 +30,7 @@ from sketchshape_training.evaluation.gallery import open_gallery
 from sketchshape_training.evaluation.metrics import measure, paired_interval
 from tests.benchmarks.cheaper import Merging, Student
 from tests.benchmarks.speed import seconds
+from tests.retrieval.finders import InMemory
 
 DRAWINGS_A_WORD, RIDGE, TIMINGS = 8, 0.3, 40
 
@@ -51,15 +52,11 @@ def corrected(descriptors, seen, wanted):
 
 def average_precisions(gallery, queries, descriptors):
     candidates, sizes = list(map(gallery.candidate, gallery.labels)), Counter(gallery.labels.values())
-    vectors = np.stack([candidate.features.semantic for candidate in candidates])
-
-    def nearest(vector, count, exact):
-        return [candidates[place] for place in np.argsort(-vectors @ vector)[:count]]
-
+    finder = InMemory(candidates)
     for (picture, label), row in zip(queries, descriptors, strict=True):
         probe = Probe(gallery.pipeline.encoder.networks.run("sketch", row[None])[0][0])
         query = Query(Drawing(picture), None, len(candidates), "category", "fast", ())
-        hits = enumerate(search(gallery.pipeline, nearest, probe, query), start=1)
+        hits = enumerate(search(gallery.pipeline, finder, probe, query), start=1)
         yield measure([rank for rank, hit in hits if gallery.labels[hit.id] == label], sizes[label])["mAP"]
 
 

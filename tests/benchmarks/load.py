@@ -29,7 +29,8 @@ from tests.benchmarks.crowd import Crowd
 from tests.stack import KEY, eventually, running_stack
 
 SKETCHES, RECALL_QUERIES = 1000, 100
-LIGHT_LOAD = {"fast": (3, 150), "refined": (0.7, 25)}  # calls a second, and calls
+MODES = {"fast": ("category", "fast"), "instance": ("instance", "fast"), "refined": ("category", "refined")}
+LIGHT_LOAD = {"fast": (3, 150), "instance": (3, 150), "refined": (0.3, 25)}  # calls a second, and calls
 PEAK_SECONDS, PEAK_CALLERS = 12, 8
 OVERLOAD, OVERLOAD_CALLS, MOST_IN_FLIGHT = 3, 10_000, 256
 STAGES = ("encode", "index", "predict", "render", "embed", "total")
@@ -47,7 +48,7 @@ class Caller:
         self.connection, self.pictures = Connection(stack.address, KEY, 60), cycle(pictures)
 
     def send(self, mode):
-        request = from_query(Query(Drawing(next(self.pictures)), None, 10, "category", mode, ()))
+        request = from_query(Query(Drawing(next(self.pictures)), None, 10, *MODES[mode], ()))
         return self.connection.stub.Search.future(request, metadata=self.connection.metadata, timeout=60)
 
     def offer(self, mode, rate, count):
@@ -82,9 +83,12 @@ def gigabytes(processes):
     return sum(process.memory_full_info().pss for process in processes) / 1e9
 
 
+def parts(stack):
+    return {name: stack.replicas(name) for name in DEPLOYMENTS} | {"milvus": [milvus_process(stack)]}
+
+
 def core_seconds(stack):
-    busy = {name: stack.replicas(name) for name in DEPLOYMENTS} | {"milvus": [milvus_process(stack)]}
-    return Counter({name: sum(sum(p.cpu_times()[:2]) for p in processes) for name, processes in busy.items()})
+    return Counter({name: sum(sum(p.cpu_times()[:2]) for p in part) for name, part in parts(stack).items()})
 
 
 def milvus_process(stack):
@@ -156,7 +160,8 @@ def main(options, scratch, exits):
         for mode in options.modes:
             report_latency(caller, mode)
             report_peak(caller, stack, mode)
-        print(f"  Memory: {gigabytes(stack.processes()):.2f} GB, of which Milvus {gigabytes([milvus]):.2f}", flush=True)
+        shares = ", ".join(f"{name} {gigabytes(part):.2f}" for name, part in parts(stack).items())
+        print(f"  Memory: {gigabytes(stack.processes()):.2f} GB, of which {shares}", flush=True)
         if size == options.overload_at:
             report_overload(caller, stack)
 
@@ -167,7 +172,7 @@ if __name__ == "__main__":
     parser.add_argument("sketches", type=Path)
     parser.add_argument("library", type=Path, help="an embedded one, to which the meshes are added if it is empty")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
-    parser.add_argument("--modes", nargs="+", choices=list(LIGHT_LOAD), default=list(LIGHT_LOAD))
+    parser.add_argument("--modes", nargs="+", choices=list(MODES), default=list(MODES))
     parser.add_argument("--overload-at", type=int, default=10_000, metavar="SIZE")
     parser.add_argument("--index", choices=["IVF_FLAT", "HNSW"], default="IVF_FLAT")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack_of_exits:

@@ -11,7 +11,10 @@ import pytest
 
 import sketchshape
 from sketchshape import BusyError, LibraryError
+from sketchshape.retrieval.engine import IndexFinder
 from sketchshape.retrieval.local import LocalEmbedder
+from sketchshape.storage import index
+from sketchshape.storage.rows import to_candidate, to_row
 from tests.samples import COMMAND, SKETCHES, json_lines, run, write_quick_model, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
@@ -70,6 +73,41 @@ def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, 
     with sketchshape.open(folder) as library:
         assert library.search(CHAIR) == hits
     assert not embedded
+
+
+def test_an_index_with_an_earlier_schema_is_rebuilt(filled, monkeypatch):
+    folder, hits = filled
+    shutil.rmtree(folder / "index")
+    with monkeypatch.context() as earlier, sketchshape.open(folder) as library:
+        earlier.setattr(index, "MARK", "sketchshape.mark")
+        earlier.setattr(index, "to_row", lambda *row: to_row(*row) | {"entry": '["a name", [], {}, "a shape"]'})
+        assert library.search(CHAIR) != hits
+    with sketchshape.open(folder) as library:
+        assert library.search(CHAIR) == hits
+
+
+@pytest.mark.parametrize("match", ["category", "instance"])
+def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monkeypatch, match):
+    folder, real = filled[0], IndexFinder.nearest
+    with sketchshape.open(folder) as library:
+        best, *others = [hit.id for hit in library.search(CHAIR, match=match)]
+
+    def then_remove(*arguments):
+        leads = real(*arguments)
+        library.remove(best)
+        return leads
+
+    monkeypatch.setattr(IndexFinder, "nearest", then_remove)
+    with sketchshape.open(folder) as library:
+        assert [hit.id for hit in library.search(CHAIR, top_k=2, match=match)] == others[:2]
+
+
+def test_a_search_by_category_fetches_whole_rows_only_for_its_hits_and_only_once(filled, monkeypatch):
+    (folder, hits), fetched = filled, []
+    monkeypatch.setattr(index, "to_candidate", lambda *row: fetched.append(row[0]["entry_id"]) or to_candidate(*row))
+    with sketchshape.open(folder) as library:
+        assert library.search(CHAIR, top_k=1) + library.search(CHAIR, top_k=2) == [hits[0], *hits[:2]]
+    assert fetched == [hits[0].id, hits[1].id]
 
 
 def test_an_index_ahead_of_a_restored_store_is_rebuilt(filled, tmp_path):

@@ -1,6 +1,6 @@
 """A catalog, its index and its model's pipeline, kept on the same generation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -18,7 +18,7 @@ from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.index import LargeIndex, VectorIndex
 from sketchshape.storage.layout import mesh_key
-from sketchshape.storage.rows import Candidate
+from sketchshape.storage.rows import Candidate, Lead
 from sketchshape.storage.writer import Writer
 
 if TYPE_CHECKING:
@@ -35,6 +35,32 @@ class Milvus(Protocol):
 class Generation:
     pipeline: Pipeline
     index: VectorIndex
+
+
+@dataclass(frozen=True)
+class IndexFinder:
+    """The index as one query sees it: entries with its tags, and never the stored shape that it asks about."""
+
+    milvus: Milvus
+    index: VectorIndex
+    follows_log: bool
+    query: Query
+
+    def nearest(self, vector: NDArray[np.floating], count: int, exact: bool) -> list[Lead]:
+        own = {self.query.subject.id} if isinstance(self.query.subject, StoredShape) else set()
+        leads = self._run(lambda client: self.index.nearest(client, vector, count + len(own), self.query.tags, exact))
+        return [lead for lead in leads if lead.id not in own][:count]
+
+    def load(self, leads: Sequence[Lead]) -> list[Candidate]:
+        return self._run(lambda client: self.index.load(client, leads))
+
+    def _run(self, work: Callable[["MilvusClient"], T]) -> T:
+        def up_to_date(client: "MilvusClient") -> T:
+            if self.follows_log:
+                self.index.catch_up(client)
+            return work(client)
+
+        return self.milvus.run(up_to_date)
 
 
 class Engine:
@@ -66,17 +92,8 @@ class Engine:
             return self._search(latest, query)  # the earlier model's index was dropped under this search
 
     def _search(self, live: Generation, query: Query) -> list[Hit]:
-        own = {query.subject.id} if isinstance(query.subject, StoredShape) else set()
-
-        def nearest(vector: NDArray[np.floating], count: int, exact: bool) -> list[Candidate]:
-            def work(client: "MilvusClient") -> list[Candidate]:
-                if self.follows_log:
-                    live.index.catch_up(client)
-                return live.index.nearest(client, vector, count + len(own), query.tags, exact)
-
-            return [candidate for candidate in self.milvus.run(work) if candidate.id not in own][:count]
-
-        return search(live.pipeline, nearest, make_probe(query, live.pipeline, self.catalog), query)
+        finder = IndexFinder(self.milvus, live.index, self.follows_log, query)
+        return search(live.pipeline, finder, make_probe(query, live.pipeline, self.catalog), query)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = mesh_key(self.catalog.find(entry_id).shape), self.live()

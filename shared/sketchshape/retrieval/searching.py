@@ -1,6 +1,7 @@
 """Searching: shortlist, re-rank and, in refined mode, look again from predicted cameras."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -13,19 +14,24 @@ from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
 from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
 from sketchshape.storage.layout import mesh_key, names_photo
-from sketchshape.storage.rows import Candidate
+from sketchshape.storage.rows import Candidate, Lead
 
 USUAL_CAMERA = (30, 20)  # near which hits are shown if the query has no camera of its own
 WORDS_SHARE = 0.3  # of an instance score
 
-# The entries nearest to a semantic vector, nearest first, up to a count. If not exact, it may miss a few.
-Nearest = Callable[[Floats, int, bool], list[Candidate]]
-
 one_blas_thread = OneBlasThread()
 
 
+class Finder(Protocol):
+    def nearest(self, vector: Floats, count: int, exact: bool) -> list[Lead]:
+        """The entries nearest to a semantic vector, nearest first. If not exact, it may miss a few."""
+
+    def load(self, leads: Sequence[Lead]) -> list[Candidate]:
+        """In the same order, without the entries that were removed meanwhile."""
+
+
 @one_blas_thread()
-def search(pipeline: Pipeline, nearest: Nearest, probe: Probe, query: Query) -> list[Hit]:
+def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> list[Hit]:
     """Nothing but the last cut depends on `top_k`, so the best k hits are the first k of any more."""
     config, refined = pipeline.model.config, 0
     if query.mode == "refined" and probe.descriptor is not None:
@@ -35,7 +41,8 @@ def search(pipeline: Pipeline, nearest: Nearest, probe: Probe, query: Query) -> 
                 "search in fast mode, or reindex with the default model"
             )
         refined = config.search.refinement.count
-    ranked, scores = _rank(probe, nearest, query, max(query.top_k, refined), config.search)
+    count = max(query.top_k, refined)
+    ranked, scores = _load_best(finder, *_rank(probe, finder, query, count, config.search), count)
     if not ranked:
         return []
     cameras = _matching_cameras(probe, ranked, config)
@@ -79,24 +86,35 @@ def _matching_cameras(probe: Probe, ranked: Sequence[Candidate], config: ModelCo
     return angles[likeness(probe.views[usual if probe.is_shape else 0], ranked).argmax(axis=1)]
 
 
-def _rank(
-    probe: Probe, nearest: Nearest, query: Query, count: int, config: SearchConfig
-) -> tuple[list[Candidate], Floats]:
+def _rank(probe: Probe, finder: Finder, query: Query, count: int, config: SearchConfig) -> tuple[list[Lead], Floats]:
     # In the order of their ids, so that ties fall the same way in every index.
-    shortlist = sorted(nearest(probe.semantic, config.shortlist, False), key=lambda candidate: candidate.id)
-    if not shortlist:
-        return [], np.zeros(0)
+    shortlist = sorted(finder.nearest(probe.semantic, config.shortlist, False), key=lambda lead: lead.id)
+    seen = {lead.id for lead in shortlist}
     if query.match == "instance" and probe.views is not None:
-        scores = _instance_scores(probe, shortlist, np.stack([c.features.view_specific for c in shortlist]), config)
+        loaded = {candidate.id: candidate for candidate in finder.load(shortlist)}
+        if not (shortlist := [lead for lead in shortlist if lead.id in loaded]):
+            return [], np.zeros(0)
+        candidates = list(loaded.values())
+        scores = _instance_scores(probe, candidates, np.stack([c.features.view_specific for c in candidates]), config)
+    elif shortlist:
+        scores = _category_scores(probe, np.stack([lead.semantic for lead in shortlist]), config)
     else:
-        scores = _category_scores(probe, np.stack([c.features.semantic for c in shortlist]), config)
-    order = np.argsort(-scores, kind="stable")[:count]
-    rest = []
-    if count > len(shortlist) == config.shortlist:
-        seen = {candidate.id for candidate in shortlist}
-        rest = [c for c in nearest(probe.semantic, count, True) if c.id not in seen][: count - len(order)]
+        return [], np.zeros(0)
+    order, rest = np.argsort(-scores, kind="stable"), []
+    if count > len(seen) == config.shortlist:
+        rest = [lead for lead in finder.nearest(probe.semantic, count, True) if lead.id not in seen]
     ranked = [*(shortlist[place] for place in order), *rest]
-    return ranked, np.array([*scores[order], *(probe.semantic @ c.features.semantic for c in rest)])
+    return ranked, np.array([*scores[order], *(probe.semantic @ lead.semantic for lead in rest)])
+
+
+def _load_best(finder: Finder, ranked: Sequence[Lead], scores: Floats, count: int) -> tuple[list[Candidate], Floats]:
+    """The next in rank takes the place of an entry that was removed under this search."""
+    found: dict[str, Candidate] = {}
+    tried = 0
+    while wanted := ranked[tried : tried + count - len(found)]:
+        found |= {candidate.id: candidate for candidate in finder.load(wanted)}
+        tried += len(wanted)
+    return list(found.values()), scores[[place for place, lead in enumerate(ranked) if lead.id in found]]
 
 
 def _category_scores(probe: Probe, vectors: Floats, config: SearchConfig) -> Floats:

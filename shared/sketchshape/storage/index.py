@@ -13,14 +13,26 @@ from sketchshape.errors import LibraryError
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import Mark
 from sketchshape.storage.layout import hashed
-from sketchshape.storage.rows import Candidate, Row, schema, to_candidate, to_row
+from sketchshape.storage.rows import (
+    CANDIDATE_FIELDS,
+    LEAD_FIELDS,
+    Candidate,
+    Lead,
+    Row,
+    schema,
+    to_candidate,
+    to_lead,
+    to_row,
+)
 
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
 BATCH = 500  # rows a request
 CACHED_ROWS = 8192
-MARK = "sketchshape.mark"  # the collection property that says how far the log is applied
+# The collection property that says how far the log is applied. Raise its number with each change to the rows' schema:
+# a collection without it is built again.
+MARK = "sketchshape.mark2"
 PREFIX = "shapes_"
 
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
@@ -72,46 +84,43 @@ class VectorIndex:
 
     def nearest(
         self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: Iterable[str], exact: bool
-    ) -> list[Candidate]:
+    ) -> list[Lead]:
         """The entries that have all the tags, most similar first."""
-        revisions = self._shortlist(milvus, query, count, [hashed(tag) for tag in tags], exact)
-        # Shortlists overlap and a row is large, so only rows that are new to this process are fetched.
-        rows = {slot: self._rows.get(revision) for slot, revision in revisions.items()}
-        missing = [slot for slot, row in rows.items() if row is None]
-        for start in range(0, len(missing), BATCH):
-            slots = missing[start : start + BATCH]
-            for row in milvus.get(self.collection, slots, output_fields=["revision", "entry", "features"]):
-                revisions[row["slot"]], rows[row["slot"]] = row["revision"], to_candidate(row, self.views)
-        with self._caching:
-            for slot, row in rows.items():
-                if row:
-                    self._rows[revisions[slot]] = row
-                    self._rows.move_to_end(revisions[slot])
-            while len(self._rows) > CACHED_ROWS:
-                self._rows.popitem(last=False)
-        return list(filter(None, rows.values()))
+        hashes = [hashed(tag) for tag in tags]
+        condition = f"array_contains_all(tags, {json.dumps(hashes)})" if hashes else ""
 
-    def check_loaded(self, milvus: "MilvusClient") -> None:
-        """Fails when a search would, at a cost that does not grow with the library."""
-        milvus.get(self.collection, [hashed("")], output_fields=["revision"])
-
-    def _shortlist(
-        self, milvus: "MilvusClient", query: NDArray[np.floating], count: int, tags: list[str], exact: bool
-    ) -> dict[str, str]:
-        """Each row's revision, by its slot."""
-        condition = f"array_contains_all(tags, {json.dumps(tags)})" if tags else ""
-
-        def search(cells: int) -> dict[str, str]:
+        def search(cells: int) -> list[Lead]:
             effort = {"params": {"nprobe": cells, "ef": 2 * count}}
-            [found] = milvus.search(self.collection, [query], condition, count, ["revision"], effort)
-            return {hit["slot"]: hit["entity"]["revision"] for hit in found}
+            [found] = milvus.search(self.collection, [query], condition, count, LEAD_FIELDS, effort)
+            return [to_lead(hit["entity"]) for hit in found]
 
-        if exact or tags:  # the nearest cells may hold few of the rows with those tags
+        if exact or hashes:  # the nearest cells may hold few of the rows with those tags
             return search(CELLS)
         if self._is_tiny or len(found := search(PROBED_CELLS)) < count:  # or few rows at all, after deletions
             found = search(CELLS)
             self._is_tiny = len(found) < count
         return found
+
+    def load(self, milvus: "MilvusClient", leads: Sequence[Lead]) -> list[Candidate]:
+        """The whole rows in the same order, without those that were removed meanwhile."""
+        # Searches overlap and a row is large, so only rows that are new to this process are fetched.
+        rows = {lead.id: (lead.revision, self._rows.get(lead.revision)) for lead in leads}
+        missing = [hashed(entry_id) for entry_id, (_, candidate) in rows.items() if candidate is None]
+        for start in range(0, len(missing), BATCH):
+            for row in milvus.get(self.collection, missing[start : start + BATCH], output_fields=CANDIDATE_FIELDS):
+                rows[row["entry_id"]] = row["revision"], to_candidate(row, self.views)
+        found = {revision: candidate for revision, candidate in rows.values() if candidate}
+        with self._caching:
+            for revision, candidate in found.items():
+                self._rows[revision] = candidate
+                self._rows.move_to_end(revision)
+            while len(self._rows) > CACHED_ROWS:
+                self._rows.popitem(last=False)
+        return list(found.values())
+
+    def check_loaded(self, milvus: "MilvusClient") -> None:
+        """Fails when a search would, at a cost that does not grow with the library."""
+        milvus.get(self.collection, [hashed("")], output_fields=["revision"])
 
     def stored_mark(self, milvus: "MilvusClient") -> Mark | None:
         if not milvus.has_collection(self.collection):

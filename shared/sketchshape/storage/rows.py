@@ -7,19 +7,31 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sketchshape.limits import MAX_TAGS
+from sketchshape.limits import MAX_ID_BYTES, MAX_TAGS
 from sketchshape.storage.layout import Features, Record, hashed
 
 if TYPE_CHECKING:
     from pymilvus import CollectionSchema, MilvusClient
 
 Row = dict[str, Any]
+LEAD_FIELDS = ["revision", "entry_id", "halves"]
+CANDIDATE_FIELDS = [*LEAD_FIELDS, "entry", "features"]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The small part of a row that ranking by category needs."""
+
+    id: str
+    revision: str
+    semantic: NDArray[np.floating]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """All that re-ranking and a hit need, so that a search reads nothing from the store per entry."""
+    """All that matching views and a hit need, so that a search reads nothing from the store per entry."""
 
     id: str
     name: str
@@ -37,6 +49,9 @@ def schema(milvus: "MilvusClient", dimensions: int) -> "CollectionSchema":
     fields.add_field("semantic", DataType.FLOAT_VECTOR, dim=dimensions)
     fields.add_field("tags", DataType.ARRAY, element_type=text, max_capacity=MAX_TAGS, max_length=32)
     fields.add_field("revision", text, max_length=32)
+    fields.add_field("entry_id", text, max_length=MAX_ID_BYTES)
+    # The semantic vector again, as text: Milvus Lite returns a vector field one Python float at a time.
+    fields.add_field("halves", text, max_length=65535)
     fields.add_field("entry", text, max_length=65535)
     fields.add_field("features", text, max_length=65535)
     return fields
@@ -44,20 +59,28 @@ def schema(milvus: "MilvusClient", dimensions: int) -> "CollectionSchema":
 
 def to_row(record: Record, features: Features) -> Row:
     entry = record.entry
-    text = json.dumps([entry.id, entry.name, entry.tags, entry.metadata, record.shape], ensure_ascii=False)
-    arrays = base64.b64encode(features.encode()).decode()
+    text = json.dumps([entry.name, entry.tags, entry.metadata, record.shape], ensure_ascii=False)
+    halves = base64.b64encode(features.semantic.astype("<f2").tobytes()).decode()
+    arrays = base64.b64encode(replace(features, semantic=np.zeros(0)).encode()).decode()
     return {
         "slot": record.slot,
         "semantic": features.semantic,
         "tags": [hashed(tag) for tag in entry.tags],
-        "revision": hashlib.sha256((text + arrays).encode()).hexdigest()[:32],
+        "revision": hashlib.sha256((record.slot + text + halves + arrays).encode()).hexdigest()[:32],
+        "entry_id": entry.id,
+        "halves": halves,
         "entry": text,
         "features": arrays,
     }
 
 
+def to_lead(row: Row) -> Lead:
+    semantic = np.frombuffer(base64.b64decode(row["halves"]), "<f2").astype(np.float32)
+    return Lead(row["entry_id"], row["revision"], semantic)
+
+
 def to_candidate(row: Row, views: int) -> Candidate:
-    entry_id, name, tags, metadata, shape = json.loads(row["entry"])
+    lead, (name, tags, metadata, shape) = to_lead(row), json.loads(row["entry"])
     features = Features.decode(base64.b64decode(row["features"]))
     seen = np.broadcast_to(features.view_specific, (views, features.view_specific.shape[1]))  # a photo has only one
-    return Candidate(entry_id, name, tuple(tags), metadata, shape, replace(features, view_specific=seen))
+    return Candidate(lead.id, name, tuple(tags), metadata, shape, Features(lead.semantic, seen, features.surface))
