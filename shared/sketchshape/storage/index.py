@@ -14,6 +14,7 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import Mark
 from sketchshape.storage.layout import hashed
 from sketchshape.storage.rows import (
+    CACHED_ROWS,
     CANDIDATE_FIELDS,
     LEAD_FIELDS,
     Candidate,
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
 BATCH = 500  # rows a request
-CACHED_ROWS = 8192
 # The collection property that says how far the log is applied. Raise its number with each change to the rows' schema:
 # a collection without it is built again.
 MARK = "sketchshape.mark2"

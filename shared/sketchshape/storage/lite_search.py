@@ -38,7 +38,6 @@ def shortcut(
     top_k: int,
     vector_field: str,
     output_fields: list[str] | None,
-    project_record_fn: Callable[[dict[str, Any]], dict[str, Any]],
     search_params: dict[str, Any] | None,
     **rest: Any,
 ) -> Hits | None:
@@ -63,11 +62,12 @@ def shortcut(
         found += [(distance, number, row, place == taken) for place, (distance, row) in nearest if row >= 0]
 
     hits: Hits = []
+    columns = [{field: segment.table.column(field) for field in output_fields} for segment in segments]
     for distance, number, row, is_last in sorted(found):
         segment = segments[number]
         if is_live(segment.pks[row], int(segment.seqs[row])):
-            record = {field: segment.table.column(field)[row].as_py() for field in output_fields}
-            hits.append({"id": segment.pks[row], "distance": distance, "entity": project_record_fn(record)})
+            record = {field: column[row].as_py() for field, column in columns[number].items()}
+            hits.append({"id": segment.pks[row], "distance": distance, "entity": record})
         if len(hits) == top_k:
             break
         if is_last:  # that segment may hold nearer rows than those that follow

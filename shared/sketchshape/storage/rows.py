@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from pymilvus import CollectionSchema, MilvusClient
 
 Row = dict[str, Any]
+CACHED_ROWS = 8192
 LEAD_FIELDS = ["revision", "entry_id", "halves"]
 CANDIDATE_FIELDS = [*LEAD_FIELDS, "entry", "features"]
 
@@ -74,9 +76,13 @@ def to_row(record: Record, features: Features) -> Row:
     }
 
 
+@lru_cache(CACHED_ROWS)
+def _to_vector(halves: str) -> NDArray[np.floating]:
+    return np.frombuffer(base64.b64decode(halves), "<f2").astype(np.float32)
+
+
 def to_lead(row: Row) -> Lead:
-    semantic = np.frombuffer(base64.b64decode(row["halves"]), "<f2").astype(np.float32)
-    return Lead(row["entry_id"], row["revision"], semantic)
+    return Lead(row["entry_id"], row["revision"], _to_vector(row["halves"]))
 
 
 def to_candidate(row: Row, views: int) -> Candidate:
