@@ -47,11 +47,22 @@ results/rerank-%: $(RUNS)/part-mac/config.json
 	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D) $(rerank-$*)
 
 # The same methods on the default model, judged by validation drawings.
-VALIDATE = $(EVALUATE) $(GALLERY) $(subst --split test,--split validation,$(QUICK_DRAW))
-results/default-rerank-%: install
-	$(VALIDATE) $(rerank-$*)
-results/default-whitened: $(RUNS)/whitened/config.json
-	$(VALIDATE) --model $(<D)
+VALIDATION = $(subst --split test,--split validation,$(QUICK_DRAW))
+SPARSE_GALLERY = --gallery $(SHREC)/models --gallery-classes $(RUNS)/sparse.cla --up y
+define both-galleries
+	$(EVALUATE) $(GALLERY) $(VALIDATION) $(1)
+	$(EVALUATE) $(SPARSE_GALLERY) $(VALIDATION) $(1)
+endef
+
+results/default-rerank-%: install $(RUNS)/sparse.cla
+	$(call both-galleries,$(rerank-$*))
+results/default-whitened: $(RUNS)/whitened/config.json $(RUNS)/sparse.cla
+	$(call both-galleries,--model $(<D))
+# The first shape of each class
+$(RUNS)/sparse.cla:
+	mkdir -p $(@D)
+	awk 'NR == 2 { print "PSB 1\n" $$1, $$1 } /^[a-z]/ { print "\n" $$1, 0, 1; getline; print $$1 + 0 }' \
+		$(SHREC)/SHREC13_SBR_Model.cla > $@
 $(RUNS)/whitened/config.json: | install
 	$(SKETCHSHAPE) whiten $(@D) $(GALLERY) --drawn 1
 
