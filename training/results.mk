@@ -9,13 +9,16 @@ QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
 CAMERA_GALLERY = --gallery $(DATA)/cameras/models --up y --match instance
 CAMERAS = $(CAMERA_GALLERY) --mode both
 EVALUATE = $(SKETCHSHAPE) evaluate
+NO_EXPANSION := --set expansion_neighbours=0
 
 results/untrained-419: install
 	$(EVALUATE) $(GALLERY) $(THE_419) --model untrained
 results/untrained-quickdraw: install
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model untrained
 results/open-419: install
-	$(EVALUATE) $(GALLERY) $(THE_419) --mode both
+	$(EVALUATE) $(GALLERY) $(THE_419)
+results/refined-419: install
+	$(EVALUATE) $(GALLERY) $(THE_419) --mode both $(NO_EXPANSION)
 results/open-quickdraw: install
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW)
 results/text: install
@@ -23,16 +26,16 @@ results/text: install
 results/like: install
 	$(EVALUATE) $(GALLERY) --like
 results/up-auto results/up-z results/up-random: UP := auto
-results/up-auto results/up-z results/up-random: results/up-%: install
-	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(THE_419)
-	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(QUICK_DRAW)
+results/up-y results/up-auto results/up-z results/up-random: results/up-%: install
+	$(EVALUATE) $(GALLERY) $(if $(filter y auto,$*),,--turn $*) $(THE_419) $(NO_EXPANSION)
+	$(EVALUATE) $(GALLERY) $(if $(filter y auto,$*),,--turn $*) $(QUICK_DRAW) $(NO_EXPANSION)
 results/instance: install
 	$(EVALUATE) $(CAMERAS) --queries $(DATA)/cameras/sketches
 results/viewer: install
 	$(EVALUATE) $(CAMERAS) --drawn 5
 
 results/unseen results/unseen-wordless: results/%: $(RUNS)/%/config.json
-	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --unseen --model $(<D)
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --unseen --model $(<D) $(NO_EXPANSION)
 $(RUNS)/unseen/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
 	$(TRAIN) $(PERMITTED) $(WORDS) --hold-out $(CLASS_MAP)
 # A word without sketches takes no part in any loss, so the same weights serve with those words dropped.
@@ -41,9 +44,9 @@ $(RUNS)/unseen-wordless/config.json: $(RUNS)/unseen/config.json
 		--set cached_steps=0 --set rendered_steps=0 --set drawings=1
 
 results/closed-419: $(RUNS)/closed/config.json
-	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D)
+	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D) $(NO_EXPANSION)
 results/closed-quickdraw: $(RUNS)/closed/config.json
-	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model $(<D)
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model $(<D) $(NO_EXPANSION)
 # Every class is known, so the expert alone speaks for a sketch, and words alone for a match.
 $(RUNS)/closed/config.json: | install
 	$(TRAIN) --sketches $(DATA)/quickdraw --sketches $(SHREC)/sketches --class-map $(CLASS_MAP) \

@@ -39,32 +39,24 @@ results/part-%: $(RUNS)/part-%/config.json
 $(RUNS)/part-%/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) $(MESHES) $(part-$*)
 
-rerank-diffusion :=
-rerank-none := --set diffusion=null
+rerank-none := --set diffusion=null $(NO_EXPANSION)
+rerank-diffusion := $(NO_EXPANSION)
 rerank-expansion := --set diffusion=null --set expansion_neighbours=5
 rerank-both := --set expansion_neighbours=5
 results/rerank-%: $(RUNS)/part-mac/config.json
 	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D) $(rerank-$*)
 
-# The same methods on the default model, judged by validation drawings.
+# Re-ranking on the default model, judged by validation drawings.
 VALIDATION = $(subst --split test,--split validation,$(QUICK_DRAW))
 SPARSE_GALLERY = --gallery $(SHREC)/models --gallery-classes $(RUNS)/sparse.cla --up y
-define both-galleries
-	$(EVALUATE) $(GALLERY) $(VALIDATION) $(1)
-	$(EVALUATE) $(SPARSE_GALLERY) $(VALIDATION) $(1)
-endef
-
 results/default-rerank-%: install $(RUNS)/sparse.cla
-	$(call both-galleries,$(rerank-$*))
-results/default-whitened: $(RUNS)/whitened/config.json $(RUNS)/sparse.cla
-	$(call both-galleries,--model $(<D))
+	$(EVALUATE) $(GALLERY) $(VALIDATION) $(rerank-$*)
+	$(EVALUATE) $(SPARSE_GALLERY) $(VALIDATION) $(rerank-$*)
 # The first shape of each class
 $(RUNS)/sparse.cla:
 	mkdir -p $(@D)
 	awk 'NR == 2 { print "PSB 1\n" $$1, $$1 } /^[a-z]/ { print "\n" $$1, 0, 1; getline; print $$1 + 0 }' \
 		$(SHREC)/SHREC13_SBR_Model.cla > $@
-$(RUNS)/whitened/config.json: | install
-	$(SKETCHSHAPE) whiten $(@D) $(GALLERY) --drawn 1
 
 results/distractors: $(RUNS)/part-mac/config.json
 	$(EVALUATE) $(CAMERA_GALLERY) --drawn 5 --model $(<D) --distractors $(DATA)/kenney

@@ -26,7 +26,7 @@ from sketchshape_services.settings import Settings
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import find_shapes, find_sketches, read_drawings
 from sketchshape_training.data.selection import select_sketches
-from sketchshape_training.evaluation.gallery import open_gallery
+from sketchshape_training.evaluation.gallery import open_gallery, with_search_settings
 from sketchshape_training.evaluation.metrics import measure, paired_interval
 from tests.benchmarks.cheaper import Merging, Student
 from tests.benchmarks.speed import seconds
@@ -61,7 +61,7 @@ def average_precisions(gallery, queries, descriptors):
 
 
 def main(shrec, quickdraw, scratch):
-    model, runtime = find_model("default"), Settings().runtime
+    model, runtime = with_search_settings(find_model("default"), ["expansion_neighbours=0"]), Settings().runtime
     config, shapes = model.config.backbone, find_shapes(shrec / "models", shrec / "SHREC13_SBR_Model.cla")
     queries = select_sketches(quickdraw, None, quickdraw / "shrec13_classes.csv", "validation", shapes)
     asked = [picture for picture, _ in queries]

@@ -108,6 +108,7 @@ PRESETS = {
                 edge_sizes=(32, 32),
                 surface_size=64,
             ),
+            search=SearchConfig(expansion_neighbours=5),
         ),
         losses=Losses(reconstruction=0.01, triplet=0.1, spread=0, word=1, adapter=0.01, instance=1, camera=1),
         cached_steps=800,
