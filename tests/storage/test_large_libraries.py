@@ -10,6 +10,7 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore
 from sketchshape.storage.lite import SharedMilvusLite
 from tests.samples import SKETCHES, write_wedge
+from tests.stack import eventually
 
 VECTORS = np.random.default_rng(0).normal(size=(400, 16)).astype(np.float16).astype(np.float32)
 
@@ -58,7 +59,7 @@ def test_a_library_outgrows_exact_search_without_reading_its_entries_again(growi
 def test_tags_and_long_lists_lose_nothing_to_a_clustered_index(growing):
     growing.add(range(400))
     truth = np.argsort(-VECTORS @ VECTORS[0]).tolist()
-    assert growing.nearest(40) != truth[:40]  # so the index does approximate
+    eventually(lambda: growing.nearest(40) != truth[:40])  # Milvus Lite clusters new rows in the background
     assert growing.nearest(40, exact=True) == truth[:40]
     assert growing.nearest(300) == truth[:300]
     assert growing.nearest(8, ["rare"]) == [n for n in truth if n % 50 == 0]
