@@ -1,6 +1,7 @@
 """A labelled gallery, indexed in a library in the cache folder, where a later run finds it."""
 
 import json
+import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.errors import InputError
@@ -22,6 +23,8 @@ from sketchshape.storage.rows import Candidate
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.overrides import override
+
+log = logging.getLogger("sketchshape")
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ def with_search_settings(model: Model, settings: Sequence[str]) -> Model:
     return Model(files.get, model.config.name)
 
 
+def _take_turn(lock: FileLock) -> AcquireReturnProxy:
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another run that uses this gallery")
+        return lock.acquire()
+
+
 @contextmanager
 def open_gallery(
     shapes: Sequence[Labelled],
@@ -64,7 +75,7 @@ def open_gallery(
     paths = [*(shape.path for shape in shapes), *distractors]
     key = [model.fingerprint, runtime.device, runtime.precision, up, [str(path.resolve()) for path in paths]]
     folder = runtime.cache / "galleries" / hashed(repr(key))
-    with FileLock(folder.with_suffix(".lock")), tempfile.TemporaryDirectory() as chosen:
+    with _take_turn(FileLock(folder.with_suffix(".lock"))), tempfile.TemporaryDirectory() as chosen:
         for name, data in model.files().items():
             Path(chosen, name).write_bytes(data)
         with EmbeddedLibrary(folder, chosen, runtime, wait=0, load_backbone=CachedBackbone) as library:
