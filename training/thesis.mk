@@ -15,8 +15,8 @@ define both-protocols
 	$(EVALUATE) $(CAMERA_GALLERY) --drawn 5 --model $(1)
 endef
 
-results/edgemac results/bow: results/%: install
-	$(call both-protocols,$*)
+results/bow: install
+	$(call both-protocols,bow)
 
 # The shipped edgemac's weights at one scale, with one thing changed and the whitening fitted again.
 edgemac = --preset edgemac --init edgemac $(foreach setting,rendered_steps=0 model.backbone.scales=[1] $(1),--set '$(setting)')
@@ -25,14 +25,10 @@ part-spoc := $(call edgemac,model.backbone.pooling=spoc)
 part-gem := $(call edgemac,model.backbone.pooling=gem rendered_steps=50)
 part-rmac := $(call edgemac,model.backbone.pooling=rmac)
 part-crow := $(call edgemac,model.backbone.pooling=crow)
-part-mirror := $(call edgemac,model.backbone.mirror=true)
 part-no-whitening := $(call edgemac,whitening=pca whitening_power=0)
 part-pca := $(call edgemac,whitening=pca whitening_power=0.5)
 part-128 := $(call edgemac,model.heads.semantic_size=128 model.heads.cell_size=8)
-part-no-training := --preset edgemac --set rendered_steps=0 --set 'model.backbone.scales=[1]'
-ONE_VOCABULARY := --preset bow --set 'model.backbone.vocabularies=[{"region":0.35,"power":0.5}]'
-part-one-vocabulary := $(ONE_VOCABULARY)
-part-one-large-vocabulary := $(ONE_VOCABULARY) --set model.backbone.words=2048
+part-one-vocabulary := --preset bow --set 'model.backbone.vocabularies=[{"region":0.35,"power":0.5}]'
 
 results/part-%: $(RUNS)/part-%/config.json
 	$(call both-protocols,$(<D))
@@ -57,9 +53,6 @@ $(RUNS)/sparse.cla:
 	mkdir -p $(@D)
 	awk 'NR == 2 { print "PSB 1\n" $$1, $$1 } /^[a-z]/ { print "\n" $$1, 0, 1; getline; print $$1 + 0 }' \
 		$(SHREC)/SHREC13_SBR_Model.cla > $@
-
-results/distractors: $(RUNS)/part-mac/config.json
-	$(EVALUATE) $(CAMERA_GALLERY) --drawn 5 --model $(<D) --distractors $(DATA)/kenney
 
 results/conceal: install
 	$(BIN)/python -m tests.benchmarks.concealment $(SHREC)/models $(SHREC)/sketches
