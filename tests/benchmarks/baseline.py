@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import trimesh
 from PIL import Image
-from transformers import SiglipVisionModel
+from transformers import SiglipVisionModel, logging
 
 from sketchshape.models.config import SiglipConfig
 
@@ -20,6 +20,7 @@ LOAD_ONLY = (
 
 class Baseline:
     def __init__(self, call_pytorch3d, angles):
+        logging.set_verbosity_error()  # or it lists every weight of the text tower as unused
         self.model = SiglipVisionModel.from_pretrained(CONFIG.repository, revision=CONFIG.revision).eval()
         self.call_pytorch3d, self.angles = call_pytorch3d, angles
 
