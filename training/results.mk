@@ -54,6 +54,17 @@ $(RUNS)/closed/config.json: | install
 		--set cached_steps=400 --set rendered_steps=0 --set classes=8 --set model.heads.concept_share=1 \
 		--set model.heads.expert_trust=1 --set model.heads.expert_caution=0
 
+# `default`, trained further on the 14 classes that have sketches.
+tuned-anchored :=
+tuned-free := --set losses.anchor=0
+.PRECIOUS: $(RUNS)/tuned-%/config.json
+results/tuned-%: $(RUNS)/tuned-%/config.json
+	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D)
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model $(<D)
+$(RUNS)/tuned-%/config.json: | install $(RUNS)/sketched.cla
+	$(TRAIN) --init default --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
+		--up y $(tuned-$*)
+
 # The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
 # SigLIP stands in for Inception-V2, which learns too little from random weights in that time.
 # The fixed views, on which the cached steps train, are where the predicted cameras start.

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -10,12 +12,13 @@ from sketchshape.models.network import load_network
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import select_files
+from sketchshape_training.distributed import RECIPE, RUN, claim_checkpoints
 from sketchshape_training.initial import initial_network, with_vocabulary
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.tasks import TaskSampler
-from tests.samples import SMALL_PAPER
+from tests.samples import SKETCHES, SMALL_PAPER
 
 CPU = Runtime(device="cpu")
 
@@ -26,7 +29,7 @@ def begin(classes, preset, *settings, unlabelled=False, start=None):
     files, _ = select_files([classes / "sketches"], *folders, None, None, "category")
     recipe = make_recipe(preset, settings)
     corpus = prepare(files, recipe, CPU)
-    recipe = with_vocabulary(recipe, corpus.labels, ["zebra"], None)
+    recipe = with_vocabulary(recipe, corpus.labels, ["zebra"], start)
     return Optimisation(Objective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU, "cpu"))
 
 
@@ -70,6 +73,35 @@ def test_the_default_preset_learns_words_and_cameras_from_cached_descriptors(cla
 def test_a_run_can_start_from_the_shipped_weights(classes):
     network = begin(classes, "default", "rendered_steps=0", start="default").objective.network
     assert torch.equal(network.heads.sketch_adapter, load_network(find_model("default")).heads.sketch_adapter)
+
+
+def test_training_further_on_a_few_classes_keeps_what_was_known_of_others(classes):
+    files, _ = select_files([SKETCHES], None, None, [classes / "meshes"], None, None, "category")
+    corpus = prepare(files, make_recipe("default", ["drawings=0"]), CPU)
+    is_other = [not (classes / "sketches" / corpus.labels[label]).exists() for label in corpus.sketches.label]
+    others = torch.tensor(corpus.sketches.inputs[is_other]).float()
+
+    def kept(*settings):
+        optimisation = begin(classes, "default", "cached_steps=30", "rendered_steps=0", *settings, start="default")
+        heads = optimisation.objective.network.heads
+        before = heads.eval().sketch(others)[0]
+        heads.train()
+        first, *_, last = (step(optimisation, number).terms["word"] for number in range(30))
+        assert last < first
+        return (heads.eval().sketch(others)[0] * before).sum(dim=1).mean().item()
+
+    assert kept() > 0.9 > kept("losses.anchor=0")
+
+
+def test_a_run_resumes_when_its_recipe_lacks_a_setting_that_has_its_default(tmp_path):
+    claim_checkpoints(str(tmp_path), False, make_recipe("default", []))
+    (tmp_path / RUN).mkdir()
+    stored = json.loads((tmp_path / RECIPE).read_text())
+    del stored["losses"]["anchor"]
+    (tmp_path / RECIPE).write_text(json.dumps(stored))
+    claim_checkpoints(str(tmp_path), True, make_recipe("default", []))
+    with pytest.raises(InputError, match="other settings"):
+        claim_checkpoints(str(tmp_path), True, make_recipe("default", ["losses.anchor=1"]))
 
 
 @pytest.mark.parametrize(

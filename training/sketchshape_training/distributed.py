@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow.fs
 import ray
+from pydantic import ValidationError
 from ray import train
 from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
@@ -46,13 +47,14 @@ def claim_checkpoints(checkpoints: str, resume: bool, recipe: Recipe) -> None:
             raise InputError(f"{place} holds no run to resume; leave --resume out")
         if started:
             with files.open_input_stream(f"{root}/{RECIPE}") as stream:
-                if stream.read() != settings:
-                    raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
+                earlier = Recipe.model_validate_json(stream.read())  # a setting that it lacks takes its default
+            if earlier.model_dump_json(exclude=MAY_CHANGE).encode() != settings:
+                raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
         else:
             files.create_dir(root)
             with files.open_output_stream(f"{root}/{RECIPE}") as stream:
                 stream.write(settings)
-    except (OSError, pyarrow.ArrowInvalid) as error:
+    except (OSError, pyarrow.ArrowInvalid, ValidationError) as error:
         raise InputError(f"{place} cannot hold checkpoints: {error}") from None
 
 

@@ -33,6 +33,10 @@ class Step(NamedTuple):
     pictures: Tensor | None  # (pairs, 1 + N_v, side, side): each sketch, then the views rendered for it
 
 
+def _word_weights(heads: AlignedHeads) -> list[Tensor]:
+    return [heads.sketch_adapter, heads.shape_adapter, *heads.expert.parameters()]
+
+
 class Objective(nn.Module):
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
         super().__init__()
@@ -53,7 +57,10 @@ class Objective(nn.Module):
             self.backbones.append(load_siglip(checkpoint, config.backbone.size).to(device))
         words = {word: n for n, word in enumerate(getattr(config.heads, "words", ()))}
         self.word_of = np.array([*(words.get(as_word(label), NONE) for label in corpus.labels), NONE])
+        self.anchors: list[Tensor] = []
         if isinstance(network.heads, AlignedHeads):
+            if network.heads.sketch_adapter.any():  # it has been trained before
+                self.anchors = [weights.detach().to(device, copy=True) for weights in _word_weights(network.heads)]
             network.heads.grid.projection.requires_grad_(True)
             # Without labelled shapes, renders stay where SigLIP puts them.
             network.heads.shape_adapter.requires_grad_(bool((self.word_of[corpus.shapes.label] != NONE).any()))
@@ -105,6 +112,9 @@ class Objective(nn.Module):
             aligned = heads.aligned_shape(views, is_shaded.float())
             terms.append(functional.cross_entropy(WORD_SHARPNESS["shape"] * aligned @ heads.words.T, words))
         found = {"word": torch.stack(terms).sum()} if terms else {}
+        if self.anchors:  # a few classes would otherwise wipe out what the heads know of all others
+            moves = [now - first for now, first in zip(_word_weights(heads), self.anchors, strict=True)]
+            return found | {"anchor": torch.stack([move.square().sum() for move in moves]).sum()}
         return found | {"adapter": heads.sketch_adapter.square().sum()}
 
     def _task_terms(self, task: Task, rendered: bool) -> tuple[dict[str, Tensor], Tensor | None]:

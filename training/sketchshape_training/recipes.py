@@ -37,6 +37,7 @@ class Losses(Section):
     spread: NonNegativeFloat = 0.1  # keeps cameras apart
     word: NonNegativeFloat = 0  # labelled sketches and shapes towards their words
     adapter: NonNegativeFloat = 0  # keeps the sketch adapter near the identity
+    anchor: NonNegativeFloat = 0.1  # in its place, keeps trained adapters and their expert near where they start
     instance: NonNegativeFloat = 0  # a drawing towards the best view of its own shape
     camera: NonNegativeFloat = 0  # predicted cameras towards those that drawings were made from
     semantic_margin: NonNegativeFloat = 0.5  # the paper gives no margins
