@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser test test-faults lint bench bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser setup test test-slow test-installs lint bench bench-index bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -42,11 +42,18 @@ browser: install
 		then apt-get update -qq && apt-get install -y -qq chromium > /dev/null; \
 		else $(BIN)/playwright install chromium; fi
 
-test: lint browser
-	$(BIN)/pytest
+setup: browser
+	$(BIN)/python -m tests.prepare
 
-test-faults: install
-	$(BIN)/pytest tests/faults -m ""
+test: lint setup
+	$(BIN)/pytest -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest -m slow
+
+test-installs:
+	$(PYTHON) -m tests.installs newest
+	$(PYTHON) -m tests.installs lowest
 
 # On SHREC'13 if it is there, and otherwise on the examples.
 HAS_SHREC := $(wildcard $(DATA)/shrec13)
@@ -57,6 +64,9 @@ bench: install
 	rm -rf $(BENCH_LIBRARY)
 	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
 		--every $(if $(HAS_SHREC),50,10)
+
+bench-index: install
+	$(BIN)/python -m tests.benchmarks.index
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)

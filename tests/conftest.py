@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -7,8 +8,14 @@ from hypothesis import settings
 import sketchshape
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.stores import start_stores
-from tests.samples import MODELS, write_quick_model
+from tests.samples import MODELS, TINY_MODEL, write_two_view_model
 from tests.stack import running_stack
+
+# One of each kind that an example sketch shows, and enough chairs to fill half a page.
+GALLERY = (
+    *("chair_antique", "chair_arms", "chair_oak", "chair_plastic", "chair_stacking", "bed_wooden", "cup_coffee"),
+    *("lamp_shade", "table_round", "umbrella_open", "guitar_electric", "horse_standing", "piano_grand"),
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,23 +37,33 @@ for variable in (
 
 
 @pytest.fixture(scope="session")
-def quick_model(tmp_path_factory):
-    return write_quick_model(tmp_path_factory.mktemp("models") / "quick")
+def two_view_model(tmp_path_factory):
+    return write_two_view_model(tmp_path_factory.mktemp("two-views"))
 
 
-@pytest.fixture(scope="session")
-def gallery_folder(tmp_path_factory):
-    """A library of all the example models, made with the default model. Tests only read it."""
-    folder = tmp_path_factory.mktemp("gallery") / "library"
+def make_library(folder, meshes):
     with sketchshape.open(folder) as library:
-        assert {result.status for result in library.add(MODELS)} == {"added"}
+        assert {result.status for result in library.add(meshes)} == {"added"}
     return folder
 
 
 @pytest.fixture(scope="session")
+def gallery_folder(tmp_path_factory):
+    """A library of some example models, made with the default model. Tests only read it."""
+    return make_library(tmp_path_factory.mktemp("gallery"), [MODELS / f"{name}.glb" for name in GALLERY])
+
+
+@pytest.fixture(scope="session")
 def gallery(gallery_folder):
-    with sketchshape.open(gallery_folder) as library:
-        yield library
+    return sketchshape.open(gallery_folder)
+
+
+@pytest.fixture(scope="session")
+def whole_gallery(gallery_folder, tmp_path_factory):
+    """As `gallery`, with all the example models. It is for slow tests."""
+    folder = tmp_path_factory.mktemp("whole-gallery")
+    shutil.copytree(gallery_folder, folder, dirs_exist_ok=True)
+    return sketchshape.open(make_library(folder, [path for path in MODELS.iterdir() if path.stem not in GALLERY]))
 
 
 @pytest.fixture(scope="session")
@@ -69,13 +86,21 @@ def stores(store_servers):
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("stack"), takeover_seconds=6, max_upload_bytes=12 << 20) as running:
+    """The one stack that all tests share. It is quick to give up on the dead."""
+    limits = {"takeover_seconds": 4, "max_attempts": 3, "max_upload_bytes": 12 << 20}
+    with running_stack(tmp_path_factory.mktemp("stack"), model=TINY_MODEL, **limits) as running:
         yield running
 
 
 @pytest.fixture
 def served(stack):
-    """The stack's library, empty."""
-    with stack.connect() as library:
-        library.remove([entry.id for entry in library.list()])
+    """The stack's library, empty, with the tiny model."""
+    with stack.emptied(TINY_MODEL) as library:
+        yield library
+
+
+@pytest.fixture
+def served_default(stack):
+    """As `served`, with the default model."""
+    with stack.emptied("default") as library:
         yield library

@@ -12,7 +12,7 @@ from tests.stack import family, kill
 
 @contextmanager
 def ray_node(environment, address=None, **resources):
-    """A head, or a node that joins one; `environment` must be as `isolate_ray` leaves it. It ends as by kill -9."""
+    """A head, or a node that joins one; `environment` must be as within `isolated_ray`. It ends as by kill -9."""
     command = [sys.executable, "-m", "tests.ray_node", address or "", json.dumps(resources)]
     with subprocess.Popen(command, env=environment, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -2,21 +2,38 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
 
 from sketchshape.geometry.files import parse_mesh, read_mesh_file
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import SHIPPED
+from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.renderer import MeshRenderer
 
 ROOT = Path(__file__).parents[1]
 MODELS, SKETCHES = ROOT / "examples/models", ROOT / "examples/sketches"
-COMMAND = [sys.executable, "-m", "sketchshape_services.cli.main"]
+# The paper's model at a toy size, for tests in which the model is not what is tested. It reads no words.
+TINY_MODEL = ROOT / "tests/released/format1/model"
+TWO_AZIMUTHS = {200, 250}
+RENDERER = MeshRenderer.create(Appearance(), "numba")
+
+
+def one_quick(first, *others):
+    """Cases for `parametrize`, of which all but the first are left to `make test-slow`."""
+    values = (case if isinstance(case, tuple) else (case,) for case in others)
+    return [first, *(pytest.param(*each, marks=pytest.mark.slow) for each in values)]
 
 
 def example_mesh(name):
     return normalise(parse_mesh(read_mesh_file(MODELS / f"{name}.glb")))
+
+
+def example_view(name, azimuth, elevation, style="shaded"):
+    return Image.fromarray(RENDERER.pictures(example_mesh(name), np.array([[azimuth, elevation]]), style, 256)[0])
 
 
 def copy_examples(folder, *names):
@@ -31,22 +48,22 @@ def write_wedge(path, height=1.0):
     return path
 
 
-def write_quick_model(folder, azimuths=(30, 120), **sections):
-    """The untrained model with only a few line views, for tests that add many shapes."""
-    shutil.copytree(SHIPPED / "untrained", folder)
+def wedges(folder, count):
+    return [write_wedge(folder / f"{n:03}.obj", height=1 + n / 8) for n in range(count)]
+
+
+def write_model(folder, base=TINY_MODEL, **sections):
+    """A copy of a model's folder, with some sections of its config replaced."""
+    shutil.copytree(base, folder, dirs_exist_ok=True)
     config = json.loads((folder / "config.json").read_text()) | sections
-    config["views"] = [{"azimuth": azimuth, "elevation": 20, "style": "lines"} for azimuth in azimuths]
     (folder / "config.json").write_text(json.dumps(config))
     return folder
 
 
-def run(*arguments, **options):
-    """The command line, in a process of its own."""
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
-
-
-def json_lines(text):
-    return [json.loads(line) for line in text.splitlines()]
+def write_two_view_model(folder, **sections):
+    """The untrained model with only the line views at `TWO_AZIMUTHS`, which the tiny model lacks. It has no viewer."""
+    views = [{"azimuth": azimuth, "elevation": 20, "style": "lines"} for azimuth in sorted(TWO_AZIMUTHS)]
+    return write_model(folder, SHIPPED / "untrained", views=views, **sections)
 
 
 # The paper preset at a size that takes a step in a tenth of a second.

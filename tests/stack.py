@@ -12,9 +12,13 @@ from pathlib import Path
 import psutil
 
 import sketchshape
+from sketchshape.models.folder import find_model
+from sketchshape.remote.connection import Connection
+from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.ports import free_port
 from sketchshape_services.stack.folder import DataFolder
-from tests.samples import COMMAND, ROOT
+from tests.commands import COMMAND
+from tests.samples import ROOT
 
 KEY = "a key for the tests, with every scope"
 
@@ -87,6 +91,15 @@ class Stack:
     def connect(self, key=KEY, **options):
         return sketchshape.connect(self.address, api_key=key, **options)
 
+    def emptied(self, model):
+        """Its library, with no entries and that model."""
+        library = self.connect()
+        library.remove([entry.id for entry in library.list()])
+        live = Connection(self.address, KEY, 30).call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
+        if live != find_model(model).fingerprint:
+            library.reindex(model)
+        return library
+
     def key(self, name):
         return json.loads((self.data / "keys.json").read_text())[name]["key"]
 
@@ -119,7 +132,6 @@ class Stack:
 
 @contextmanager
 def running_stack(folder, wrapper=(), **settings):
-    subprocess.run([*COMMAND, "warm"], check=True)  # or the stack itself would call the model hub
     stack = Stack(folder, wrapper, settings)
     try:
         stack.start()

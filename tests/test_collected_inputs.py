@@ -1,6 +1,7 @@
 """A collection of files as people save them, which is not part of this repository.
 
-SKETCHSHAPE_TEST_INPUTS names its folder, whose expected.csv says what must become of each file.
+SKETCHSHAPE_TEST_INPUTS names its folder, if that is not `shared/inputs` beside the repository. Its expected.csv says
+what must become of each file.
 """
 
 import csv
@@ -12,25 +13,26 @@ import pytest
 
 from sketchshape import InputError
 from sketchshape.geometry.files import parse_mesh, read_mesh_file
+from tests.samples import ROOT
 
-if "SKETCHSHAPE_TEST_INPUTS" not in os.environ:
-    pytest.skip("SKETCHSHAPE_TEST_INPUTS is not set", allow_module_level=True)
+FOLDER = Path(os.environ.get("SKETCHSHAPE_TEST_INPUTS", ROOT.parent / "shared/inputs"))
+if not FOLDER.is_dir():
+    pytest.skip("there is no folder of collected inputs", allow_module_level=True)
 
-FOLDER = Path(os.environ["SKETCHSHAPE_TEST_INPUTS"])
 ROWS = list(csv.DictReader((FOLDER / "expected.csv").read_text().splitlines()))
 
 
-def shared_hits(first, second):
-    return len({hit.id for hit in first} & {hit.id for hit in second})
+def each(kind, expect=None):
+    rows = [row for row in ROWS if row["kind"] == kind and expect in (None, row["expect"])]
+    return pytest.mark.parametrize("row", rows, ids=lambda row: row["file"])
 
 
-@pytest.fixture(scope="module")
-def like_the_reference(gallery):
-    return gallery.search(like=FOLDER / "meshes/reference.obj")
+def shared_hits(library, first, second):
+    return len({hit.id for hit in library.search(first)} & {hit.id for hit in library.search(second)})
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if row["kind"] == "mesh"], ids=lambda row: row["file"])
-def test_a_mesh_loads_right_or_is_refused_by_name(row, gallery, like_the_reference):
+@each("mesh")
+def test_a_mesh_loads_right_or_is_refused_by_name(row):
     path = FOLDER / row["file"]
     try:
         mesh = parse_mesh(read_mesh_file(path))
@@ -43,16 +45,35 @@ def test_a_mesh_loads_right_or_is_refused_by_name(row, gallery, like_the_referen
         a, b, c = mesh.vertices[mesh.faces.T]
         area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
         assert area / (np.ptp(mesh.vertices, axis=0) ** 2).sum() == pytest.approx(float(expected), 0.01)
-    if row["expect"] == "same-as-reference":
-        scores = [hit.score for hit in gallery.search(like=path)]
-        assert scores == pytest.approx([hit.score for hit in like_the_reference], abs=0.03)
 
 
-@pytest.mark.parametrize("row", [row for row in ROWS if row["kind"] == "sketch"], ids=lambda row: row["file"])
-def test_a_sketch_finds_what_its_reference_does_or_is_refused_by_name(row, gallery):
+@each("sketch", "refused")
+def test_a_bad_sketch_is_refused_by_name(row, gallery):
     path = FOLDER / row["file"]
-    if row["expect"] == "refused":
-        with pytest.raises(InputError, match=path.name):
-            gallery.search(path)
-    else:
-        assert shared_hits(gallery.search(path), gallery.search(FOLDER / "sketches/reference.png")) >= 7
+    with pytest.raises(InputError, match=path.name):
+        gallery.search(path)
+
+
+@each("sketch", "same-as-reference")
+def test_a_sketch_finds_first_what_its_reference_does(row, gallery):
+    [reference] = gallery.search(FOLDER / "sketches/reference.png", top_k=1)
+    kind = reference.name.partition("_")[0]
+    assert gallery.search(FOLDER / row["file"])[0].name.startswith(kind)
+
+
+@pytest.fixture(scope="module")
+def like_the_reference(whole_gallery):
+    return whole_gallery.search(like=FOLDER / "meshes/reference.obj")
+
+
+@pytest.mark.slow
+@each("mesh", "same-as-reference")
+def test_a_mesh_scores_as_its_reference_does(row, whole_gallery, like_the_reference):
+    scores = [hit.score for hit in whole_gallery.search(like=FOLDER / row["file"])]
+    assert scores == pytest.approx([hit.score for hit in like_the_reference], abs=0.03)
+
+
+@pytest.mark.slow
+@each("sketch", "same-as-reference")
+def test_a_sketch_shares_most_hits_with_its_reference(row, whole_gallery):
+    assert shared_hits(whole_gallery, FOLDER / row["file"], FOLDER / "sketches/reference.png") >= 7

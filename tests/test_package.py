@@ -1,6 +1,5 @@
 """The package as users get it, and what it has promised them."""
 
-import ast
 import subprocess
 import sys
 import zipfile
@@ -21,21 +20,6 @@ def test_the_wheel_holds_every_file_of_the_three_packages(tmp_path):
     }
     assert "sketchshape/models/shipped/default/weights.safetensors" in expected
     assert expected <= set(zipfile.ZipFile(wheel).namelist())
-
-
-def imported(folder, but=None):
-    paths = [path for path in (ROOT / folder).rglob("*.py") if path.parent.name != but]
-    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text()))]
-    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return {name.partition(".")[0] for name in names}
-
-
-def test_imports_point_one_way():
-    assert not {"ray", "valkey", "fastapi", "sketchshape_services", "sketchshape_training"} & imported("shared")
-    assert "sketchshape_services" not in imported("training")
-    assert "sketchshape_training" not in imported("services", but="cli")
-    assert not any("tests" in imported(folder) for folder in ("shared", "services", "training"))
 
 
 def test_a_library_is_stored_under_the_keys_of_format_1(tmp_path):

@@ -1,4 +1,5 @@
-# The rows of docs/results.md: `make results/NAME` prints one, training its model first if it needs one.
+# The rows of docs/results.md and docs/experiments.md.
+# `make results/NAME` prints one, training its model first if it needs one.
 
 SHREC := $(DATA)/shrec13
 CLASS_MAP := $(DATA)/quickdraw/shrec13_classes.csv
@@ -18,7 +19,7 @@ results/untrained-quickdraw: install
 results/open-419: install
 	$(EVALUATE) $(GALLERY) $(THE_419)
 results/refined-419: install
-	$(EVALUATE) $(GALLERY) $(THE_419) --mode both $(NO_EXPANSION)
+	$(EVALUATE) $(GALLERY) $(THE_419) --mode both
 results/open-quickdraw: install
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW)
 results/text: install
@@ -26,9 +27,9 @@ results/text: install
 results/like: install
 	$(EVALUATE) $(GALLERY) --like
 results/up-auto results/up-z results/up-random: UP := auto
-results/up-y results/up-auto results/up-z results/up-random: results/up-%: install
-	$(EVALUATE) $(GALLERY) $(if $(filter y auto,$*),,--turn $*) $(THE_419) $(NO_EXPANSION)
-	$(EVALUATE) $(GALLERY) $(if $(filter y auto,$*),,--turn $*) $(QUICK_DRAW) $(NO_EXPANSION)
+results/up-auto results/up-z results/up-random: results/up-%: install
+	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(THE_419)
+	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(QUICK_DRAW)
 results/instance: install
 	$(EVALUATE) $(CAMERAS) --queries $(DATA)/cameras/sketches
 results/viewer: install
@@ -97,6 +98,3 @@ $(RUNS)/sketched.cla:
 	awk -v sketched=" $(notdir $(wildcard $(SHREC)/sketches/*)) " \
 		'/^[a-z]/ { wanted = index(sketched, " " $$1 " "); if (wanted) { classes++; shapes += $$3 } } \
 		wanted { text = text "\n" $$0 } END { print "PSB 1\n" classes, shapes text }' $(SHREC)/SHREC13_SBR_Model.cla > $@
-
-results/encoders: install
-	$(BIN)/python -m tests.benchmarks.encoders $(SHREC) $(DATA)/quickdraw

@@ -1,4 +1,4 @@
-# The rows of docs/results.md for the thesis's methods. It follows results.mk, whose variables it uses.
+# The rows of docs/experiments.md for the thesis's methods. It follows results.mk, whose variables it uses.
 
 QMUL = --gallery $(DATA)/qmul/$*/$(1)/images --queries $(DATA)/qmul/$*/$(1)/sketches
 results/qmul-shoes results/qmul-chairs: results/qmul-%: $(RUNS)/qmul-%/config.json

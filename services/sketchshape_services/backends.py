@@ -3,18 +3,20 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import grpc
 import valkey
 
 from sketchshape.errors import InputError, UnavailableError
+from sketchshape.generations import live_model
+from sketchshape.index.interface import IndexLayout
+from sketchshape.index.milvus import MilvusIndex
 from sketchshape.models.folder import Model
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.lite import FEW_PINGS
 from sketchshape.storage.s3 import S3Store
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
@@ -22,13 +24,16 @@ from sketchshape_services.telemetry import timed
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
-T = TypeVar("T")
 PATIENCE_SECONDS = 5
+# pymilvus pings every ten seconds, and Milvus Lite hangs up on a client that pings more often than this.
+FEW_PINGS = {"grpc.keepalive_time_ms": 300_000, "grpc.keepalive_permit_without_calls": False}
 
 log = logging.getLogger("sketchshape")
 
 
 class Backends:
+    """Clients of the bucket, Valkey and Milvus. One bucket is one library."""
+
     def __init__(self, settings: ServiceSettings) -> None:
         if not (settings.s3_url and settings.valkey_url and settings.milvus_url):
             raise InputError("set SKETCHSHAPE_S3_URL, SKETCHSHAPE_VALKEY_URL and SKETCHSHAPE_MILVUS_URL")
@@ -44,8 +49,12 @@ class Backends:
         )
         self.milvus = MilvusServer(settings.milvus_url, settings.milvus_token.get_secret_value())
 
+    def make_index(self, catalog: Catalog, generation: str, layout: IndexLayout) -> MilvusIndex:
+        library, large = self.settings.s3_bucket, self.settings.milvus_index
+        return MilvusIndex(catalog, generation, layout, self.milvus.connected, library, large)
+
     def live_model(self) -> Model:
-        if model := self.catalog.live_model():
+        if model := live_model(self.catalog):
             return model
         raise UnavailableError("the service is starting; try again later")
 
@@ -70,14 +79,15 @@ class MilvusServer:
         logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it logs each error that it also raises
         return MilvusClient(self.url, token=self.token, timeout=PATIENCE_SECONDS, grpc_options=FEW_PINGS)
 
-    def run(self, work: Callable[["MilvusClient"], T]) -> T:
+    @contextmanager
+    def connected(self) -> Iterator["MilvusClient"]:
         from pymilvus import MilvusException
 
         try:
             with self._connecting:
                 client = self._client
             with timed("index"):
-                return work(client)
+                yield client
         except (MilvusException, grpc.RpcError) as error:
             raise UnavailableError("the vector index is not available; try again later") from error
 

@@ -43,7 +43,7 @@ applications:
       - name: ingest_worker
         num_replicas: 1
         graceful_shutdown_wait_loop_s: 0.5
-        user_config: {niceness: 10}
+        user_config: {max_batch_size: 1, niceness: 10}
         ray_actor_options: {num_cpus: 0.05}
       - name: index_writer
         num_replicas: 1

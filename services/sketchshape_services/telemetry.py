@@ -57,11 +57,14 @@ def tracing(request_id: str, path: str | None = None) -> Iterator[Trace]:
 
 @contextmanager
 def timed(stage: str) -> Iterator[None]:
-    start = time.perf_counter()
+    """Time that other stages take meanwhile is theirs alone."""
+    seconds = current_trace().seconds
+    start, counted = time.perf_counter(), sum(seconds.values())
     try:
         yield
     finally:
-        current_trace().seconds[stage] += time.perf_counter() - start
+        of_others = sum(seconds.values()) - counted
+        seconds[stage] += time.perf_counter() - start - of_others
 
 
 class JsonLines(logging.Formatter):

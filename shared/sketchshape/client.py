@@ -1,15 +1,15 @@
 """A library on a server."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from sketchshape.errors import LibraryError
+from sketchshape.generations import live_model
 from sketchshape.geometry.files import MeshFile
 from sketchshape.library import Library, PathLike
 from sketchshape.models.folder import Model, find_model
@@ -17,17 +17,16 @@ from sketchshape.queries import Query, Viewpoint
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.destination import RemoteDestination
-from sketchshape.results import AddResult, Hit, Progress
+from sketchshape.results import Hit, Progress
 from sketchshape.sketches.normal import Picture
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
 from sketchshape.v1 import library_pb2 as pb
 
-T = TypeVar("T")
-FILES_AT_ONCE = 8  # uploaded or awaited
-
 
 class RemoteLibrary(Library):
+    """Each operation is a call to a gateway, and each change a job that is awaited."""
+
     def __init__(self, connection: Connection, follows_links: bool = True) -> None:
         self._follows_links = follows_links
         self._connection, self._remote = connection, RemoteDestination(connection)
@@ -41,20 +40,13 @@ class RemoteLibrary(Library):
     def close(self) -> None:
         self._connection.channel.close()
 
-    def _each(self, work: Callable[[T], AddResult], items: Sequence[T]) -> Iterator[AddResult]:
-        pool = ThreadPoolExecutor(FILES_AT_ONCE)
-        try:
-            yield from pool.map(work, items)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
     @contextmanager
     def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[RemoteDestination]:
         if like:
             is_empty = not self._connection.call("ListEntries", pb.ListEntriesRequest(page_size=1)).entries
             served = self._connection.call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
             if is_empty and served != like.generation():
-                self._reindex(like.live_model(), None)
+                self._reindex(live_model(like), None)
         yield self._remote
 
     def _reindex(self, model: Model | None, progress: Progress | None) -> None:

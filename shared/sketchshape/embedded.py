@@ -1,4 +1,4 @@
-"""The embedded library: a folder store and Milvus Lite, used from this process."""
+"""The embedded library: a folder store and a matrix index, used from this process."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,48 +8,51 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
+from sketchshape.engine import Engine
 from sketchshape.errors import BusyError, LibraryError
+from sketchshape.generations import live_model
 from sketchshape.geometry.files import MeshFile
+from sketchshape.index.matrix import MatrixIndex
 from sketchshape.library import Library, PathLike
-from sketchshape.models.backbone import BackboneLoader, load_siglip_backbone
+from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model, find_model
 from sketchshape.options import Runtime
 from sketchshape.queries import Query, Viewpoint
 from sketchshape.results import Hit, Progress
-from sketchshape.retrieval.engine import Engine
-from sketchshape.retrieval.local import local_pipeline
 from sketchshape.sketches.normal import Picture
+from sketchshape.stages.local import local_pipeline
 from sketchshape.storage.archive import write_archive
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore
 from sketchshape.storage.layout import Record
-from sketchshape.storage.lite import SharedMilvusLite
-from sketchshape.storage.writer import Writer
+from sketchshape.writing.writer import Writer
 
 INDEX, LOCKS = "index", "locks"
 
 
 class EmbeddedLibrary(Library):
+    """A library in a folder. Processes search it side by side, and take turns to change it."""
+
     def __init__(
         self,
         path: Path,
         model: PathLike | None,
         runtime: Runtime,
         wait: float,
-        load_backbone: BackboneLoader = load_siglip_backbone,
+        load_frozen: FrozenLoader = load_frozen_backbone,
     ) -> None:
         self._path, self._wait = path, wait
         self._store = FolderStore(path)
         self._catalog = Catalog(self._store, path)
-        self._milvus = SharedMilvusLite(path / INDEX, path / LOCKS, wait)
-        pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_backbone=load_backbone)
-        self.engine = Engine(self._catalog, self._milvus, pipeline, follows_log=True)
+        index = partial(MatrixIndex, root=path / INDEX, lock=path / LOCKS / "matrix", wait=wait)
+        pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_frozen=load_frozen)
+        self.engine = Engine(self._catalog, index, pipeline, follows_log=True)
         self._chosen = None if model is None else find_model(model)
         self._check_folder()
         self._model()
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
-        with self._alone(create=False):
+        with self._as_only_writer(create=False):
             self.engine.reindex(self._model() if model is None else find_model(model), progress)
             self._chosen = None
 
@@ -57,21 +60,21 @@ class EmbeddedLibrary(Library):
         return len(self._catalog.slots())
 
     def close(self) -> None:
-        self._milvus.close()
+        """It holds no lock or connection between calls."""
 
     @contextmanager
     def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[Writer]:
         if not changing:
             yield self.engine.writer(self._model())
             return
-        with self._alone(create=True):
+        with self._as_only_writer(create=True):
             yield self.engine.writer(self._model(like))
 
     def _takes_photos(self) -> bool:
         return self._model().config.takes_photos
 
     def _export(self, stream: BinaryIO) -> None:
-        with self._alone(create=False):
+        with self._as_only_writer(create=False):
             write_archive(self._catalog, self._model().fingerprint, stream)
 
     def _find(self, id: str) -> Record:
@@ -90,8 +93,8 @@ class EmbeddedLibrary(Library):
 
     def _model(self, like: Catalog | None = None) -> Model:
         """The library's own model, or else the one that it will be made with."""
-        if (own := self._catalog.live_model()) is None:
-            return self._chosen or (like and like.live_model()) or find_model("default")
+        if (own := live_model(self._catalog)) is None:
+            return self._chosen or (like and live_model(like)) or find_model("default")
         if self._chosen and self._chosen.fingerprint != own.fingerprint:
             raise LibraryError(
                 f"{self._path} was made with another model ({own.config.name}); leave the model out, "
@@ -117,8 +120,7 @@ class EmbeddedLibrary(Library):
             pass  # the change is under way, not abandoned
 
     @contextmanager
-    def _alone(self, create: bool) -> Iterator[None]:
-        """Be the one writer."""
+    def _as_only_writer(self, create: bool) -> Iterator[None]:
         if not create and self._catalog.generation() is None:
             raise LibraryError(f"{self._path} holds no library yet; add some meshes first")
         try:

@@ -3,14 +3,15 @@
 import builtins
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO, Literal, Self, TypeVar
+from typing import BinaryIO, Literal, Self
 
 from PIL import Image
 
 from sketchshape import limits
+from sketchshape.atomic import replacing
 from sketchshape.errors import InputError, NotFoundError
 from sketchshape.geometry.files import MeshFile, gather_mesh_file, read_mesh_file
 from sketchshape.geometry.mesh import Axis
@@ -20,15 +21,15 @@ from sketchshape.results import AddResult, Entry, Hit, Progress
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
 from sketchshape.sketches.reading import Drawing, Sketch, read_sketch
-from sketchshape.sources import find_sources
 from sketchshape.storage.archive import check_record, read_archive
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import replacing
 from sketchshape.storage.layout import Record
-from sketchshape.syncing import AddRequest, Destination, DryRun, copy_record, prune_folders, sync_file
+from sketchshape.writing.destination import Destination, DryRun, put
+from sketchshape.writing.drafts import Draft
+from sketchshape.writing.sources import find_sources
+from sketchshape.writing.syncing import AddRequest, copy_records, prune_folders, sync_files
 
 PathLike = str | os.PathLike[str]
-T = TypeVar("T")
 
 
 class Library(ABC):
@@ -73,9 +74,10 @@ class Library(ABC):
         sources = find_sources(places, photos)
         with self._destination(changing=not dry_run) as real:
             target = DryRun(real) if dry_run else real
-            results = self._each(lambda source: sync_file(target, source, request), sources)
-            done = _collect(results, len(sources), on_result, progress)
-            return done + _collect(prune_folders(target, places) if prune else [], 0, on_result, None)
+            done = _collect(sync_files(target, sources, request), len(sources), on_result, progress)
+            if prune:
+                done += _collect(prune_folders(target, places), 0, on_result, None)
+            return done
 
     def upload(
         self,
@@ -94,12 +96,20 @@ class Library(ABC):
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
         file = gather_mesh_file(PureWindowsPath(name).name, data, side_files or {}, self._takes_photos())
-        labels = limits.check_tags(tags), limits.check_metadata(metadata or {})
-        entry_id, axis = file.digest[:16] if id is None else id, None if up == "auto" else up
-        entry = Entry(entry_id, name, "", file.digest, *labels, None, axis)
-        check_record(record := Record(entry, (file.name, *sorted(file.side_files)), (), linked=False))
+        entry = Entry(
+            id=file.digest[:16] if id is None else id,
+            name=name,
+            source="",
+            digest=file.digest,
+            tags=limits.check_tags(tags),
+            metadata=limits.check_metadata(metadata or {}),
+            triangles=None,
+            up=None if up == "auto" else up,
+        )
+        record = Record(entry, (file.name, *sorted(file.side_files)), (), linked=False)
+        check_record(record)
         with self._destination(changing=True) as destination:
-            return destination.put(record, file).entry
+            return put(destination, Draft(record, file)).entry
 
     def search(
         self,
@@ -172,12 +182,13 @@ class Library(ABC):
                 record = record.with_entry(tags=limits.check_tags(tags))
             if metadata is not None:
                 record = record.with_entry(metadata=limits.check_metadata(metadata))
-            return destination.put(record, None).entry
+            return put(destination, Draft(record)).entry
 
     def remove(self, ids: str | Iterable[str]) -> None:
         """Remove entries. If one of the ids is unknown, nothing is removed."""
+        ids = [ids] if isinstance(ids, str) else ids
         with self._destination(changing=True) as destination:
-            if known := [self._find(id).entry.id for id in ([ids] if isinstance(ids, str) else ids)]:
+            if known := [self._find(id).entry.id for id in ids]:
                 destination.delete(known)
 
     def view(
@@ -219,8 +230,7 @@ class Library(ABC):
         """
         with read_archive(Path(file)) as archive, self._destination(changing=True, like=archive) as target:
             records = builtins.list(archive.records())
-            results = self._each(lambda record: copy_record(target, record, archive), records)
-            return _collect(results, len(records), on_result, progress)
+            return _collect(copy_records(target, records, archive), len(records), on_result, progress)
 
     def export(self, file: PathLike) -> int:
         """Write the whole library, model and features included, to one zip file. Returns the entry count."""
@@ -248,9 +258,6 @@ class Library(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _each(self, work: Callable[[T], AddResult], items: Sequence[T]) -> Iterator[AddResult]:
-        return map(work, items)
 
     @abstractmethod
     def _destination(self, changing: bool, like: Catalog | None = None) -> AbstractContextManager[Destination]:

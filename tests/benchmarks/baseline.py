@@ -9,7 +9,7 @@ import trimesh
 from PIL import Image
 from transformers import SiglipVisionModel, logging
 
-from sketchshape.models.config import SiglipConfig
+from sketchshape.models.backbones.siglip import SiglipConfig
 
 CONFIG = SiglipConfig()
 LOAD_ONLY = (

@@ -13,7 +13,7 @@ from sketchshape.models.folder import find_model
 from sketchshape.sketches.reading import Drawing, read_sketch
 from sketchshape_services.settings import Settings
 from sketchshape_training.data.folders import find_shapes, find_sketches
-from sketchshape_training.evaluation.gallery import open_gallery, with_search_settings
+from sketchshape_training.evaluation.gallery import open_gallery
 
 CARRIER = cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
 SCALED = 300
@@ -32,7 +32,7 @@ def saved(image):
 
 
 def main(meshes, sketches):
-    model, runtime = with_search_settings(find_model("default"), ["expansion_neighbours=0"]), Settings().runtime
+    model, runtime = find_model("default"), Settings().runtime
     one_a_class = {item.label: item.path for item in reversed(find_sketches(sketches, split="test"))}
     chosen = sorted(one_a_class.items())[::2]
     with open_gallery(find_shapes(meshes), model, runtime, "y") as gallery:

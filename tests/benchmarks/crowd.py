@@ -1,12 +1,11 @@
-"""A library of any size, of perturbed real features. They go straight into Milvus, beside the real meshes."""
+"""A library of any size, of perturbed real features. Its entries share the real meshes."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from sketchshape.index.interface import BATCH
 from sketchshape.retrieval.reranking import unit
-from sketchshape.storage.index import BATCH
-from sketchshape.storage.rows import to_row
 
 NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
 
@@ -21,15 +20,16 @@ class Crowd:
         self.near = np.argsort(-semantic @ semantic.T, axis=1)[:, 1 : NEIGHBOURS + 1]
         self.random, self.vectors = np.random.default_rng(0), []
 
-    def grow(self, milvus, collection, size):
+    def grow(self, size):
+        """The new members' records and features, in batches."""
         while len(self.vectors) < size:
-            milvus.upsert(collection, [self._row() for _ in range(min(BATCH, size - len(self.vectors)))])
+            yield [self._member() for _ in range(min(BATCH, size - len(self.vectors)))]
 
     def nearest(self, queries, count):
         """The ids that an exact search finds."""
         return [set(map(str, np.argsort(-row)[:count])) for row in queries @ np.stack(self.vectors).T]
 
-    def _row(self):
+    def _member(self):
         number = len(self.vectors)
         place, share = number % len(self.real), self.random.uniform(0, MOST_BLEND)
         own, other = self.real[place], self.real[self.random.choice(self.near[place])]
@@ -44,4 +44,4 @@ class Crowd:
             view_specific=blend(own.view_specific, other.view_specific),
         )
         self.vectors.append(features.semantic)
-        return to_row(self.records[place].with_entry(id=str(number)), features)
+        return self.records[place].with_entry(id=str(number)), features

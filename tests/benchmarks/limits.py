@@ -15,8 +15,9 @@ from PIL import Image
 from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import Mesh
 from tests.benchmarks.speed import run_process
+from tests.commands import COMMAND
 from tests.geometry.test_formats import draco_glb, threemf
-from tests.samples import COMMAND, write_wedge
+from tests.samples import write_wedge
 
 CAP = 2 * 10**9
 

@@ -16,10 +16,12 @@ import numpy as np
 import psutil
 
 import sketchshape
+from sketchshape.engine import Engine
+from sketchshape.index.milvus_rows import entry_fields
+from sketchshape.index.rows import Row
 from sketchshape.queries import Query
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import from_query
-from sketchshape.retrieval.engine import Engine
 from sketchshape.sketches.reading import Drawing
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
@@ -143,16 +145,18 @@ def main(options, scratch, exits):
     pictures = [pictures[n] for n in np.random.default_rng(0).permutation(len(pictures))]
     queries = library.engine.live().pipeline.encoder.encode(np.stack(pictures[:RECALL_QUERIES])).semantic
     stack, backends = serve_real_meshes(library, scratch, exits, options.index)
-    live = Engine(backends.catalog, backends.milvus, library.engine.make_pipeline, follows_log=False).live()
+    live = Engine(backends.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False).live()
     crowd, caller = Crowd(library.engine.catalog), Caller(stack, pictures)
     milvus, shortlist = milvus_process(stack), live.pipeline.model.config.search.shortlist
 
     for size in options.sizes:
-        backends.milvus.run(partial(crowd.grow, collection=live.index.collection, size=size))
+        with backends.milvus.connected() as client:  # straight into Milvus, as the bucket would take hours
+            for batch in crowd.grow(size):
+                client.upsert(live.index.entries, [entry_fields(r.slot, Row.of(r, features)) for r, features in batch])
         # Any change makes the index writer flush the rows, and choose an index for their number.
         caller.connection.finish(caller.connection.call("DeleteEntry", pb.DeleteEntryRequest(id="absent")).job)
         eventually(lambda: milvus.cpu_percent(2) < 10, 1200)
-        found = [backends.milvus.run(lambda m, q=q: live.index.nearest(m, q, shortlist, (), False)) for q in queries]
+        found = [live.index.nearest(query, shortlist, (), False) for query in queries]
         truths = crowd.nearest(queries, shortlist)
         recall = np.mean([len({c.id for c in f} & truth) / len(truth) for f, truth in zip(found, truths, strict=True)])
         print(f"{size:,} shapes: the shortlist's recall is {recall:.1%}", flush=True)

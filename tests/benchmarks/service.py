@@ -9,9 +9,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import sketchshape
-from sketchshape.sources import find_sources
+from sketchshape.writing.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
-from tests.samples import COMMAND
+from tests.commands import COMMAND
 from tests.stack import KEY, eventually, running_stack
 
 QUERIES, PAUSE_SECONDS = 100, 0.05

@@ -18,11 +18,12 @@ from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend
 from sketchshape.rendering.cameras import Cameras, projection
-from sketchshape.sources import find_sources
+from sketchshape.writing.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.benchmarks.baseline import LOAD_ONLY, Baseline
+from tests.commands import COMMAND
 from tests.pytorch3d_environment import pytorch3d_process
-from tests.samples import COMMAND, MODELS, write_wedge
+from tests.samples import MODELS, write_wedge
 
 QUERIES, PROCESS_RUNS = 60, 5
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,15 +10,15 @@ from PIL import Image
 
 from sketchshape import Runtime
 from sketchshape.sheet import CELL, GAP
-from tests.samples import MODELS, SKETCHES, copy_examples, json_lines, run, write_wedge
+from tests.commands import json_lines, run, run_process
+from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
 
 
 @pytest.fixture
-def cli(tmp_path, quick_model):
-    variables = {"SKETCHSHAPE_LIBRARY": str(tmp_path / "library"), "SKETCHSHAPE_MODEL": str(quick_model)}
-    return lambda *arguments: run(*arguments, env=os.environ | variables)
+def cli(tmp_path):
+    return partial(run, SKETCHSHAPE_LIBRARY=tmp_path / "library", SKETCHSHAPE_MODEL=TINY_MODEL)
 
 
 def test_a_library_is_made_edited_moved_and_emptied(cli, tmp_path):
@@ -89,6 +90,12 @@ def test_a_mistake_gets_a_message_and_no_traceback(cli, arguments, status, messa
     assert "Traceback" not in done.stderr
 
 
+def test_a_process_ends_a_mistake_with_a_message_and_no_traceback(tmp_path):
+    done = run_process("search", CHAIR, "--library", tmp_path / "absent")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "no library at" in done.stderr
+
+
 def test_a_warm_search_imports_nothing_heavy(gallery, gallery_folder):
     gallery.search(CHAIR)
     program = f"import sketchshape, sys; sketchshape.open({str(gallery_folder)!r}, runtime=sketchshape.Runtime('cpu'))"
@@ -102,11 +109,12 @@ def test_a_search_leaves_no_telemetry_in_the_home_folder(gallery, gallery_folder
     gallery.search(CHAIR)
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
     variables |= {"HOME": str(tmp_path), "SKETCHSHAPE_CACHE": str(Runtime().cache), "SKETCHSHAPE_DEVICE": "cpu"}
-    assert run("search", CHAIR, "--library", gallery_folder, env=variables).returncode == 0
+    assert run_process("search", CHAIR, "--library", gallery_folder, env=variables).returncode == 0
     assert not list(tmp_path.iterdir())
 
 
-def test_evaluate_scores_folders_of_classes(cli, tmp_path):
+def test_evaluate_scores_folders_of_classes(two_view_model, tmp_path):
+    cli = partial(run, SKETCHSHAPE_MODEL=two_view_model)
     for kind, names in {"chair": ["chair_oak", "chair_arms"], "umbrella": ["umbrella_open"]}.items():
         copy_examples(tmp_path / "meshes" / kind, *names)
         (tmp_path / "sketches" / kind).mkdir(parents=True)

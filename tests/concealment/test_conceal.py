@@ -15,15 +15,17 @@ from sketchshape.models.folder import find_model
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.photos import read_photo
 from sketchshape.sketches.reading import read_sketch
-from tests.samples import SKETCHES, json_lines, run
+from tests.commands import json_lines, run
+from tests.samples import SKETCHES
 
 PORTRAIT = cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)  # Matplotlib's, in the public domain
 CHAIR = SKETCHES / "chair.png"
 
 
-def test_a_concealed_query_looks_like_its_carrier_and_finds_what_the_sketch_does(gallery, tmp_path):
+@pytest.mark.slow
+def test_a_concealed_query_looks_like_its_carrier_and_finds_what_the_sketch_does(whole_gallery, tmp_path):
     def top(**asked):
-        return {hit.id for hit in gallery.search(**asked, top_k=10)}
+        return {hit.id for hit in whole_gallery.search(**asked, top_k=10)}
 
     [report] = json_lines(run("conceal", CHAIR, PORTRAIT, tmp_path / "query.png", "--json").stdout)
     assert len(top(sketch=CHAIR) & top(photo=PORTRAIT)) < 5
@@ -35,6 +37,14 @@ def test_a_concealed_query_looks_like_its_carrier_and_finds_what_the_sketch_does
     assert report["ssim"] == pytest.approx(likeness, abs=0.01)
 
 
+def test_a_few_steps_bring_a_carrier_nearer_to_the_sketch():
+    model, sketch = find_model("default"), read_sketch(CHAIR)
+    first, later = (conceal(sketch, PORTRAIT, model, Disguise(steps=steps), Runtime()) for steps in (1, 4))
+    assert later.cosine > first.cosine
+    assert Disguise().ssim <= later.ssim < 1
+
+
+@pytest.mark.slow
 def test_each_loss_resolution_and_blur_changes_the_result_within_the_likeness_asked_for():
     settings = [{}, {"loss": "tensor"}, {"loss": "histogram"}, {"resolutions": (128,)}, {"blur": 2}]
     model, sketch = find_model("default"), read_sketch(CHAIR)
@@ -44,18 +54,18 @@ def test_each_loss_resolution_and_blur_changes_the_result_within_the_likeness_as
 
 
 @given(st.integers(0, 999), st.integers(64, 300), st.integers(64, 300), st.integers(0, 60))
-def test_the_differentiable_door_gives_what_the_real_one_does(seed, width, height, margin):
+def test_the_differentiable_preprocessing_gives_what_the_real_one_does(seed, width, height, margin):
     random = np.random.default_rng(seed)
     subject = Image.fromarray(random.integers(30, 180, (8, 8, 3), np.uint8)).resize((width, height))
     carrier = Carrier(ImageOps.expand(subject, (margin, 2 * margin), "white"), "cpu")
     colours = carrier.changed(torch.tensor(random.normal(0, 0.03, carrier.no_change().shape)).float())
     real = shrink(read_photo(as_image(colours)).picture, 192)
-    np.testing.assert_allclose(255 * carrier.through_door(luminance(colours), 192), real, atol=2.5)
+    np.testing.assert_allclose(255 * carrier.as_backbone_input(luminance(colours), 192), real, atol=2.5)
 
 
 def test_what_cannot_be_concealed_is_refused_by_its_cause(tmp_path):
     for model, carrier, message in (
-        ("bow", PORTRAIT, "siglip"),
+        ("bow", PORTRAIT, "frozen"),
         ("default", Image.open(PORTRAIT).reduce(16), "larger"),
     ):
         with pytest.raises(InputError, match=message):

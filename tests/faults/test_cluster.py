@@ -8,16 +8,32 @@ import sys
 import pytest
 import yaml
 
-from sketchshape.storage.folder import write_atomically
+from sketchshape.atomic import write_atomically
 from sketchshape.storage.s3 import S3Store
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.stack.folder import DataFolder
+from tests.commands import COMMAND, set_flags
 from tests.ray_node import ray_node
-from tests.samples import COMMAND, SKETCHES, SMALL_PAPER, copy_examples
+from tests.samples import SKETCHES, SMALL_PAPER, copy_examples
 from tests.stack import eventually, family, named
 from tests.traffic import CHAIR, PATIENCE, traffic_through
 
-pytestmark = pytest.mark.exhaustive
+pytestmark = pytest.mark.slow
+
+PRINT_ISOLATED = """
+import json, os, sys
+from sketchshape.local_ray import isolated_ray
+with isolated_ray():
+    print(json.dumps(dict(os.environ)), flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def isolated_environment():
+    """Its private home folder lasts for as long as the process that made it."""
+    with subprocess.Popen([sys.executable, "-c", PRINT_ISOLATED], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as own:
+        yield json.loads(own.stdout.readline())
 
 
 def place_renderer(stack, resources):
@@ -47,18 +63,16 @@ def test_render_workers_follow_their_label_to_a_node_that_is_lost_and_joins_agai
             eventually(lambda: not named(family(node), ":renderer"), PATIENCE)
 
 
-def test_training_spans_both_nodes_with_checkpoints_in_minio(stores, tmp_path):
+def test_training_spans_both_nodes_with_checkpoints_in_minio(stores, isolated_environment, tmp_path):
     for kind, mesh in {"chair": "chair_oak", "lamp": "lamp_shade", "cup": "cup_coffee"}.items():
         copy_examples(tmp_path / "data" / kind, mesh)
         shutil.copy(SKETCHES / f"{kind}.png", tmp_path / "data" / kind)
-    program = "import json, os, pathlib, sys; from sketchshape_services.local_ray import isolate_ray; "
-    program += "isolate_ray(pathlib.Path(sys.argv[1])); print(json.dumps(dict(os.environ)))"
     keys = {"AWS_ACCESS_KEY_ID": stores["S3_ACCESS_KEY"], "AWS_SECRET_ACCESS_KEY": stores["S3_SECRET_KEY"]}
-    environment = json.loads(subprocess.check_output([sys.executable, "-c", program, tmp_path / "home"])) | keys
+    environment = isolated_environment | keys
     place = f"s3://nodes/a?endpoint_override={stores['S3_URL']}&region=us-east-1&allow_bucket_creation=true"
     arguments = ["train", tmp_path / "model", "--preset", "paper", "--workers", "2", "--checkpoints", place, "--json"]
     arguments += ["--sketches", tmp_path / "data", "--shapes", tmp_path / "data"]
-    arguments += [word for each in (*SMALL_PAPER, "rendered_steps=30") for word in ("--set", each)]
+    arguments += set_flags(*SMALL_PAPER, "rendered_steps=30")
 
     with ray_node(environment) as head, ray_node(environment, head.address) as second:
         command = [*COMMAND, *arguments, "--address", head.address]

@@ -11,6 +11,7 @@ from sketchshape.geometry.files import as_ply
 from sketchshape.remote.connection import FINISHED
 from sketchshape.v1 import library_pb2 as pb
 from tests.benchmarks.limits import terrain
+from tests.samples import one_quick
 from tests.stack import eventually, kill
 from tests.traffic import PATIENCE, traffic_through, upload
 
@@ -25,11 +26,7 @@ DEPLOYMENTS = (
 )
 
 
-def first_in_ci(first, *others):
-    return [first, *(pytest.param(other, marks=pytest.mark.exhaustive) for other in others)]
-
-
-@pytest.mark.parametrize("deployment", first_in_ci(*DEPLOYMENTS))
+@pytest.mark.parametrize("deployment", one_quick(*DEPLOYMENTS))
 def test_a_killed_replica_is_replaced(victim, deployment):
     mode = pb.MODE_REFINED if deployment in ("viewpoint_predictor", "renderer", "embedder") else pb.MODE_FAST
     with traffic_through(victim, mode=mode):
@@ -37,13 +34,14 @@ def test_a_killed_replica_is_replaced(victim, deployment):
         kill([replica])
 
 
-@pytest.mark.parametrize("store", first_in_ci("milvus", "valkey", "minio"))
+@pytest.mark.parametrize("store", one_quick("valkey", "milvus", "minio"))
 def test_a_killed_store_is_started_again(victim, store):
     with traffic_through(victim):
         kill([psutil.Process(victim.status()["processes"][store])])
 
 
-@pytest.mark.parametrize("lost", first_in_ci("valkey milvus", ""))
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["valkey milvus", ""])
 def test_the_whole_stack_comes_back_even_from_its_bucket_alone(victim, lost):
     with traffic_through(victim):
         kill(victim.processes())
@@ -52,6 +50,7 @@ def test_the_whole_stack_comes_back_even_from_its_bucket_alone(victim, lost):
         victim.start()
 
 
+@pytest.mark.slow
 def test_a_mesh_that_kills_each_worker_is_a_dead_letter_and_others_go_on(victim):
     """As a container's memory limit would, this kills a worker that grows by 150 MB."""
     with traffic_through(victim) as traffic:

@@ -7,6 +7,7 @@ import time
 import grpc
 import pytest
 
+from tests.samples import TINY_MODEL
 from tests.stack import running_stack
 from tests.traffic import OPEN_JOBS, traffic_through
 
@@ -14,12 +15,16 @@ UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
 FULL_SECONDS = 12
 
 
+@pytest.mark.slow
 def test_searches_go_on_while_the_disk_is_full_and_changes_when_it_is_not(tmp_path):
     (tmp_path / "data").mkdir()
     wrapper = [*UNSHARE, "sh", "-c", 'mount -t tmpfs -o size=400m tmpfs "$0" && exec "$@"', tmp_path / "data"]
     if not shutil.which("unshare") or subprocess.run([*wrapper, "true"]).returncode:
         pytest.skip("mounting a small file system needs Linux's user namespaces")
-    with running_stack(tmp_path, wrapper, takeover_seconds=4) as stack, traffic_through(stack) as traffic:
+    with (
+        running_stack(tmp_path, wrapper, model=TINY_MODEL, takeover_seconds=4) as stack,
+        traffic_through(stack) as traffic,
+    ):
         ballast, searches, jobs = stack.as_it_sees(stack.data / "ballast"), len(traffic.searches), len(traffic.jobs)
         with ballast.open("wb", buffering=0) as file:
             for _ in range(10 * FULL_SECONDS):  # again and again, to take whatever is freed

@@ -7,20 +7,19 @@ from PIL import Image, ImageOps
 from sketchshape import InputError, NotFoundError
 from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import UPRIGHT, turn
-from tests.samples import MODELS, SKETCHES, copy_examples, example_mesh
+from tests.samples import MODELS, SKETCHES, copy_examples, example_mesh, example_view
 
 
 def names(hits):
     return [hit.name.removesuffix(".glb") for hit in hits]
 
 
-def test_words_a_photo_and_a_shape_each_find_their_thing_within_the_tags(library, gallery, tmp_path):
+def test_words_a_photo_and_a_shape_each_find_their_thing_within_the_tags(default_library, tmp_path):
+    library = default_library
     chair, *_ = library.add(copy_examples(tmp_path, "chair_oak", "chair_arms", "bed_wooden"), tags="indoors")
     library.add(copy_examples(tmp_path, "umbrella_open", "horse_standing"))
-    [deer] = [entry for entry in gallery.list() if entry.name == "deer_standing.glb"]
-    photo = ImageOps.expand(
-        ImageOps.colorize(gallery.view(deer.id, 70, 10), "brown", "white"), (9, 0, 200, 40), "white"
-    )
+    deer = ImageOps.colorize(example_view("deer_standing", 70, 10), "brown", "white")
+    photo = ImageOps.expand(deer, (9, 0, 200, 40), "white")
     queries = [
         ({"text": "An Umbrella!"}, "umbrella_open"),
         ({"photo": photo}, "horse_standing"),
@@ -37,7 +36,9 @@ def test_words_a_photo_and_a_shape_each_find_their_thing_within_the_tags(library
         assert worded.index("horse_standing") < plain.index("horse_standing")
 
 
-def test_a_mesh_file_finds_its_duplicate_in_another_format_and_on_its_side(library, tmp_path):
+@pytest.mark.slow
+def test_a_mesh_file_finds_its_duplicate_in_another_format_and_on_its_side(default_library, tmp_path):
+    library = default_library
     library.add(copy_examples(tmp_path, "chair_oak", "chair_arms", "chair_antique"))
     copy = tmp_path / "copy.ply"
     copy.write_bytes(as_ply(turn(example_mesh("chair_oak"), np.transpose(UPRIGHT["z"]))).data)
@@ -46,6 +47,25 @@ def test_a_mesh_file_finds_its_duplicate_in_another_format_and_on_its_side(libra
         assert (best.name, best.score) == ("chair_oak.glb", pytest.approx(1, abs=0.01))
         assert second.score < 0.9
     assert library.count() == 3
+
+
+def test_three_shapes_are_enough_to_search(default_library, tmp_path):
+    default_library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade", "umbrella_open"))
+    for kind in ("chair", "lamp", "umbrella"):
+        hits = default_library.search(SKETCHES / f"{kind}.png")
+        assert len(hits) == 3
+        assert hits[0].name.startswith(kind)
+
+
+def test_a_mesh_on_its_side_is_stood_up_and_its_entry_says_how(default_library):
+    library = default_library
+    lying = as_ply(turn(example_mesh("bed_wooden"), np.transpose(UPRIGHT["-x"])))
+    entry = library.upload("bed.ply", lying.data, tags=["t"])
+    assert (entry.up, entry.tags) == ("-x", ("t",))
+    assert library.get(entry.id) == entry
+    assert library.files(entry.id) == {"bed.ply": lying.data}
+    original = library.upload("bed.glb", (MODELS / "bed_wooden.glb").read_bytes())
+    np.testing.assert_allclose(*(np.asarray(library.view(e.id), float).mean(axis=1) for e in (entry, original)), atol=2)
 
 
 @pytest.mark.parametrize(
@@ -62,13 +82,3 @@ def test_a_mesh_file_finds_its_duplicate_in_another_format_and_on_its_side(libra
 def test_a_query_that_cannot_be_asked_is_refused_by_its_cause(library, asked, error, message):
     with pytest.raises(error, match=message):
         library.search(**asked)
-
-
-def test_a_mesh_on_its_side_is_stood_up_and_its_entry_says_how(library):
-    lying = as_ply(turn(example_mesh("bed_wooden"), np.transpose(UPRIGHT["-x"])))
-    entry = library.upload("bed.ply", lying.data, tags=["t"])
-    assert (entry.up, entry.tags) == ("-x", ("t",))
-    assert library.get(entry.id) == entry
-    assert library.files(entry.id) == {"bed.ply": lying.data}
-    original = library.upload("bed.glb", (MODELS / "bed_wooden.glb").read_bytes())
-    np.testing.assert_allclose(*(np.asarray(library.view(e.id), float).mean(axis=1) for e in (entry, original)), atol=2)

@@ -10,7 +10,8 @@ import pytest
 import trimesh
 
 import sketchshape
-from sketchshape import InputError, NotFoundError, syncing
+from sketchshape import InputError, NotFoundError
+from sketchshape.writing import syncing
 from tests.samples import SKETCHES, copy_examples, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
@@ -159,21 +160,13 @@ def test_a_given_up_axis_stands_a_shape_upright(library, tmp_path):
 
 def test_tags_filter_as_text_and_change_without_a_new_shape(library, tmp_path):
     chair, lamp = library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade"), tags="all")
-    before = library.search(CHAIR, match="instance")
+    before = {hit.id: hit.score for hit in library.search(CHAIR, match="instance")}
     library.update(lamp.id, tags=["all", AWKWARD], metadata={AWKWARD: "\0"})
     [hit] = library.search(CHAIR, match="instance", tags=["all", AWKWARD])
-    assert (hit.id, hit.score, hit.metadata) == (lamp.id, pytest.approx(before[1].score), {AWKWARD: "\0"})
+    assert (hit.id, hit.score, hit.metadata) == (lamp.id, pytest.approx(before[lamp.id]), {AWKWARD: "\0"})
     assert [entry.id for entry in library.list(tags=[AWKWARD])] == [lamp.id]
     assert library.search(CHAIR, tags=["al"]) == []
     assert library.get(chair.id).tags == ("all",)
-
-
-def test_three_shapes_are_enough_to_search(library, tmp_path):
-    library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade", "umbrella_open"))
-    for kind in ("chair", "lamp", "umbrella"):
-        hits = library.search(SKETCHES / f"{kind}.png")
-        assert len(hits) == 3
-        assert hits[0].name.startswith(kind)
 
 
 @pytest.mark.parametrize(

@@ -5,41 +5,34 @@ from PIL import ImageOps
 
 import sketchshape
 from sketchshape import InputError
-from tests.samples import SKETCHES, copy_examples
+from tests.samples import SKETCHES, TINY_MODEL, copy_examples, example_view
 
 THINGS = {"chair_oak": "1.jpg", "lamp_shade": "2.PNG", "umbrella_open": "3.webp", "cup_coffee": "4.jpeg"}
 
 
 @pytest.fixture(scope="module")
-def photos(gallery, tmp_path_factory):
+def photos(tmp_path_factory):
     """Coloured renders, off centre, as a shop would show them. Their names say nothing."""
-    folder, ids = tmp_path_factory.mktemp("photos"), {entry.name: entry.id for entry in gallery.list()}
+    folder = tmp_path_factory.mktemp("photos")
     for thing, name in THINGS.items():
-        picture = ImageOps.colorize(gallery.view(ids[f"{thing}.glb"], 30, 15), "navy", "white")
+        picture = ImageOps.colorize(example_view(thing, 30, 15), "navy", "white")
         ImageOps.expand(picture, (9, 0, 200, 40), "white").save(folder / name)
     return folder
 
 
 @pytest.fixture(params=["embedded", "served"])
 def edge_library(request, tmp_path):
-    if request.param == "embedded":
-        with sketchshape.open(tmp_path / "library", model="edgemac") as library:
-            yield library
-        return
-    library = request.getfixturevalue("served")
-    library.reindex("edgemac")
-    yield library
-    library.remove([entry.id for entry in library.list()])
-    library.reindex("default")
+    if request.param == "served":
+        return request.getfixturevalue("stack").emptied("edgemac")
+    return sketchshape.open(tmp_path / "library", model="edgemac")
 
 
-def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, gallery, tmp_path):
+def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, tmp_path):
     library = edge_library
     added = library.add([photos, *copy_examples(tmp_path / "meshes", "table_round")])
     assert [result.status for result in added] == ["added"] * 5
-    ids = {entry.name: entry.id for entry in gallery.list()}
     for thing, name in THINGS.items():
-        hits = library.search(gallery.view(ids[f"{thing}.glb"], 36, 20, style="lines"), match="instance")
+        hits = library.search(example_view(thing, 36, 20, style="lines"), match="instance")
         assert hits[0].name == name
     assert {hit.name for hit in hits if hit.azimuth is not None} == {"table_round.glb"}
     assert library.search(photo=photos / "3.webp", match="instance")[0].score == pytest.approx(1, abs=0.01)
@@ -53,7 +46,7 @@ def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, gallery, tmp_
         library.search(text="lamp")
 
 
-def test_photos_outlast_an_archive_and_a_change_of_model(photos, quick_model, tmp_path):
+def test_photos_outlast_an_archive_and_a_change_of_model(photos, two_view_model, tmp_path):
     with sketchshape.open(tmp_path / "first", model="bow") as library:
         library.add(photos)
         before = library.search(SKETCHES / "lamp.png", match="instance")
@@ -61,13 +54,13 @@ def test_photos_outlast_an_archive_and_a_change_of_model(photos, quick_model, tm
     with sketchshape.open(tmp_path / "second") as library:
         library.import_(tmp_path / "all.zip")
         assert library.search(SKETCHES / "lamp.png", match="instance") == before
-        library.reindex(quick_model)
+        library.reindex(two_view_model)
         assert library.search(photo=photos / "1.jpg")[0].name == "1.jpg"
 
 
-def test_to_other_models_a_picture_beside_a_mesh_is_its_texture(photos, quick_model, tmp_path):
+def test_to_other_models_a_picture_beside_a_mesh_is_its_texture(photos, tmp_path):
     [mesh] = copy_examples(tmp_path / "meshes", "cup_coffee")
     (mesh.parent / "wood.jpg").write_bytes((photos / "1.jpg").read_bytes())
-    with sketchshape.open(tmp_path / "library", model=quick_model) as library:
+    with sketchshape.open(tmp_path / "library", model=TINY_MODEL) as library:
         assert len(library.add(mesh.parent)) == 1
         assert "edgemac" in library.add(mesh.parent / "wood.jpg")[0].error

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from sketchshape.models.bow import BagOfWords, orientation_maps
-from sketchshape.models.config import BowConfig, EdgeMacConfig, Vocabulary
-from sketchshape.models.edgemac import EdgeFilter, EdgeMac
-from sketchshape.models.edges import EdgeMap
+from sketchshape.models.backbones.bow import BowConfig, Vocabulary
+from sketchshape.models.backbones.bow.network import BagOfWords, orientation_maps
+from sketchshape.models.backbones.edgemac import EdgeMacConfig
+from sketchshape.models.backbones.edgemac.network import EdgeFilter, EdgeMac
+from sketchshape.sketches.edges import EdgeMap
 
 
 def stroke(size=64):
@@ -33,7 +34,7 @@ def test_an_edge_map_is_a_stroke_along_each_edge_whatever_the_exposure():
     photo = torch.zeros(1, 256, 256)
     photo[:, :, 100], photo[:, :, 101:], photo[:, :, 200], photo[:, :, 201:] = 0.4, 0.8, 0.9, 1
     for variant in (photo, 1 - photo, 0.2 + photo / 3):
-        row = 1 - EdgeMap(256)(variant)[0, 128]
+        row = 1 - EdgeMap(256, 1.5, 3)(variant)[0, 128]
         assert (row > 0.05).nonzero().flatten().tolist() == [99, 100, 101, 199, 200, 201]
         assert (row[100].item(), row[200].item()) == pytest.approx((1, 0.5), abs=1e-3)  # a quarter of the contrast
 
@@ -41,7 +42,7 @@ def test_an_edge_map_is_a_stroke_along_each_edge_whatever_the_exposure():
 def test_descriptors_are_averaged_over_scales_and_the_mirror_image():
     def network(**settings):
         torch.manual_seed(0)
-        return EdgeMac(EdgeMacConfig(size=64, **settings))
+        return EdgeMac(EdgeMacConfig(size=64, **settings)).eval()
 
     plain, picture = network(), stroke()
     doubled = torch.nn.functional.interpolate(picture[None], scale_factor=2, mode="bilinear")[0]

@@ -5,16 +5,16 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 
 from sketchshape import InputError, Runtime
-from sketchshape.models.backbone import load_siglip_backbone
-from sketchshape.models.folder import SHIPPED, find_model, save_model
+from sketchshape.geometry.mesh import encode_mesh
+from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.models.loading import Networks
-from sketchshape.models.network import Network, load_network
-from sketchshape.models.runners import torch_runner
-from sketchshape_training.recipes import make_recipe
-from tests.samples import SMALL_PAPER
+from sketchshape.models.network import load_network
+from sketchshape.models.runtime.runners import torch_runner
+from sketchshape.stages.features import embed_meshes
+from sketchshape.stages.local import local_pipeline
+from tests.samples import TINY_MODEL, example_mesh
 
 HEADS, VIEWER = ["sketch", "shape"], ["surface", "cameras"]
 PARTS = {
@@ -26,18 +26,11 @@ PARTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    folder, config = tmp_path_factory.mktemp("paper"), make_recipe("paper", SMALL_PAPER).model
-    torch.manual_seed(0)
-    save_model(folder, config, Network(config).encode_weights(), "")
-    return {name: find_model(folder if name == "paper" else name) for name in PARTS}
-
-
 @pytest.mark.parametrize(("name", "part"), [(name, part) for name, parts in PARTS.items() for part in parts])
-def test_the_cpu_export_computes_what_torch_does_at_other_batch_sizes(models, name, part):
-    module, examples = load_network(models[name]).traceable(part)
-    exported = Networks(models[name], Runtime(device="cpu"), load_siglip_backbone).runner(part)
+def test_the_cpu_export_computes_what_torch_does_at_other_batch_sizes(name, part):
+    model = find_model(TINY_MODEL if name == "paper" else name)
+    module, examples = load_network(model).traceable(part)
+    exported = Networks(model, Runtime(device="cpu")).runner(part)
     for size in (1, 3):
         shapes = [[size if length == 2 else length for length in example.shape] for example in examples]
         inputs = [np.random.default_rng(size).random(shape, np.float32) for shape in shapes]
@@ -73,8 +66,36 @@ def test_a_fingerprint_covers_what_features_depend_on_and_nothing_else(edited):
 
 
 @pytest.mark.parametrize(
+    "sections",
+    [
+        {"rendering": {"stroke_width": 5}},
+        {"rendering": {"crease_degrees": 120}},
+        {"rendering": {"key_direction": [0.4, -0.7, 0.59]}},
+        pytest.param({"backbone": {"kind": "siglip", "grid_layer": 4}}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_a_setting_of_preprocessing_changes_both_the_features_and_the_fingerprint(edited, sections):
+    def features(model):
+        [made] = embed_meshes(local_pipeline(model, None, Runtime()), [encode_mesh(example_mesh("chair_oak"))])
+        return made.encode()
+
+    views = [{"azimuth": 30, "elevation": 20, "style": style} for style in ("lines", "shaded")]
+    plain = edited(views=views)
+    before = plain.fingerprint, features(plain)
+    changed = edited(views=views, **sections)
+    assert changed.fingerprint != before[0]
+    assert features(changed) != before[1]
+
+
+@pytest.mark.parametrize(
     ("sections", "message"),
-    [({"format": 99}, r"format 99.*upgrade"), ({"views": []}, "line view"), ({"heads": {"kind": "x"}}, "heads")],
+    [
+        ({"format": 99}, r"format 99.*upgrade"),
+        ({"views": []}, "line view"),
+        ({"backbone": {"kind": "x"}}, "one of .*siglip"),
+        ({"heads": {"kind": "x"}}, "heads"),
+    ],
 )
 def test_a_config_that_cannot_be_used_is_refused_by_its_cause(edited, sections, message):
     with pytest.raises(InputError, match=message):

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.models.pooling import Pooling, crow, gem, mac, rmac, spoc
+from sketchshape.models.backbones.edgemac.pooling import Pooling, crow, gem, mac, rmac, spoc
 
 TWO_CHANNELS = torch.tensor([[[1.0, 2], [3, 4]], [[0, 0], [0, 8]]])
 

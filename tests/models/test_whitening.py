@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.models.whitening import Whitening
+from sketchshape.models.heads.whitening import Whitening
 
 # Variances of 9 along x and 1 along y.
 CROSS = torch.tensor([[3.0, 1], [3, -1], [-3, 1], [-3, -1]])

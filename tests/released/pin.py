@@ -20,7 +20,8 @@ import trimesh
 import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.sketches.reading import read_sketch
-from tests.samples import MODELS, SKETCHES, SMALL_PAPER, copy_examples, run, write_wedge
+from tests.commands import run_process, set_flags
+from tests.samples import MODELS, SKETCHES, SMALL_PAPER, copy_examples, write_wedge
 
 GOLDEN_MESHES = ("chair_arms", "lamp_desk", "umbrella_open")
 GOLDEN_SKETCHES = ("chair.png", "table.svg", "bed.ndjson")
@@ -101,10 +102,10 @@ def train_small_model(scratch, out):
         copy_examples(scratch / "data" / kind, mesh)
         shutil.copy(SKETCHES / f"{kind}.png", scratch / "data" / kind)
     sizes = "model.heads.semantic_size=128", "model.heads.hidden_size=32", "model.viewer.predictor_size=16"
-    settings = [word for each in (*SMALL_PAPER, *sizes, "rendered_steps=30") for word in ("--set", each)]
-    data = scratch / "data"
-    run("train", scratch / "trained", "--preset", "paper", "--sketches", data, "--shapes", data, *settings, check=True)
-    run("whiten", out, "--model", scratch / "trained", "--gallery", data, "--queries", data, check=True)
+    data, trained = scratch / "data", scratch / "trained"
+    settings = set_flags(*SMALL_PAPER, *sizes, "rendered_steps=30")
+    run_process("train", trained, "--preset", "paper", "--sketches", data, "--shapes", data, *settings, check=True)
+    run_process("whiten", out, "--model", trained, "--gallery", data, "--queries", data, check=True)
 
 
 def main(out, scratch):

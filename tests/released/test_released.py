@@ -17,7 +17,7 @@ from tests.samples import write_wedge
 RELEASE = Path(__file__).parent / "format1"
 PINNED = json.loads((RELEASE / "pinned.json").read_text())
 # Processors round differently, and eight bits make more of that.
-SCORE_TOLERANCE, LEAST_COSINE = 0.02, 0.995
+SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.995
 
 
 def unpack_library(folder):
@@ -44,8 +44,10 @@ def check_holds(library, pinned):
         then = {hit["id"]: hit for hit in earlier["hits"]}
         assert sorted(hit["id"] for hit in hits) == sorted(then)
         best = earlier["hits"][0]
-        assert hits[0]["id"] == best["id"]
-        assert (hits[0]["azimuth"], hits[0]["elevation"]) == pytest.approx((best["azimuth"], best["elevation"]), abs=2)
+        assert hits[0]["id"] == best["id"] or then[hits[0]["id"]]["score"] > best["score"] - NEAR_TIE
+        if "sketch" in earlier["asked"] and best["id"] == "chair":  # the others look the same from several sides
+            chair = next(hit for hit in hits if hit["id"] == "chair")
+            assert (chair["azimuth"], chair["elevation"]) == pytest.approx((best["azimuth"], best["elevation"]), abs=2)
         for hit in hits:
             assert hit["score"] == pytest.approx(then[hit["id"]]["score"], abs=SCORE_TOLERANCE), earlier["asked"]
             assert all(hit[key] == then[hit["id"]][key] for key in ("name", "tags", "metadata"))

@@ -12,11 +12,11 @@ from sketchshape.rendering.motion import with_edge_gradients
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.sketches.normal import FILL
 from tests.pytorch3d_environment import pytorch3d_process
-from tests.samples import example_mesh
+from tests.samples import RENDERER as NUMBA
+from tests.samples import example_mesh, one_quick
 
-NUMBA = MeshRenderer.create("numba")
 SIZE = 64
-CASES = [("chair_oak", 35.0, 20.0), ("piano_grand", 200.0, 30.0), ("toilet_bowl", 115.0, -10.0)]
+CASES = one_quick(("chair_oak", 35.0, 20.0), ("piano_grand", 200.0, 30.0), ("toilet_bowl", 115.0, -10.0))
 STYLES = ["shaded", "lines"]
 
 
@@ -32,7 +32,7 @@ def pytorch3d(call_pytorch3d):
         found = call_pytorch3d("rasterize", screen=screen, faces=faces, size=size)
         return torch.from_numpy(found["face"]), torch.from_numpy(found["depth"])
 
-    return MeshRenderer(rasterize)
+    return MeshRenderer(rasterize, NUMBA.appearance)
 
 
 def blurred(renderer, mesh, angles, style):

@@ -2,20 +2,23 @@ import numpy as np
 import pytest
 
 import sketchshape
-from sketchshape.retrieval.local import LocalRenderer
 from sketchshape.sketches.reading import read_sketch
-from tests.samples import MODELS, SKETCHES, copy_examples, write_quick_model
+from sketchshape.stages.local import LocalRenderer
+from tests.samples import MODELS, SKETCHES, copy_examples, one_quick, write_model
 
 KINDS = sorted(SKETCHES.iterdir())
 
 
 @pytest.mark.parametrize("sketch", KINDS, ids=lambda path: path.name)
-def test_an_example_sketch_finds_its_kind_first(gallery, sketch):
+@pytest.mark.parametrize("library", one_quick("gallery", "whole_gallery"))
+def test_an_example_sketch_finds_its_kind_first(request, library, sketch):
     kinds = ("cup", "glass") if sketch.stem == "cup" else sketch.stem  # the beer glass has a handle
-    assert gallery.search(sketch)[0].name.startswith(kinds)
+    assert request.getfixturevalue(library).search(sketch)[0].name.startswith(kinds)
 
 
-def test_a_drawing_of_one_shape_finds_it_and_its_camera(gallery):
+@pytest.mark.parametrize("library", one_quick("gallery", "whole_gallery"))
+def test_a_drawing_of_one_shape_finds_it_and_its_camera(request, library):
+    gallery = request.getfixturevalue(library)
     for entry in [entry for entry in gallery.list() if entry.name in ("chair_oak.glb", "piano_grand.glb")]:
         hit = gallery.search(gallery.view(entry.id, 118, 24, style="lines"), match="instance")[0]
         assert (hit.id, hit.azimuth, hit.elevation) == (entry.id, 120, 22)
@@ -29,7 +32,7 @@ def test_every_form_of_a_sketch_gives_the_same_hits(gallery):
 
 @pytest.mark.parametrize("match", ["category", "instance"])
 def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match):
-    model = write_quick_model(tmp_path / "model", search={"shortlist": 5, "expansion_neighbours": 2})
+    model = write_model(tmp_path / "model", search={"shortlist": 5, "expansion_neighbours": 2})
     with sketchshape.open(tmp_path / "library", model=model) as library:
         library.add(sorted(MODELS.iterdir())[::5])
         everything = library.search(KINDS[0], top_k=10_000, match=match)
@@ -67,6 +70,7 @@ def test_refined_hits_are_the_fast_ones_with_the_best_reordered(gallery, match):
     assert gallery.search(KINDS[1], top_k=2, match=match, mode="refined") == refined[:2]
 
 
+@pytest.mark.slow
 def test_a_library_of_the_untrained_model_searches_and_moves_to_the_default(tmp_path):
     with sketchshape.open(tmp_path / "library", model="untrained") as library:
         library.add(copy_examples(tmp_path / "in", "chair_oak", "lamp_shade", "umbrella_open"))

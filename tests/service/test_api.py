@@ -22,7 +22,8 @@ from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.guard import SCOPES
 from sketchshape_services.ports import free_port
 from sketchshape_services.stack.programs import find_program
-from tests.samples import SKETCHES, copy_examples, json_lines, run, write_quick_model, write_wedge
+from tests.commands import json_lines, run
+from tests.samples import SKETCHES, TINY_MODEL, TWO_AZIMUTHS, copy_examples, write_wedge
 from tests.stack import KEY, eventually
 
 CHAIR, SERVICE = SKETCHES / "chair.png", "sketchshape.v1.LibraryService"
@@ -40,6 +41,13 @@ def furnished(served, tmp_path):
     return served
 
 
+@pytest.fixture
+def served_gallery(served_default, gallery, tmp_path):
+    gallery.export(tmp_path / "gallery.zip")
+    served_default.import_(tmp_path / "gallery.zip")
+    return served_default
+
+
 def failure(call):
     with pytest.raises(grpc.RpcError) as caught:
         call()
@@ -47,7 +55,9 @@ def failure(call):
     return caught.value.code().name, info.reason
 
 
-def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served, stack, tmp_path):
+def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served_default, stack, tmp_path):
+    served = served_default
+
     def embedded_seconds():
         with urlopen(f"http://127.0.0.1:{stack.metrics_port}/metrics") as page:
             return [line for line in page if b'path="ingest"' in line and b'stage="embed"' in line]
@@ -67,18 +77,7 @@ def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served,
             assert [hit.score for hit in theirs] == pytest.approx([hit.score for hit in ours], abs=1e-4)
 
 
-def test_uploaded_meshes_rank_as_embedded_ones_do(furnished, tmp_path):
-    with sketchshape.open(tmp_path / "library") as embedded:
-        embedded.add(sorted((tmp_path / "in").iterdir()))
-        for ours, theirs in zip(embedded.search(CHAIR), furnished.search(CHAIR), strict=True):
-            assert (theirs.id, theirs.azimuth, theirs.score) == (
-                ours.id,
-                ours.azimuth,
-                pytest.approx(ours.score, abs=1e-3),
-            )
-
-
-def test_grpcurl_lists_the_api_and_searches_with_no_file_of_ours(furnished, stack):
+def test_grpcurl_lists_the_api_and_searches_with_no_file_of_ours(served_gallery, stack):
     def grpcurl(*arguments):
         command = [find_program("grpcurl", "grpcurl", Runtime().cache), "-plaintext", *arguments]
         return subprocess.run(command, capture_output=True, text=True)
@@ -97,6 +96,29 @@ def test_grpcurl_lists_the_api_and_searches_with_no_file_of_ours(furnished, stac
     refused = grpcurl(*search).stderr
     assert "Unauthenticated" in refused
     assert "KEY_INVALID" in refused
+
+
+def test_a_stream_skips_stale_strokes_and_always_answers_the_last(served_gallery, connection):
+    def search(counts):
+        sketches = (pb.SearchRequest(strokes={"strokes": STROKES[:count]}) for count in counts)
+        requests = (pb.StreamSearchRequest(sequence=n, search=sketch) for n, sketch in enumerate(sketches))
+        return list(connection.stub.StreamSearch(requests, metadata=connection.metadata))
+
+    replies = search([1] * 49 + [len(STROKES)])
+    assert len(replies) < 50
+    assert (replies[-1].sequence, replies[-1].result.hits[0].name) == (49, "bed_wooden.glb")
+    assert [len(reply.result.hits) for reply in search([0])] == [0]
+
+
+def test_uploaded_meshes_rank_as_embedded_ones_do(furnished, tmp_path):
+    with sketchshape.open(tmp_path / "library", model=TINY_MODEL) as embedded:
+        embedded.add(sorted((tmp_path / "in").iterdir()))
+        for ours, theirs in zip(embedded.search(CHAIR), furnished.search(CHAIR), strict=True):
+            assert (theirs.id, theirs.azimuth, theirs.score) == (
+                ours.id,
+                ours.azimuth,
+                pytest.approx(ours.score, abs=1e-3),
+            )
 
 
 @pytest.mark.parametrize("method", list(pb.DESCRIPTOR.services_by_name["LibraryService"].methods), ids=lambda m: m.name)
@@ -162,18 +184,6 @@ def test_pages_cover_each_entry_once(furnished, connection):
     assert sorted(entry.name for entry in [*first.entries, *last.entries]) == [entry.name for entry in furnished.list()]
 
 
-def test_a_stream_skips_stale_strokes_and_always_answers_the_last(furnished, connection):
-    def search(counts):
-        sketches = (pb.SearchRequest(strokes={"strokes": STROKES[:count]}) for count in counts)
-        requests = (pb.StreamSearchRequest(sequence=n, search=sketch) for n, sketch in enumerate(sketches))
-        return list(connection.stub.StreamSearch(requests, metadata=connection.metadata))
-
-    replies = search([1] * 49 + [len(STROKES)])
-    assert len(replies) < 50
-    assert (replies[-1].sequence, replies[-1].result.hits[0].name) == (49, "bed_wooden.glb")
-    assert [len(reply.result.hits) for reply in search([0])] == [0]
-
-
 def test_a_request_id_comes_back_and_is_in_the_logs(stack, connection):
     metadata = [*connection.metadata, ("x-request-id", "mine-1")]
     _, call = connection.stub.GetLibrary.with_call(pb.GetLibraryRequest(), metadata=metadata)
@@ -191,7 +201,7 @@ def test_a_request_id_comes_back_and_is_in_the_logs(stack, connection):
 
 def test_the_command_line_works_on_a_server(served, stack, tmp_path):
     def cli(*arguments):
-        return run(*arguments, "--server", stack.address, env=os.environ | {"SKETCHSHAPE_API_KEY": KEY})
+        return run(*arguments, "--server", stack.address, SKETCHSHAPE_API_KEY=KEY)
 
     write_wedge(tmp_path / "in" / os.fsdecode(b"caf\xe9.obj"))
     (tmp_path / "in/empty.stl").touch()
@@ -236,15 +246,13 @@ def test_the_renderer_scales_up_and_down_under_searches_with_no_failure(furnishe
     assert set(outcomes) == {grpc.StatusCode.OK}
 
 
-def test_a_served_library_moves_to_another_model_and_back(furnished, tmp_path):
+def test_a_served_library_moves_to_another_model_and_back(furnished, two_view_model):
     before = furnished.search(CHAIR)
-    furnished.reindex(write_quick_model(tmp_path / "model", azimuths=(200, 250)))
-    try:
-        assert {hit.azimuth for hit in furnished.search(CHAIR)} <= {200, 250}
-        with pytest.raises(InputError, match="viewpoint predictor"):
-            furnished.search(CHAIR, mode="refined")
-    finally:
-        furnished.reindex("default")
+    furnished.reindex(two_view_model)
+    assert {hit.azimuth for hit in furnished.search(CHAIR)} <= TWO_AZIMUTHS
+    with pytest.raises(InputError, match="viewpoint predictor"):
+        furnished.search(CHAIR, mode="refined")
+    furnished.reindex(TINY_MODEL)
     assert furnished.search(CHAIR) == before
 
 

@@ -8,20 +8,20 @@ from functools import partial
 import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
+from sketchshape.engine import Engine
 from sketchshape.models.folder import find_model
 from sketchshape.queries import Query
 from sketchshape.remote.messages import file_parts
-from sketchshape.retrieval.engine import Engine
-from sketchshape.retrieval.local import LocalEmbedder, local_pipeline
 from sketchshape.sketches.reading import Drawing, read_sketch
+from sketchshape.stages.local import LocalEmbedder, local_pipeline
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.writing import preparing
 from sketchshape_services.backends import Backends
-from sketchshape_services.ingest import preparing
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
-from sketchshape_services.ingest.preparing import Preparer
+from sketchshape_services.ingest.preparing import MESH, UploadPreparer
 from sketchshape_services.settings import ServiceSettings
-from tests.samples import SKETCHES, write_quick_model
+from tests.samples import SKETCHES, TINY_MODEL
 from tests.stack import eventually
 
 QUEUED, DONE, CANCELLED, DEAD = pb.Job.STATE_QUEUED, pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD
@@ -35,11 +35,11 @@ class Service:
     def __init__(self, settings):
         self.backends, self.stop = Backends(settings), threading.Event()
         self.pipeline = partial(local_pipeline, store=self.backends.store, runtime=Runtime())
-        self.engine = Engine(self.backends.catalog, self.backends.milvus, self.pipeline, follows_log=False)
+        self.engine = Engine(self.backends.catalog, self.backends.make_index, self.pipeline, follows_log=False)
         self.intake, self.worker, self.writer = Intake(self.backends), self.new_worker(), self.new_writer()
 
     def new_worker(self):
-        return Preparer(self.backends, self.engine, self.stop)
+        return UploadPreparer(self.backends, self.engine, self.stop)
 
     def new_writer(self):
         return Committer(self.backends, self.pipeline, self.stop)
@@ -67,9 +67,9 @@ class Service:
 
 
 @pytest.fixture
-def service(stores, quick_model, monkeypatch):
+def service(stores, monkeypatch):
     monkeypatch.setattr("sketchshape_services.ingest.consumer.BLOCK_MILLISECONDS", 20)
-    limits = {"takeover_seconds": TAKEOVER, "max_attempts": 2, "max_queued_jobs": 5, "model": str(quick_model)}
+    limits = {"takeover_seconds": TAKEOVER, "max_attempts": 2, "max_queued_jobs": 5, "model": str(TINY_MODEL)}
     places = {name.lower(): value for name, value in stores.items()}
     made = Service(ServiceSettings(s3_bucket=uuid.uuid4().hex, **places, **limits))
     eventually(lambda: made.writer.lease.held)
@@ -100,7 +100,7 @@ def test_a_delete_cancels_earlier_adds_and_no_later_one(service):
 
 def test_the_later_upload_wins_even_if_its_worker_is_quicker(service):
     early, late = service.upload("x", "early"), service.upload("x", "late")
-    with service.new_worker().consumer.take(1):
+    with service.new_worker().consumer.take(1, retries=1):
         service.settle(late)
     time.sleep(TAKEOVER)
     assert states(service.settle(early, late)) == [CANCELLED, DONE]
@@ -113,18 +113,15 @@ def test_an_upload_that_is_cancelled_under_its_worker_is_no_fault(service, monke
         service.writer.step()
         return real(*arguments)
 
-    real, job = preparing.embed_stored, service.upload("x")
-    monkeypatch.setattr(preparing, "embed_stored", delete_first)
+    real, job = preparing.embed_meshes, service.upload("x")
+    monkeypatch.setattr(preparing, "embed_meshes", delete_first)
     assert states(service.settle(job)) == [CANCELLED]
     assert (service.found(), service.left_over(), "failed" in caplog.text) == ([], [], False)
 
 
-def test_a_search_outlives_a_change_of_model_under_it(service, monkeypatch, tmp_path):
+def test_a_search_outlives_a_change_of_model_under_it(service, monkeypatch, two_view_model):
     service.settle(service.upload("x"))
-    other, encoder = (
-        find_model(write_quick_model(tmp_path / "m", azimuths=(200, 250))),
-        service.engine.live().pipeline.encoder,
-    )
+    other, encoder = find_model(two_view_model), service.engine.live().pipeline.encoder
 
     def switch_after(sketches, encode=encoder.encode):
         encoded = encode(sketches)
@@ -141,6 +138,26 @@ def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(
     assert [(job.state, job.entry.name) for job in service.settle(*jobs)] == [(DONE, "early"), (DONE, "late")]
 
 
+def test_a_batch_of_uploads_is_one_change_and_loses_nothing_to_a_bad_one(service):
+    service.worker.batch_size, log = 8, service.backends.catalog.log
+    taller = WEDGE.replace(b"v 0 1 0", b"v 0 3 0")
+    jobs = service.upload("x"), service.upload("bad", data=b"v 0 0 0"), service.upload("y", data=taller)
+    before = log.head().number
+    service.worker.step()
+    assert [(job.state, job.attempts) for job in service.settle(*jobs)] == [(DONE, 1), (DEAD, 1), (DONE, 1)]
+    assert (service.found(), log.head().number) == ([("x", "a"), ("y", "a")], before + 1)
+
+
+def test_an_upload_that_is_damaged_on_its_way_to_the_writer_fails_alone(service):
+    service.worker.batch_size = 8
+    jobs = service.upload("x"), service.upload("y")
+    service.worker.step()
+    damaged = service.worker.jobs.get(jobs[0].id)
+    service.backends.store.put(damaged.upload_key(MESH), b"cut short")
+    assert states(service.settle(*jobs)) == [DEAD, DONE]
+    assert service.found() == [("y", "a")]
+
+
 def test_an_update_waits_for_the_upload_before_it(service):
     jobs = service.upload("x"), service.intake.update(pb.Entry(id="x", name="renamed"), ["name"])
     service.writer.step()
@@ -150,7 +167,7 @@ def test_an_update_waits_for_the_upload_before_it(service):
 
 def test_a_job_is_taken_from_a_silent_worker_and_not_from_a_slow_one(service):
     job = service.upload("x")
-    with service.new_worker().consumer.take(1):
+    with service.new_worker().consumer.take(1, retries=1):
         time.sleep(1.5 * TAKEOVER)
         service.worker.step()
         assert service.intake.status(job.id).attempts == 0
@@ -235,7 +252,7 @@ def test_the_bucket_alone_restores_the_queue_and_the_index(service):
     service.settle(service.upload("x"))
     job = service.upload("y")
     service.backends.valkey.delete(*service.backends.valkey.keys(service.intake.queue.key("*")))
-    service.backends.milvus.run(service.engine.live().index.drop)
+    service.engine.live().index.drop()
     assert service.intake.status(job.id).state == QUEUED
     assert states(service.settle(job)) == [DONE]
     eventually(lambda: service.writer.step() or service.intake.queue.gauges()["library_entries"] == 2)

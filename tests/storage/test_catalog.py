@@ -11,7 +11,7 @@ from sketchshape import Entry
 from sketchshape.geometry.files import MeshFile
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import Mark
+from sketchshape.storage.changelog import KEPT, LONGEST, LogPosition
 from sketchshape.storage.folder import FolderStore
 
 
@@ -44,7 +44,7 @@ def put(catalog, entry_id, content, up="y", linked=False):
     file = MeshFile("a.obj", content)
     record = layout.Record(Entry(entry_id, "a", "/a", file.digest, (), {}, 1, up), ("a.obj",), (), linked)
     with catalog.writing({record.slot: record}):
-        catalog.store.put(layout.mesh_key(record.shape), content)
+        catalog.store.put(layout.normal_form_key(record.shape), content)
         catalog.store.put(layout.features_key("g", record.shape), content)
         if not linked:
             catalog.put_original(file)
@@ -55,10 +55,10 @@ def contents(catalog):
     """Each id's content, having checked that the store holds just what the entries need."""
     needed, found = set(), {}
     for record in catalog.records():
-        needed |= {layout.mesh_key(record.shape), layout.features_key("g", record.shape)}
+        needed |= {layout.normal_form_key(record.shape), layout.features_key("g", record.shape)}
         needed |= {layout.holder_key(record.entry.digest, record.slot)}
         needed |= set() if record.linked else {layout.original_key(record.entry.digest, 0)}
-        found[record.entry.id] = catalog.require(layout.mesh_key(record.shape))
+        found[record.entry.id] = catalog.require(layout.normal_form_key(record.shape))
     prefixes = ("meshes/", "features/", "holders/", "originals/")
     assert {key for prefix in prefixes for key in catalog.store.keys(prefix)} == needed
     return found
@@ -79,14 +79,14 @@ def test_a_change_cut_off_at_any_write_is_done_or_undone_whole(tmp_path, entry_i
         catalog = new_catalog(tmp_path / str(writes))
         for key, value in before.items():
             put(catalog, key, value)
-        mark, catalog.store.writes_left = catalog.log.head(), writes
+        before_it, catalog.store.writes_left = catalog.log.head(), writes
         with suppress(Died):
             put(catalog, entry_id, content)
         finished, catalog.store.writes_left = catalog.store.writes_left >= 0, float("inf")
         catalog.recover()
         outcomes.append(contents(catalog))
         if outcomes[-1] == after:
-            assert layout.hashed(entry_id) in catalog.log.touched(mark, catalog.log.head())
+            assert layout.hashed(entry_id) in catalog.log.touched(before_it, catalog.log.head())
         if finished:
             break
     assert [outcome for outcome, _ in itertools.groupby(outcomes)] == [before, after]
@@ -106,11 +106,24 @@ def test_shared_bytes_go_with_the_last_entry_that_needs_them(tmp_path_factory, s
         assert contents(catalog) == {key: value for key, value in expected.items() if value}
 
 
-def test_the_log_knows_a_mark_from_another_history(tmp_path):
+def test_the_log_knows_a_position_from_another_history(tmp_path):
     catalog = new_catalog(tmp_path)
     put(catalog, "a", b"1")
     put(catalog, "b", b"1")
     head = catalog.log.head()
-    assert catalog.log.touched(catalog.log.read(1).mark, head) == {layout.hashed("b")}
-    assert catalog.log.touched(Mark(1, "another"), head) is None
-    assert catalog.log.touched(Mark(3, "later"), head) is None
+    assert catalog.log.touched(catalog.log.read(1).position, head) == {layout.hashed("b")}
+    assert catalog.log.touched(LogPosition(1, "another"), head) is None
+    assert catalog.log.touched(LogPosition(3, "later"), head) is None
+
+
+def test_a_long_log_is_trimmed_to_its_last_changes(tmp_path):
+    catalog, positions = new_catalog(tmp_path), []
+    while not catalog.log.is_long():
+        put(catalog, str(len(positions)), b"1")
+        positions.append(catalog.log.head())
+    assert len(positions) == LONGEST
+    catalog.log.trim()
+    assert (len(list(catalog.store.keys("log/"))), catalog.log.is_long()) == (KEPT + 1, False)
+    assert len(catalog.log.touched(positions[-KEPT], positions[-1])) == KEPT - 1
+    assert catalog.log.touched(positions[-KEPT - 1], positions[-1]) is None
+    assert catalog.log.touched(LogPosition(), positions[-1]) is None

@@ -11,23 +11,30 @@ import pytest
 
 import sketchshape
 from sketchshape import BusyError, LibraryError
-from sketchshape.retrieval.engine import IndexFinder
-from sketchshape.retrieval.local import LocalEmbedder
-from sketchshape.storage import index
-from sketchshape.storage.rows import to_candidate, to_row
-from tests.samples import COMMAND, SKETCHES, json_lines, run, write_quick_model, write_wedge
+from sketchshape.index import matrix
+from sketchshape.index.matrix import MatrixIndex
+from sketchshape.index.rows import Row
+from sketchshape.retrieval.finder import Finder
+from sketchshape.stages.local import LocalEmbedder
+from tests.commands import COMMAND, json_lines, run_process
+from tests.samples import (
+    SKETCHES,
+    TINY_MODEL,
+    TWO_AZIMUTHS,
+    one_quick,
+    wedges,
+    write_model,
+    write_two_view_model,
+    write_wedge,
+)
 
 CHAIR = SKETCHES / "chair.png"
 
 
-def wedges(folder, count):
-    return [write_wedge(folder / f"{n:03}.obj", height=1 + n / 8) for n in range(count)]
-
-
 @pytest.fixture
-def filled(tmp_path, quick_model):
+def filled(tmp_path):
     """The folder of a closed library of four shapes, and what a search of it finds."""
-    with sketchshape.open(tmp_path / "library", model=quick_model) as library:
+    with sketchshape.open(tmp_path / "library", model=TINY_MODEL) as library:
         library.add(wedges(tmp_path / "in", 4))
         return tmp_path / "library", library.search(CHAIR)
 
@@ -36,51 +43,64 @@ def filled(tmp_path, quick_model):
 def embedded(monkeypatch):
     """The shapes embedded during a test, counted."""
     calls, real = [], LocalEmbedder.embed
-    monkeypatch.setattr(LocalEmbedder, "embed", lambda *arguments: calls.append(1) or real(*arguments))
+    monkeypatch.setattr(
+        LocalEmbedder, "embed", lambda own, lines, shaded: calls.extend(lines) or real(own, lines, shaded)
+    )
     return calls
 
 
-def test_every_shape_reported_before_a_kill_is_found_and_the_add_goes_on(tmp_path, quick_model):
-    files, folder, delays, reported = (
-        wedges(tmp_path / "in", 60),
-        tmp_path / "library",
-        random.Random(0),
-        set(),
-    )
-    command = [*COMMAND, "add", tmp_path / "in", "--library", folder, "--model", quick_model, "--json"]
-    for _ in range(4):
+@pytest.mark.parametrize("kills", one_quick(1, 4))
+def test_every_shape_reported_before_a_kill_is_found_and_the_add_goes_on(tmp_path, kills):
+    files, folder = wedges(tmp_path / "in", 20 + 40 * kills), tmp_path / "library"
+    delays, reported = random.Random(0), set()
+    command = [*COMMAND, "add", tmp_path / "in", "--library", folder, "--model", TINY_MODEL, "--json"]
+    for _ in range(kills):
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             lines = [next(line for line in process.stdout if '"added"' in line)]
             time.sleep(delays.uniform(0, 0.15))
             process.kill()
             reported |= {line["id"] for line in json_lines("".join([*lines, *process.stdout]))}
         with sketchshape.open(folder) as library:
-            assert reported <= {hit.id for hit in library.search(CHAIR, top_k=100)} == {e.id for e in library.list()}
+            assert reported <= {hit.id for hit in library.search(CHAIR, top_k=1000)} == {e.id for e in library.list()}
     with sketchshape.open(folder) as library:
         results = library.add(files)
         assert {result.status for result in results if result.id in reported} == {"unchanged"}
-        assert len(reported) < len(library.search(CHAIR, top_k=100)) == 60
+        assert len(reported) < len(library.search(CHAIR, top_k=1000)) == len(files)
 
 
 def cut_files(pattern):
     return lambda index: [path.write_bytes(path.read_bytes()[:40]) for path in list(index.rglob(pattern))]
 
 
-@pytest.mark.parametrize("damage", [shutil.rmtree, cut_files("*.parquet"), cut_files("*.json*")])
-def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, damage):
+def remove_files(pattern):
+    return lambda index: [path.unlink() for path in list(index.rglob(pattern))]
+
+
+@pytest.mark.parametrize("damage", [shutil.rmtree, cut_files("*.f32"), cut_files("*.sqlite"), remove_files("*.f32")])
+def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, damage, caplog):
     folder, hits = filled
     damage(folder / "index")
     with sketchshape.open(folder) as library:
         assert library.search(CHAIR) == hits
     assert not embedded
+    assert ("is damaged (" in caplog.text) == (damage is not shutil.rmtree)
+
+
+def test_a_fault_of_our_own_leaves_the_index_as_it_is(filled, monkeypatch):
+    folder, _ = filled
+    before = {path: path.read_bytes() for path in folder.glob("index/*/*")}
+    monkeypatch.setattr(MatrixIndex, "_best", lambda *_: len(None))
+    with pytest.raises(TypeError):
+        sketchshape.open(folder).search(CHAIR)
+    assert before == {path: path.read_bytes() for path in folder.glob("index/*/*")} != {}
 
 
 def test_an_index_with_an_earlier_schema_is_rebuilt(filled, monkeypatch):
     folder, hits = filled
     shutil.rmtree(folder / "index")
     with monkeypatch.context() as earlier, sketchshape.open(folder) as library:
-        earlier.setattr(index, "MARK", "sketchshape.mark")
-        earlier.setattr(index, "to_row", lambda *row: to_row(*row) | {"entry": '["a name", [], {}, "a shape"]'})
+        earlier.setattr(matrix, "SCHEMA_VERSION", matrix.SCHEMA_VERSION + 1)
+        earlier.setattr(Row, "of", lambda record, features, real=Row.of: real(record.with_entry(name="?"), features))
         assert library.search(CHAIR) != hits
     with sketchshape.open(folder) as library:
         assert library.search(CHAIR) == hits
@@ -88,23 +108,23 @@ def test_an_index_with_an_earlier_schema_is_rebuilt(filled, monkeypatch):
 
 @pytest.mark.parametrize("match", ["category", "instance"])
 def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monkeypatch, match):
-    folder, real = filled[0], IndexFinder.nearest
+    folder, real = filled[0], Finder.nearest
     with sketchshape.open(folder) as library:
         best, *others = [hit.id for hit in library.search(CHAIR, match=match)]
 
     def then_remove(*arguments):
-        leads = real(*arguments)
+        neighbours = real(*arguments)
         library.remove(best)
-        return leads
+        return neighbours
 
-    monkeypatch.setattr(IndexFinder, "nearest", then_remove)
+    monkeypatch.setattr(Finder, "nearest", then_remove)
     with sketchshape.open(folder) as library:
         assert [hit.id for hit in library.search(CHAIR, top_k=2, match=match)] == others[:2]
 
 
 def test_a_search_by_category_fetches_whole_rows_only_for_its_hits_and_only_once(filled, monkeypatch):
-    (folder, hits), fetched = filled, []
-    monkeypatch.setattr(index, "to_candidate", lambda *row: fetched.append(row[0]["entry_id"]) or to_candidate(*row))
+    (folder, hits), fetched, real = filled, [], Row.candidate
+    monkeypatch.setattr(Row, "candidate", lambda row, views: fetched.append(row.id) or real(row, views))
     with sketchshape.open(folder) as library:
         assert library.search(CHAIR, top_k=1) + library.search(CHAIR, top_k=2) == [hits[0], *hits[:2]]
     assert fetched == [hits[0].id, hits[1].id]
@@ -126,13 +146,13 @@ def test_another_process_searches_during_an_add_and_another_writer_is_told_to_wa
     folder, hits = filled
 
     def meanwhile(result):
-        found = json_lines(run("search", CHAIR, "--library", folder, "--json").stdout)[0]["hits"]
+        found = json_lines(run_process("search", CHAIR, "--library", folder, "--json").stdout)[0]["hits"]
         assert {hit["id"] for hit in found} == {result.id, *(hit.id for hit in hits)}
         with pytest.raises(BusyError, match="another process is changing"):
             sketchshape.open(folder, wait=0.1).remove(result.id)
 
     with sketchshape.open(folder) as library:
-        library.search(CHAIR)  # so that this process has Milvus open, and must hand it over
+        library.search(CHAIR)  # so that this process has the index mapped, and must see it grow
         assert len(library.add(write_wedge(tmp_path / "late.obj", height=9), on_result=meanwhile)) == 1
         assert len(library.search(CHAIR)) == 5
 
@@ -159,7 +179,7 @@ def test_equal_content_and_an_import_are_not_embedded_again(filled, tmp_path, em
 
 def test_a_move_to_another_model_keeps_the_old_one_until_it_is_complete(filled, tmp_path, embedded):
     folder, hits = filled
-    model = write_quick_model(tmp_path / "other", azimuths=(200, 250))
+    model = write_two_view_model(tmp_path / "other")
 
     def interrupt(done, total):
         if done == 2:
@@ -174,14 +194,14 @@ def test_a_move_to_another_model_keeps_the_old_one_until_it_is_complete(filled, 
         assert len(embedded) == 4
         moved = reader.search(CHAIR)
     assert {hit.id for hit in moved} == {hit.id for hit in hits}
-    assert {hit.azimuth for hit in moved} <= {200, 250}
+    assert {hit.azimuth for hit in moved} <= TWO_AZIMUTHS
     assert len(list(folder.glob("features/*/*"))) == 4
     assert len(list(folder.glob("models/*"))) == 1
 
 
 def test_a_model_with_broken_weights_never_goes_live(filled, tmp_path):
     folder, hits = filled
-    (write_quick_model(tmp_path / "broken") / "weights.safetensors").write_bytes(b"cut short")
+    (write_model(tmp_path / "broken") / "weights.safetensors").write_bytes(b"cut short")
     with sketchshape.open(folder) as library:
         with pytest.raises(sketchshape.InputError, match="do not fit"):
             library.reindex(tmp_path / "broken")

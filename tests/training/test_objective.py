@@ -37,6 +37,7 @@ def step(optimisation, number):
     return optimisation.step(optimisation.objective, number, 0)
 
 
+@pytest.mark.slow
 def test_the_full_size_paper_preset_learns_through_the_renderer(classes):
     # Without the spread term, the viewer's only way to the loss is through rendered pixels.
     optimisation = begin(classes, "paper", "losses.spread=0", "rendered_classes=2")
@@ -75,6 +76,7 @@ def test_a_run_can_start_from_the_shipped_weights(classes):
     assert torch.equal(network.heads.sketch_adapter, load_network(find_model("default")).heads.sketch_adapter)
 
 
+@pytest.mark.slow
 def test_training_further_on_a_few_classes_keeps_what_was_known_of_others(classes):
     files, _ = select_files([SKETCHES], None, None, [classes / "meshes"], None, None, "category")
     corpus = prepare(files, make_recipe("default", ["drawings=0"]), CPU)

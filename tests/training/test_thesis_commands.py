@@ -16,7 +16,8 @@ from sketchshape_training.initial import initial_network
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.siamese import SiameseObjective
-from tests.samples import MODELS, SKETCHES, copy_examples, json_lines, run
+from tests.commands import json_lines, run, run_process, set_flags
+from tests.samples import MODELS, SKETCHES, copy_examples, one_quick
 
 CPU = Runtime(device="cpu")
 SMALL = ["model.backbone.size=64", "drawings=2", "siamese.tuples=3", "siamese.negatives=2", "siamese.pool=15"]
@@ -52,11 +53,13 @@ def test_siamese_training_says_what_it_needs(classes):
 
 @pytest.mark.parametrize(
     ("preset", "settings"),
-    [("edgemac", [*SMALL, "rendered_steps=2", "model.backbone.pooling=rmac"]), ("bow", ["model.backbone.words=32"])],
+    one_quick(
+        ("bow", ["model.backbone.words=32"]), ("edgemac", [*SMALL, "rendered_steps=2", "model.backbone.pooling=rmac"])
+    ),
 )
 def test_a_preset_learns_from_meshes_alone_and_finds_drawings_of_them(classes, tmp_path, preset, settings):
-    meshes, words = classes / "meshes", [word for setting in settings for word in ("--set", setting)]
-    done = run("train", tmp_path / "model", "--preset", preset, "--unlabelled", meshes, *words)
+    meshes = classes / "meshes"
+    done = run_process("train", tmp_path / "model", "--preset", preset, "--unlabelled", meshes, *set_flags(*settings))
     assert done.returncode == 0, done.stderr
     asked = ["--gallery", meshes, "--drawn", 8, "--match", "instance", "--model", tmp_path / "model"]
     [report] = json_lines(run("evaluate", *asked, "--json").stdout)

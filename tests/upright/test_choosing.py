@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
-from sketchshape.geometry.mesh import UPRIGHT, turn
-from sketchshape.retrieval.indexing import find_up
-from sketchshape.upright.choosing import choose_up
-from sketchshape.upright.cues import standing_turn
+from sketchshape.geometry.mesh import UPRIGHT, Mesh, normalise, turn
+from sketchshape.stages.features import find_up
+from sketchshape.upright.choosing import AXES, choose_up
+from sketchshape.upright.cues import geometric_cues, standing_turn
 from sketchshape_training.evaluation.turning import ORIENTATIONS
-from tests.samples import MODELS, example_mesh
+from tests.samples import example_mesh
 
 CHAIR = example_mesh("chair_oak")
 
@@ -30,15 +32,48 @@ def test_a_shape_stands_the_same_way_however_it_lay(rotation):
     np.testing.assert_array_equal(standing.vertices, turn(CHAIR, standing_turn(CHAIR, "y")).vertices)
 
 
-@pytest.mark.parametrize(("looks", "least"), [(False, 0.6), (True, 0.75)])
-def test_most_examples_are_stood_up_from_any_side(gallery, looks, least):
-    """The perceptron learned from these meshes, so this guards the wiring; docs/results.md has the measure."""
-    pipeline, right = gallery.engine.live().pipeline, []
-    for number, path in enumerate(sorted(MODELS.iterdir())[::2]):
-        lying = turn(example_mesh(path.stem), rotation := ORIENTATIONS[5 * number % 24])
-        right.append((find_up(pipeline, lying) if looks else choose_up(lying, None)) == true_up(rotation))
-    assert np.mean(right) >= least
+@given(st.sampled_from(ORIENTATIONS))
+def test_the_cues_of_an_axis_go_with_it_when_a_shape_is_turned(rotation):
+    upright, lying = geometric_cues(CHAIR)[AXES.index("y")], geometric_cues(turn(CHAIR, rotation))
+    assert AXES[np.abs(lying - upright).sum(axis=1).argmin()] == true_up(rotation)
+
+
+def generated_furniture(random):
+    """A table, or with a back a chair, that the perceptron never saw."""
+    width, depth, height, leg = random.uniform([0.8, 0.8, 0.8, 0.08], [2, 1.2, 1.2, 0.15])
+    boxes = [((width, 0.1, depth), (0, height, 0))]
+    boxes += [((leg, height, leg), (x * width, height / 2, z * depth)) for x in (-0.4, 0.4) for z in (-0.4, 0.4)]
+    if random.random() < 0.5:
+        boxes.append(((width, height, 0.1), (0, 1.5 * height, -depth / 2)))
+    whole = trimesh.util.concatenate([trimesh.creation.box(sides).apply_translation(at) for sides, at in boxes])
+    return normalise(Mesh(whole.vertices, whole.faces))
+
+
+@pytest.mark.parametrize("looks", [False, True])
+def test_new_shapes_are_stood_up_from_any_side_more_often_than_by_chance(gallery, looks):
+    """This guards the wiring, and docs/results.md has the measure. Any fixed answer is right one time in six."""
+    pipeline, random, right = gallery.engine.live().pipeline, np.random.default_rng(0), 0
+    for rotation in ORIENTATIONS:
+        lying = turn(generated_furniture(random), rotation)
+        right += (find_up(pipeline, lying) if looks else choose_up(lying, None)) == true_up(rotation)
+    assert binomtest(right, len(ORIENTATIONS), 1 / 6, alternative="greater").pvalue < 0.001
+
+
+def test_where_geometry_leaves_a_doubt_the_best_recognised_way_up_wins():
+    block = trimesh.creation.box((1, 1.01, 1.02))
+    block, shown = normalise(Mesh(block.vertices, block.faces)), []
+
+    def preferring(place):
+        def recognise(standing):
+            shown.append(len(standing))
+            return np.eye(len(standing))[place]
+
+        return recognise
+
+    first = choose_up(block, preferring(0))
+    others = {choose_up(block, preferring(place)) for place in range(1, shown[0])}
+    assert len({first, *others}) == shown[0] > 1
 
 
 def test_a_flat_triangle_gets_an_axis():
-    assert choose_up(type(CHAIR)(np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]]), np.int32([[0, 1, 2]])), None) in UPRIGHT
+    assert choose_up(Mesh(np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]]), np.int32([[0, 1, 2]])), None) in UPRIGHT

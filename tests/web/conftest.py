@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sketchshape_services.ports import free_port
-from tests.samples import COMMAND
+from tests.commands import COMMAND
 from tests.stack import eventually
 
 # Without these, Chromium calls on its maker's servers.

@@ -145,8 +145,8 @@ def test_the_routes_have_docs(page, ui):
     expect(page.locator("body")).to_contain_text("/api/v1/search")
 
 
-def test_the_stacks_page_asks_for_a_key_and_offers_only_what_it_allows(page, stack, served, tmp_path):
-    served.add(copy_examples(tmp_path, "chair_oak", "lamp_shade"))
+def test_the_stacks_page_asks_for_a_key_and_offers_only_what_it_allows(page, stack, served_default, tmp_path):
+    served_default.add(copy_examples(tmp_path, "chair_oak", "lamp_shade"))
     page.goto(f"http://127.0.0.1:{stack.http_port}")
     for key, shown in (("wrong", "does not know that key"), (stack.key("search"), "2 models")):
         page.get_by_label("API key", exact=True).fill(key)

@@ -8,7 +8,8 @@ import httpx2
 import pytest
 import trimesh
 
-from tests.samples import SKETCHES, run, write_wedge
+from tests.commands import run
+from tests.samples import SKETCHES, write_wedge
 from tests.stack import KEY
 
 

@@ -2,20 +2,8 @@
 
 import numpy as np
 
-from sketchshape.models.config import ModelConfig
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.recipes import Recipe
-
-
-def _backbone(model: ModelConfig) -> str:
-    backbone = model.backbone
-    if backbone.kind == "siglip":
-        return f"`{backbone.repository}` at `{backbone.revision}` ({backbone.licence}), frozen and not included"
-    if backbone.kind == "edgemac":
-        return f"An edge filter and three stages of ResNet-18, with `{backbone.pooling}` pooling, included"
-    if backbone.kind == "bow":
-        return f"{len(backbone.vocabularies)} vocabularies of {backbone.words} words, included"
-    return "Inception-V2, included"
 
 
 def model_card(recipe: Recipe, corpus: Corpus) -> str:
@@ -23,7 +11,7 @@ def model_card(recipe: Recipe, corpus: Corpus) -> str:
     real = np.isnan(corpus.sketches.camera[:, 0])
     rows = {
         "Licence": model.licence,
-        "Backbone": _backbone(model),
+        "Backbone": model.backbone.summary,
         "Heads": model.heads.kind,
         "Viewpoint predictor": f"{model.viewer.cameras} cameras" if model.viewer else "none, so no refined mode",
         "Sketches": f"{real.sum():,} in {len(np.unique(corpus.sketches.label[real])):,} classes",

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow.fs
 import ray
@@ -23,7 +24,10 @@ from sketchshape_training.recipes import Recipe
 from sketchshape_training.worker import Event, Job, work
 
 RUN, RECIPE = "run", "recipe.json"
-MAY_CHANGE = {"cached_steps", "rendered_steps", "checkpoint_every", "failures"}  # when a run is resumed
+MAY_CHANGE: dict[str, Any] = {  # when a run is resumed
+    **dict.fromkeys(["cached_steps", "rendered_steps", "checkpoint_every", "failures"], True),
+    "model": {"format"},
+}
 
 log = logging.getLogger("sketchshape")
 

@@ -1,18 +1,14 @@
-"""What an edge backbone's model gets after its last step: a bag of words' vocabularies, and the heads' whitening."""
-
-import warnings
+"""What an edge backbone's model gets after its last step: what its backbone fits itself, and the heads' whitening."""
 
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sketchshape.errors import InputError
-from sketchshape.models.bow import BagOfWords, orientation_maps
+from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.heads.whitening import Whitening, WhiteningHeads
 from sketchshape.models.network import Network
-from sketchshape.models.runners import resolve_device
-from sketchshape.models.whitening import Whitening, WhiteningHeads
+from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.options import Runtime
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.edge_views import EdgeViews
@@ -20,43 +16,34 @@ from sketchshape_training.recipes import Recipe
 
 SAMPLES, BATCH = 1500, 16
 SHRINKAGE = 0.3
-PICTURES_FOR_WORDS, DESCRIPTORS_A_WORD = 1000, 100
+DRAWINGS_FOR_THE_BACKBONE = 1000
 
 
 @torch.no_grad()
 def fit_to_edge_backbone(network: Network, corpus: Corpus, recipe: Recipe, runtime: Runtime) -> None:
     """From drawings of meshes, each with a line view and an imitation photo from the drawing's camera."""
     backbone, heads, sketches = network.backbone, network.heads, corpus.sketches
-    assert backbone and isinstance(heads, WhiteningHeads)
+    assert backbone and isinstance(heads, WhiteningHeads) and isinstance(recipe.model.backbone, EdgeBackbone)
     random, device = np.random.default_rng(recipe.seed), resolve_device(runtime.device)
     chosen = random.permutation(sketches.imitations)[:SAMPLES]
-    views = EdgeViews(corpus.shapes.meshes, recipe.model.backbone.size, runtime, device)
+    views = EdgeViews(corpus.shapes.meshes, recipe.model, runtime, device)
     places = list(zip(sketches.shape[chosen], sketches.camera[chosen], strict=True))
     pictures = [  # in the order of the modalities
         torch.as_tensor(sketches.inputs[chosen]) / 255,
         torch.cat([views.lines(*place).cpu() for place in places]),
         torch.cat([views.photo(*place, random).cpu() for place in places]),
     ]
-    if isinstance(backbone, BagOfWords):
-        drawn = torch.cat(pictures[:2])
-        _fit_vocabularies(backbone, drawn[random.permutation(len(drawn))[:PICTURES_FOR_WORDS]], recipe.seed)
-    backbone.to(device)
-    described = torch.stack([torch.cat([backbone(b.to(device)).cpu() for b in each.split(BATCH)]) for each in pictures])
+    drawn = torch.cat(pictures[:2])
+    recipe.model.backbone.fit(backbone, drawn[random.permutation(len(drawn))[:DRAWINGS_FOR_THE_BACKBONE]], recipe.seed)
+    backbone.eval().to(device)
+
+    def describe(modality: Tensor) -> Tensor:
+        return torch.cat([backbone(batch.to(device)).cpu() for batch in modality.split(BATCH)])
+
+    described = torch.stack(list(map(describe, pictures)))
     backbone.cpu()
     _fit(heads.embedding, normalize(described[:, :, 0], dim=-1), recipe)
     _fit(heads.grid, described[:, :, 1:], recipe)
-
-
-def _fit_vocabularies(backbone: BagOfWords, pictures: Tensor, seed: int) -> None:
-    maps = torch.cat([orientation_maps(batch) for batch in pictures.split(BATCH)])
-    for number, words in enumerate(backbone.words):
-        random = np.random.default_rng([seed, number])
-        descriptors, inked = backbone.local_descriptors(maps, number)
-        if (found := int(inked.sum())) < len(words):
-            raise InputError(f"{found} local descriptors cannot make {len(words)} words; give more meshes")
-        sample = descriptors[inked].numpy()[random.permutation(found)[: DESCRIPTORS_A_WORD * len(words)]]
-        with warnings.catch_warnings(action="ignore"):  # a word that loses all its descriptors stays where it was
-            words.copy_(torch.tensor(kmeans2(sample, len(words), iter=15, minit="points", rng=random)[0]))
 
 
 def _fit(whitening: Whitening, samples: Tensor, recipe: Recipe) -> None:

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from sketchshape.errors import InputError
-from sketchshape.models.aligned import AlignedHeads
-from sketchshape.models.edgemac import EdgeMac
+from sketchshape.models.backbones.frozen import FrozenBackbone
+from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import find_model
-from sketchshape.models.latent import LINES, SHADED, SKETCH
+from sketchshape.models.heads.aligned import AlignedHeads
+from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
+from sketchshape.models.heads.whitening import WhiteningHeads, pool_views
 from sketchshape.models.network import Network, load_network
-from sketchshape.models.whitening import WhiteningHeads, pool_views
 from sketchshape.options import Runtime
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.data.vocabulary import as_word, embed_words
@@ -24,14 +24,13 @@ from sketchshape_training.recipes import Recipe
 
 SAMPLES = 8000  # sketches and line views that whitening is fitted on, at most
 GRID_POWER = 0.25
-RESNET, RESNET_REVISION = "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 
 
 def with_vocabulary(
     recipe: Recipe, labels: Sequence[str], more: Sequence[str], start: str | None, banned: Container[str] = ()
 ) -> Recipe:
     """The labels as words, those of the starting model, and then more until there are enough."""
-    if recipe.model.heads.kind != "aligned":
+    if not recipe.model.has_vocabulary:
         return recipe
     words = [as_word(label) for label in labels]
     if start and not Path(start).is_file():
@@ -52,25 +51,18 @@ def initial_network(recipe: Recipe, corpus: Corpus, runtime: Runtime, start: str
     heads, backbone = network.heads, recipe.model.backbone
     if recipe.model.takes_photos and len(np.unique(corpus.sketches.shape[corpus.sketches.imitations])) < 2:
         raise InputError(f"{backbone.kind} learns from its own drawings of meshes; give two or more with --unlabelled")
-    if isinstance(heads, WhiteningHeads | AlignedHeads) and backbone.kind == "siglip":
+    if isinstance(heads, WhiteningHeads | AlignedHeads) and isinstance(backbone, FrozenBackbone):
         _fit_whitening(heads, corpus, recipe)
-    if isinstance(network.backbone, EdgeMac) and not start:
-        network.backbone.take_resnet(_download_resnet())
+    if isinstance(backbone, IncludedBackbone) and not start:
+        backbone.initialise(network.backbone)
     drawn = {as_word(corpus.labels[label]) for label in np.unique(corpus.sketches.label) if label != NONE}
     if start:
         drawn |= _take_weights(network, start)
-    if isinstance(heads, AlignedHeads) and backbone.kind == "siglip":
+    if isinstance(heads, AlignedHeads) and isinstance(backbone, FrozenBackbone):
         vectors = torch.tensor(embed_words(heads.config.words, backbone, runtime))
         heads.words.copy_(normalize(vectors - vectors.mean(dim=0)))
         heads.drawn.copy_(torch.tensor([word in drawn for word in heads.config.words]))
     return network
-
-
-def _download_resnet() -> Path:
-    try:
-        return Path(hf_hub_download(RESNET, "model.safetensors", revision=RESNET_REVISION))
-    except OSError as error:
-        raise InputError(f"{RESNET} could not be downloaded ({error}); start from --init edgemac instead") from error
 
 
 def _take_weights(network: Network, start: str) -> set[str]:

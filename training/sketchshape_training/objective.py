@@ -7,12 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchshape.models.aligned import NEVER, AlignedHeads
-from sketchshape.models.backbone import CHECKPOINT, find_file
-from sketchshape.models.latent import LINES, SKETCH, Latent
+from sketchshape.models.backbones.frozen import FrozenBackbone
+from sketchshape.models.heads.aligned import NEVER, AlignedHeads
+from sketchshape.models.heads.latent import LINES, SKETCH, Latent
+from sketchshape.models.heads.whitening import WhiteningHeads
 from sketchshape.models.network import Network
-from sketchshape.models.siglip import load_siglip
-from sketchshape.models.whitening import WhiteningHeads
 from sketchshape.options import Runtime
 from sketchshape.rendering.cameras import Cameras
 from sketchshape.rendering.renderer import MeshRenderer
@@ -38,12 +37,19 @@ def _word_weights(heads: AlignedHeads) -> list[Tensor]:
 
 
 class Objective(nn.Module):
+    """The paper's losses, and those of the default heads, as one module whose `forward` is a training step.
+
+    It draws the step's batch itself. It holds the decoder and the projections of equation 7, which are trained and
+    checkpointed with the network but never shipped. Cached steps use stored descriptors of the fixed views, and
+    rendered steps draw the predicted views.
+    """
+
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
         super().__init__()
         assert not isinstance(network.heads, WhiteningHeads)
         self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
         self.sampler = TaskSampler(corpus)
-        self.renderer = MeshRenderer.create(runtime.renderer, device)
+        self.renderer = MeshRenderer.create(recipe.model.rendering, runtime.renderer, device)
         config, size = recipe.model, recipe.model.heads.view_size
         self.decoder = Decoder(size, recipe.decoded_size, recipe.decoder_width)
         self.to_common = nn.ModuleList(
@@ -52,9 +58,8 @@ class Objective(nn.Module):
         )
         # In a list, so that a frozen backbone is in neither checkpoints nor the optimiser.
         self.backbones: list[nn.Module] = [network.backbone] if network.backbone else []
-        if config.backbone.kind == "siglip" and recipe.rendered_steps:
-            checkpoint = find_file(CHECKPOINT, config.backbone, runtime)
-            self.backbones.append(load_siglip(checkpoint, config.backbone.size).to(device))
+        if isinstance(config.backbone, FrozenBackbone) and recipe.rendered_steps:
+            self.backbones.append(config.backbone.load(config.backbone.size, runtime).to(device))
         words = {word: n for n, word in enumerate(getattr(config.heads, "words", ()))}
         self.word_of = np.array([*(words.get(as_word(label), NONE) for label in corpus.labels), NONE])
         self.anchors: list[Tensor] = []
@@ -73,9 +78,8 @@ class Objective(nn.Module):
         terms, pictures = self._word_terms(random), None
         if len(self.sampler.groups) > 1:
             classes = recipe.rendered_classes if rendered else recipe.classes
-            task_terms, pictures = self._task_terms(
-                self.sampler.sample(random, classes, recipe.pairs, recipe.support, recipe.alike), rendered
-            )
+            task = self.sampler.sample(random, classes, recipe.pairs, recipe.support, recipe.alike)
+            task_terms, pictures = self._task_terms(task, rendered)
             terms |= task_terms
         loss = torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
         return Step(loss, {name: term.detach() for name, term in terms.items()}, pictures)
@@ -121,9 +125,10 @@ class Objective(nn.Module):
         heads, viewer = self.network.heads, self.network.viewer
         assert not isinstance(heads, WhiteningHeads)
         sketches, shapes, pairs = self.corpus.sketches, self.corpus.shapes, len(task.sketch)
-        descriptors = self._tensor(sketches.inputs[np.union1d(task.sketch, task.support)])
+        used = np.union1d(task.sketch, task.support)
+        descriptors = self._tensor(sketches.inputs[used])
         descriptors = self.network.backbone(descriptors) if self.network.backbone else descriptors
-        query, support = np.searchsorted(np.union1d(task.sketch, task.support), [task.sketch, task.support])
+        query, support = np.searchsorted(used, [task.sketch, task.support])
         every = heads.latent(descriptors, SKETCH)
         sketch = Latent(*(part[query] for part in every))
         distinct, own = np.unique(task.shape, return_inverse=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from sketchshape.errors import InputError
-from sketchshape.models.config import Section
+from sketchshape.sections import Section
 
 S = TypeVar("S", bound=Section)
 

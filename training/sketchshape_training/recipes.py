@@ -6,21 +6,14 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from sketchshape.errors import InputError
-from sketchshape.models.config import (
-    AlignedConfig,
-    BowConfig,
-    EdgeMacConfig,
-    InceptionConfig,
-    ModelConfig,
-    PerceptronConfig,
-    RefinementConfig,
-    SearchConfig,
-    Section,
-    ViewerConfig,
-    WhiteningConfig,
-    WhiteningMethod,
-    ring,
-)
+from sketchshape.models.backbones.bow import BowConfig
+from sketchshape.models.backbones.edgemac import EdgeMacConfig
+from sketchshape.models.backbones.frozen import FrozenBackbone
+from sketchshape.models.backbones.inception import InceptionConfig
+from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.config import ModelConfig, RefinementConfig, SearchConfig, ViewerConfig, ring
+from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
+from sketchshape.sections import Section
 from sketchshape_training.overrides import override
 
 UNSTATED = "not stated"
@@ -45,7 +38,7 @@ class Losses(Section):
 
 
 class Siamese(Section):
-    """Training the `edgemac` backbone on tuples, in place of the paper's losses."""
+    """Training an edge backbone on tuples, in place of the paper's losses."""
 
     tuples: PositiveInt = 12  # in each worker's batch
     negatives: PositiveInt = 2  # in each tuple
@@ -173,14 +166,17 @@ def make_recipe(preset: str, settings: Iterable[str] = ()) -> Recipe:
     recipe = override(PRESETS[preset], settings, f"the {preset} preset; see --show")
     if recipe.support >= recipe.pairs:
         raise InputError("support must be less than pairs, so that each class has a query")
-    if recipe.cached_steps and recipe.model.backbone.kind != "siglip":
+    backbone = recipe.model.backbone
+    if recipe.cached_steps and not isinstance(backbone, FrozenBackbone):
         raise InputError("cached_steps needs a frozen backbone; use rendered_steps")
-    if recipe.siamese and recipe.model.backbone.kind != "edgemac":
-        raise InputError("siamese training is for the edgemac backbone")
+    if recipe.siamese and not (isinstance(backbone, EdgeBackbone) and backbone.has_gradients):
+        raise InputError("siamese training is for a backbone that sees edges and has gradients, such as edgemac")
     if recipe.steps and recipe.model.heads.kind == "whitening" and not recipe.siamese:
         raise InputError("whitening heads are fitted, not trained, so they take no steps")
     if recipe.whitening == "learned" and not recipe.model.takes_photos:
-        raise InputError("whitening=learned is for the edgemac and bow backbones; for others, run whiten afterwards")
+        raise InputError("whitening=learned is for backbones that see edges; for others, run whiten afterwards")
     if recipe.model.whitening:
         raise InputError("model.whitening is not trained; run whiten on the trained model")
+    if recipe.model.look:
+        raise InputError("model.look is not trained with the rest; train that backbone as a model of its own")
     return recipe

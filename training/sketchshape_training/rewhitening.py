@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from sketchshape.errors import InputError
-from sketchshape.models.config import ModelConfig, RewhiteningConfig
+from sketchshape.models.config import ModelConfig
 from sketchshape.models.folder import CARD, CONFIG, WEIGHTS, Model
-from sketchshape.models.latent import LINES, SHADED, SKETCH
+from sketchshape.models.heads.config import RewhiteningConfig
+from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
+from sketchshape.models.heads.whitening import Whitening
 from sketchshape.models.network import Network, load_network
-from sketchshape.models.whitening import Whitening
 from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.sketches.normal import Picture
-from sketchshape.storage.layout import names_photo
+from sketchshape.storage.shapes import PhotoShape
 from sketchshape_training.evaluation.gallery import Gallery
 
 PAIRS = 20_000  # of each kind, at most
@@ -34,6 +35,8 @@ class Vectors:
 
 def without_whitening(model: Model) -> Model:
     """A whitening is fitted to what the heads give, so it replaces an earlier one."""
+    if model.config.look:
+        raise InputError(f"{model.config.name} has two backbones, and only a model with one can be whitened")
     if not model.config.whitening:
         return model
     network = load_network(model)
@@ -48,7 +51,7 @@ def entry_vectors(gallery: Gallery) -> Vectors:
     return Vectors(
         torch.tensor(np.array([entry.features.semantic for entry in entries]))[:, None].float(),
         torch.tensor(np.array(views)).float(),
-        torch.tensor([SHADED if names_photo(entry.shape) else LINES for entry in entries]),
+        torch.tensor([SHADED if isinstance(entry.shape, PhotoShape) else LINES for entry in entries]),
         list(gallery.labels.values()),
     )
 

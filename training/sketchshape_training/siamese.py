@@ -7,7 +7,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sketchshape.models.edgemac import EdgeMac
 from sketchshape.models.network import Network
 from sketchshape.options import Runtime
 from sketchshape_training import losses
@@ -31,12 +30,14 @@ class Pool:
 
 
 class SiameseObjective(nn.Module):
+    """The thesis's contrastive loss for an edge backbone, in the place of `Objective`."""
+
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
         super().__init__()
         assert recipe.siamese
         self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
         self.settings, self.queries = recipe.siamese, corpus.sketches.imitations
-        self.views = EdgeViews(corpus.shapes.meshes, recipe.model.backbone.size, runtime, device)
+        self.views = EdgeViews(corpus.shapes.meshes, recipe.model, runtime, device)
         self.pool: Pool | None = None
 
     def forward(self, step: int, worker: int) -> Step:
@@ -70,8 +71,8 @@ class SiameseObjective(nn.Module):
         return Step(terms["whole"] + terms["grid"], {name: term.detach() for name, term in terms.items()}, shown)
 
     def _describe(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        assert isinstance(self.network.backbone, EdgeMac)
-        descriptors = self.network.backbone.describe(pictures)
+        assert self.network.backbone
+        descriptors = self.network.backbone(pictures)
         return descriptors[:, 0], descriptors[:, 1:].flatten(1)
 
     def _pool(self, step: int, worker: int) -> Pool:

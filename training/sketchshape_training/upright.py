@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from sketchshape.geometry.files import load_mesh, read_mesh_file
 from sketchshape.geometry.mesh import MAX_PASSING_FACES, Mesh, normalise, simplify
-from sketchshape.sources import find_sources
 from sketchshape.upright.choosing import AXES, geometry_odds
 from sketchshape.upright.cues import geometric_cues
+from sketchshape.writing.sources import find_sources
 
 HIDDEN, STEPS, BATCH = 128, 1500, 256
 NOISE = 0.3  # on the cues, in their spreads, so that unfamiliar shapes get cautious odds

@@ -121,7 +121,7 @@ def dead_letters(
 def warm(model: options.ModelOption = None) -> None:
     """Download and prepare all that a model needs, so that later runs start at once and need no hub."""
     from sketchshape.models.folder import find_model
-    from sketchshape.retrieval.local import local_pipeline
+    from sketchshape.stages.local import local_pipeline
     from sketchshape.storage.folder import FolderStore
 
     runtime = options.read_settings(Settings).runtime
@@ -143,5 +143,5 @@ def _is_free(lock: Path) -> bool:
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ["ray", "valkey", "minio", "rattler", "grpc_health"])):
+    if not all(map(find_spec, ["ray", "valkey", "minio", "rattler", "grpc_health", "pymilvus", "milvus_lite"])):
         raise sketchshape.InputError('the service needs more packages; install them with: pip install ".[serve]"')

@@ -1,9 +1,6 @@
 """The train command. It imports Ray and the training package only when it runs."""
 
-import logging
 import sys
-import tempfile
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,17 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sketchshape import InputError, Runtime
-from sketchshape.models.folder import CONFIG, save_model
+from sketchshape import InputError
 from sketchshape.options import Match
 from sketchshape_services.cli import options, output
-from sketchshape_services.local_ray import isolate_ray
 from sketchshape_services.settings import Settings
 
 if TYPE_CHECKING:
-    from sketchshape.models.network import Network
-    from sketchshape_training.data.corpus import Corpus
-    from sketchshape_training.recipes import Recipe
     from sketchshape_training.worker import Event
 
 
@@ -66,86 +58,35 @@ def train(
         return print(recipe.model_dump_json(indent=2))
     if out is None or not (shapes or unlabelled):
         raise typer.BadParameter("give a folder to write, and --shapes or --unlabelled")
-    if (out / CONFIG).exists() and not resume:
-        raise InputError(f"{out} already holds a model; choose another folder")
 
-    from sketchshape_training.card import model_card
-    from sketchshape_training.data.preparation import prepare
-    from sketchshape_training.data.selection import select_files
-    from sketchshape_training.data.vocabulary import as_word, read_words
-    from sketchshape_training.fitting import fit_to_edge_backbone
-    from sketchshape_training.initial import initial_network, with_vocabulary
+    from sketchshape_training import runs
 
-    runtime = options.read_settings(Settings).runtime
-    axis = None if up == "auto" else up
-    files, held = select_files(
-        sketches or [], shapes, shape_classes, unlabelled or [], class_map, hold_out, match, axis
+    data = runs.TrainingData(
+        sketches=sketches or [],
+        shapes=shapes,
+        shape_classes=shape_classes,
+        unlabelled=unlabelled or [],
+        match=match,
+        up=None if up == "auto" else up,
+        class_map=class_map,
+        hold_out=hold_out,
+        hold_out_words=hold_out_words,
+        words=words,
     )
-    names = [*sorted(map(as_word, held)), *(read_words(words) if words else [])]
-    banned = set(map(as_word, held)) if hold_out_words else set()
-    labels = [] if files.paired else sorted({item.label for item in (*files.sketches, *files.shapes)})
-    recipe = with_vocabulary(recipe, labels, names, init, banned)
+    cluster, runtime = runs.Cluster(workers, address, checkpoints, resume), options.read_settings(Settings).runtime
+    # Ray prints its notices, such as that of a lost worker.
+    with redirect_stdout(sys.stderr), output.progress_bar("Preparing data, then training") as bar:
 
-    def start() -> tuple["Corpus", "Network"]:
-        with output.progress_bar("Preparing data") as bar:
-            corpus = prepare(files, recipe, runtime, bar)
-        return corpus, initial_network(recipe, corpus, runtime, init)
+        def on_event(event: "Event") -> None:
+            bar(event.steps_done, recipe.steps)
+            if as_json:
+                output.print_json({"step": event.steps_done, "losses": event.losses, "process": event.process})
+            elif event.steps_done % 100 == 0:
+                output.say(f"step {event.steps_done:,}: loss {event.losses['total']:.3f}")
 
-    digests: list[str] = []
-    if recipe.steps:
-        with tempfile.TemporaryDirectory() as home:
-            place = (
-                checkpoints
-                if checkpoints and "://" in checkpoints
-                else str(Path(checkpoints or out / "checkpoints").absolute())
-            )
-            if address is None:
-                isolate_ray(Path(home))
-            corpus, network, digests = _fit(start, recipe, runtime, address, workers, place, resume, out, as_json)
-    else:
-        corpus, network = start()
-    if recipe.model.takes_photos:
-        fit_to_edge_backbone(network, corpus, recipe, runtime)
-    save_model(out, recipe.model, network.encode_weights(), model_card(recipe, corpus))
+        digests = runs.train(
+            out, recipe, data, init=init, cluster=cluster, runtime=runtime, preparing=bar, on_event=on_event
+        )
     if as_json:
         output.print_json({"model": str(out), "steps": recipe.steps, "weight_digests": digests})
     return output.say(f"Wrote {out}; use it with --model {out}")
-
-
-def _fit(
-    start: Callable[[], tuple["Corpus", "Network"]],
-    recipe: "Recipe",
-    runtime: Runtime,
-    address: str | None,
-    workers: int,
-    checkpoints: str,
-    resume: bool,
-    out: Path,
-    as_json: bool,
-) -> tuple["Corpus", "Network", list[str]]:
-    import ray
-
-    from sketchshape_training.distributed import Placement, claim_checkpoints, fit
-
-    claim_checkpoints(checkpoints, resume, recipe)
-    corpus, network = start()
-    local = {"address": "local", "include_dashboard": False}
-    with (
-        redirect_stdout(sys.stderr),  # Ray prints its notices, such as that of a lost worker
-        ray.init(**({"address": address} if address else local), log_to_driver=False, logging_level=logging.ERROR),
-    ):
-        has_gpus = ray.cluster_resources().get("GPU", 0) > 0
-        gpu = has_gpus if runtime.device == "auto" else runtime.device != "cpu"
-        with output.progress_bar("Training") as bar:
-
-            def on_event(event: "Event") -> None:
-                bar(event.steps_done, recipe.steps)
-                if as_json:
-                    output.print_json({"step": event.steps_done, "losses": event.losses, "process": event.process})
-                elif event.steps_done % 100 == 0:
-                    output.say(f"step {event.steps_done:,}: loss {event.losses['total']:.3f}")
-
-            digests = fit(
-                network, recipe, corpus, runtime, Placement(workers, gpu, checkpoints), out / "logs", on_event
-            )
-    return corpus, network, digests

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from sketchshape import InputError
-from sketchshape.models.config import MAX_FEATURES, SHORTEST, RewhiteningConfig, WhiteningMethod
+from sketchshape.models.config import MAX_FEATURES
 from sketchshape.models.folder import CONFIG, find_model, save_model
+from sketchshape.models.heads.config import SHORTEST, RewhiteningConfig, WhiteningMethod
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
 

@@ -1,5 +1,6 @@
 """The core's four stages, as blocking calls to their deployments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.options import Style
 from sketchshape.remote.failures import to_error
-from sketchshape.retrieval.stages import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
 from sketchshape_services.deployments.arrays import from_array, from_mesh, to_array
 from sketchshape_services.telemetry import current_trace, timed
 
@@ -63,15 +64,22 @@ class RemoteStages:
         call = messages.Render(mesh=from_mesh(mesh), angles=from_array(angles), style=style, size=size)
         return self._call("render", self.handles.renderer, render=call)[0]
 
-    def embed(self, lines: Pictures | None, shaded: Pictures | None) -> ShapeEmbeddings:
-        styles = {style: views for style, views in {"lines": lines, "shaded": shaded}.items() if views is not None}
-        count = max(1, MESSAGE_BYTES // sum(views[0].nbytes for views in styles.values()))
-        results = []
-        for start in range(0, max(map(len, styles.values())), count):
-            call = messages.Embed(
-                **{style: from_array(views[start : start + count]) for style, views in styles.items()}
-            )
-            results.append(self._call("embed", self.handles.embedder, embed=call))
+    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+        def call(part: slice) -> dict[str, Any]:
+            more = None if shaded is None else from_array(shaded[part])
+            return {"embed": messages.Embed(lines=from_array(lines[part]), shaded=more)}
+
+        size = lines.nbytes + (0 if shaded is None else shaded.nbytes)
+        return self._embed_in_parts(call, len(lines), size)
+
+    def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
+        return self._embed_in_parts(lambda part: {"photos": from_array(photos[part])}, len(photos), photos.nbytes)
+
+    def _embed_in_parts(self, call: Callable[[slice], dict[str, Any]], shapes: int, size: int) -> ShapeEmbeddings:
+        """With as many shapes in each call as fit a message. `size` is the bytes of all their pictures."""
+        step = max(1, MESSAGE_BYTES * shapes // size)
+        parts = [slice(start, start + step) for start in range(0, shapes, step)]
+        results = [self._call("embed", self.handles.embedder, **call(part)) for part in parts]
         return ShapeEmbeddings(*map(np.concatenate, zip(*results, strict=True)))
 
     def recognise(self, pictures: Pictures) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.internal.stages_pb2 import Array, Mesh
-from sketchshape.retrieval.stages import MeshSource
+from sketchshape.stages.interfaces import MeshSource
 
 
 def from_array(array: NDArray[Any]) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sketchshape.internal.stages_pb2 import StageRequest
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.deployments.arrays import to_array
 from sketchshape_services.deployments.stage import Arrays, Stage, stacked
 
@@ -14,13 +14,18 @@ class Embedder(Stage):
     part = "embedder"
 
     def batch_key(self, request: StageRequest) -> object:
-        return request.embed.lines.shape[1:], request.embed.shaded.shape[1:], request.recognise.shape[1:]
+        pictures = request.embed.lines, request.embed.shaded, request.recognise, request.photos
+        return [tuple(each.shape[1:]) for each in pictures]
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
-        if requests[0].HasField("recognise"):
+        embedder, first = pipeline.embedder, requests[0]
+        if first.HasField("recognise"):
             pictures = [to_array(request.recognise) for request in requests]
-            return stacked(pictures, lambda batch: [pipeline.embedder.recognise(batch)])
-        lines = [to_array(r.embed.lines) for r in requests if r.embed.HasField("lines")]
-        shaded = [to_array(r.embed.shaded) for r in requests if r.embed.HasField("shaded")]
-        views = (np.concatenate(style) if style else None for style in (lines, shaded))
-        return stacked(lines or shaded, lambda _: list(vars(pipeline.embedder.embed(*views)).values()))
+            return stacked(pictures, lambda batch: [embedder.recognise(batch)])
+        if first.HasField("photos"):
+            photos = [to_array(request.photos) for request in requests]
+            return stacked(photos, lambda batch: list(vars(embedder.embed_photos(batch)).values()))
+        lines, shaded = [to_array(request.embed.lines) for request in requests], None
+        if first.embed.HasField("shaded"):
+            shaded = np.concatenate([to_array(request.embed.shaded) for request in requests])
+        return stacked(lines, lambda batch: list(vars(embedder.embed(batch, shaded)).values()))

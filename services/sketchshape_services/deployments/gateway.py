@@ -74,7 +74,7 @@ class Gateway(Host):
             if not self.warm:
                 self.handles.wait_until_warm()
                 self.warm = True
-            self.backends.milvus.run(live.index.check_loaded)
+            live.index.check_ready()
             self._set_ready(True)
         except SketchshapeError:
             self._set_ready(False)

@@ -4,7 +4,7 @@ import threading
 
 from ray.serve.handle import DeploymentHandle
 
-from sketchshape.retrieval.engine import Engine
+from sketchshape.engine import Engine
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.adapters import Handles
 from sketchshape_services.exporter import export_metrics
@@ -20,5 +20,5 @@ class Host:
         self.settings, self.stop = ServiceSettings(), threading.Event()
         self.backends = Backends(self.settings)
         self.handles = Handles(encoder, predictor, renderer, embedder, self.settings.stage_seconds)
-        self.engine = Engine(self.backends.catalog, self.backends.milvus, self.handles.pipeline, follows_log=False)
+        self.engine = Engine(self.backends.catalog, self.backends.make_index, self.handles.pipeline, follows_log=False)
         export_metrics(self.settings, JobQueue(self.backends))

@@ -1,4 +1,4 @@
-"""The ingest workers' deployment. A replica takes one job at a time, which bounds what ingest asks of a stage."""
+"""The ingest workers' deployment. A replica takes `max_batch_size` jobs at a time, which bounds ingest's load."""
 
 from typing import Any
 
@@ -7,15 +7,17 @@ from ray.serve.handle import DeploymentHandle
 from sketchshape_services.deployments.host import Host
 from sketchshape_services.deployments.stage import set_niceness
 from sketchshape_services.ingest.consumer import keep_running
-from sketchshape_services.ingest.preparing import Preparer
+from sketchshape_services.ingest.preparing import UploadPreparer
 
 
 class IngestWorker(Host):
     def __init__(self, *stages: DeploymentHandle) -> None:
         super().__init__(*stages)
-        self.thread = keep_running(Preparer(self.backends, self.engine, self.stop).step, self.stop)
+        self.preparer = UploadPreparer(self.backends, self.engine, self.stop)
+        self.thread = keep_running(self.preparer.step, self.stop)
 
     def reconfigure(self, config: dict[str, Any]) -> None:
+        self.preparer.batch_size = config.get("max_batch_size", 1)
         set_niceness(config.get("niceness", 0))
 
     def __del__(self) -> None:

@@ -5,7 +5,7 @@ from typing import cast
 
 from sketchshape.internal.stages_pb2 import StageRequest
 from sketchshape.options import Style
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.deployments.arrays import to_array, to_mesh
 from sketchshape_services.deployments.stage import Arrays, Stage
 

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from ray import serve
 
 from sketchshape.errors import SketchshapeError
+from sketchshape.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
 from sketchshape.remote.failures import explain
-from sketchshape.retrieval.local import local_pipeline
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
+from sketchshape.stages.local import local_pipeline
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.arrays import from_array
 from sketchshape_services.settings import ServiceSettings
@@ -39,7 +40,9 @@ class Stage:
         backends = Backends(settings := ServiceSettings())
         # Two, for while a change of model builds the next generation beside the live one.
         self.pipeline = lru_cache(2)(
-            lambda generation: local_pipeline(backends.catalog.model(generation), backends.store, settings.runtime)
+            lambda generation: local_pipeline(
+                stored_model(backends.catalog, generation), backends.store, settings.runtime
+            )
         )
         getattr(self.pipeline(backends.wait_for_model().fingerprint), self.part).warm_up()
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sketchshape.internal.stages_pb2 import StageRequest
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.deployments.arrays import to_array, to_mesh
 from sketchshape_services.deployments.stage import Arrays, Stage
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
 from sketchshape.errors import AccessError, InputError
 from sketchshape.remote.failures import ScopeError
-from sketchshape.sources import stamp
+from sketchshape.writing.sources import stamp
 
 Scope = Literal["search", "download", "write"]
 FIRST_KEYS = {"admin": get_args(Scope), "search": ("search",)}

@@ -12,10 +12,10 @@ from grpc import ServicerContext
 from PIL import Image
 
 from sketchshape import limits
+from sketchshape.engine import Engine
 from sketchshape.errors import BlankSketchError, InputError, LibraryError
 from sketchshape.remote import messages
 from sketchshape.remote.connection import FINISHED
-from sketchshape.retrieval.engine import Engine
 from sketchshape.storage import layout
 from sketchshape.storage.archive import write_archive
 from sketchshape.v1 import library_pb2 as pb

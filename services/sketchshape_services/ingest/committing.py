@@ -3,24 +3,28 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
-from sketchshape.errors import UnavailableError
+from sketchshape.engine import Engine, Generation
+from sketchshape.errors import InputError, UnavailableError
+from sketchshape.generations import create_library
 from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
-from sketchshape.retrieval.engine import Engine, Generation
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import Mark
+from sketchshape.storage.changelog import LogPosition
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.writing.destination import put
+from sketchshape.writing.drafts import Draft
 from sketchshape_services.backends import Backends
-from sketchshape_services.ingest.consumer import Consumer, Delivery, Postponed
-from sketchshape_services.ingest.jobs import Job, JobStore, sequence_of
+from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
+from sketchshape_services.ingest.jobs import PREPARED, Job, JobStore, sequence_of, slot_of
 from sketchshape_services.ingest.lease import Lease, LeasedStore
-from sketchshape_services.ingest.preparing import prepared_parcel
+from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
 
@@ -32,16 +36,19 @@ log = logging.getLogger("sketchshape")
 
 
 class Committer:
+    """Takes jobs that are ready, commits them through the core's `Writer`, indexes them, and records how each ended.
+
+    It acts only while it holds the lease. Between batches it mends the index, and queues again what Valkey has lost.
+    """
+
     def __init__(self, backends: Backends, make_pipeline: Callable[[Model], Pipeline], stop: threading.Event) -> None:
         self.backends, self.stop = backends, stop
         self.queue, self.jobs = JobQueue(backends), JobStore(backends.store)
         self.lease, self.consumer = Lease(self.queue), Consumer(self.queue, "commit", stop)
         self.catalog = Catalog(LeasedStore(backends.store, self.lease), backends.catalog.place)
-        self.engine = Engine(
-            self.catalog, backends.milvus, make_pipeline, follows_log=False, large_index=backends.settings.milvus_index
-        )
+        self.engine = Engine(self.catalog, backends.make_index, make_pipeline, follows_log=False)
         self._next_upkeep = self._next_sweep = 0.0
-        self._counted: tuple[Mark | None, int] = None, 0
+        self._counted: tuple[LogPosition | None, int] = None, 0
 
     def step(self) -> None:
         if not self.lease.held:
@@ -54,71 +61,94 @@ class Committer:
         if time.monotonic() >= self._next_sweep:
             self._sweep()
             self._next_sweep = time.monotonic() + 2 * self.backends.settings.takeover_seconds
-        with self.consumer.take(BATCH) as deliveries:
-            applied: list[tuple[Delivery, Job | None]] = []
-            for delivery in deliveries:
-                # A job is finished before the next of its id begins, which would otherwise cancel it.
-                if any(job and delivery.job_id.startswith(job.slot) for _, job in applied):
-                    self._publish(applied)
-                    applied.clear()
-                with suppress(Postponed):
-                    applied.append((delivery, self._apply(delivery)))
-            if applied:
-                self._publish(applied)
+        with self.consumer.take(BATCH, retries=BATCH) as deliveries:
+            for run in _runs_of_distinct_entries(deliveries):
+                self._process(run)
 
-    def _publish(self, applied: list[tuple[Delivery, Job | None]]) -> None:
-        """Index a batch of stored changes, and only then call them done."""
+    def _process(self, deliveries: Sequence[Delivery]) -> None:
+        """Store the changes, index them, and only then call them done."""
+        jobs = {delivery: self.jobs.get(delivery.job_id) for delivery in deliveries}
+        uploads = [job for delivery, job in jobs.items() if job and job.kind in PREPARED and not delivery.failure]
+        stored = self._store_together(uploads)
+        settled: dict[Delivery, Job | None] = {}
+        for delivery, job in jobs.items():
+            with suppress(Postponed):
+                settled[delivery] = job if job in stored else self._apply(delivery)
+        if not settled:
+            return
         self._index()
-        for delivery, job in applied:
+        for delivery, job in settled.items():
             if job:
                 self._finish(job, pb.Job.STATE_DONE)
             self.consumer.acknowledge(delivery)
+
+    def _store_together(self, uploads: list[Job]) -> list[Job]:
+        """Those that are stored. After any failure none counts as such, so that each is tried and judged alone."""
+        if len(uploads) < 2:
+            return []
+        try:
+            for job in uploads:
+                self._cancel_earlier(job)
+            self._store(uploads)
+        except Exception as error:
+            log.warning("%d uploads could not be stored together: %r", len(uploads), error)
+            return []
+        return uploads
 
     def _apply(self, delivery: Delivery) -> Job | None:
         """The job, if it is now stored and only waits to be indexed."""
         if (job := self.jobs.get(delivery.job_id)) is None:  # finished or cancelled while a worker had it
             self.jobs.delete_uploads(sequence_of(delivery.job_id))
             return None
-        earlier = list(
-            filter(None, map(self.jobs.get, takewhile(lambda other: other != job.id, self.jobs.ids(job.slot))))
-        )
-        if job.kind == "update" and any(self._is_open(other) for other in earlier):
+        if job.kind == "update" and any(map(self._is_open, self._earlier(job))):
             self.consumer.postpone(delivery, 0.2)
             raise Postponed
-
-        def work() -> None:
-            # First, so that none of them can be applied after this one, whatever dies in between.
-            for other in earlier if job.kind != "update" else [other for other in earlier if other.kind == "update"]:
-                self._finish(other, pb.Job.STATE_CANCELLED)
-            self._change(job)
-
-        if failure := delivery.failure or self._attempt(delivery, job, work):
+        if failure := delivery.failure or self._attempt(delivery, job):
             self._finish(replace(job, failure=failure), pb.Job.STATE_DEAD)
             return None
         return job
 
-    def _attempt(self, delivery: Delivery, job: Job, work: Callable[[], None]) -> tuple[int, str] | None:
-        if job.kind in ("add", "import"):  # the attempt that a worker began goes on here
+    def _earlier(self, job: Job) -> list[Job]:
+        """The unfinished jobs of the same entry that were accepted before it."""
+        ids = takewhile(lambda other: other != job.id, self.jobs.ids(job.slot))
+        return list(filter(None, map(self.jobs.get, ids)))
+
+    def _cancel_earlier(self, job: Job) -> None:
+        """Before the job is applied, so that none of them can be applied after it, whatever dies in between."""
+        for other in self._earlier(job):
+            if job.kind != "update" or other.kind == "update":
+                self._finish(other, pb.Job.STATE_CANCELLED)
+
+    def _attempt(self, delivery: Delivery, job: Job) -> Failure | None:
+        if job.kind in PREPARED:  # the attempt that a worker began goes on here
             self.queue.update(job.id, -1, state=pb.Job.STATE_RUNNING)
-        return self.consumer.attempt(delivery, job, work)
+        return self.consumer.attempt(delivery, job, partial(self._change, job))
 
     def _is_open(self, job: Job) -> bool:
         status = self.queue.status(job.id)
         return status.state != pb.Job.STATE_DEAD if status else not job.failure
 
     def _change(self, job: Job) -> None:
+        self._cancel_earlier(job)
         model = self._live().pipeline.model
-        writer = self.engine.writer(model)
         if job.kind == "delete":
-            writer.delete([job.entry_id])
+            self.engine.writer(model).delete([job.entry_id])
         elif job.kind == "update":
-            writer.put(self.catalog.find(job.entry_id).with_entry(**job.detail), None)
+            record = self.catalog.find(job.entry_id).with_entry(**job.detail)
+            put(self.engine.writer(model), Draft(record))
         elif job.kind == "reindex":
             files = {name: self.catalog.require(job.upload_key(name)) for name in job.parts}
             target = Model(files.get, "the upload") if files else model
             self.engine.reindex(target, lambda done, total: self._report(job, done, total))
         else:
-            writer.commit(prepared_parcel(job, self.catalog, model.fingerprint))
+            self._store([job])
+
+    def _store(self, uploads: Sequence[Job]) -> None:
+        model = self._live().pipeline.model
+        plans = [partial(prepared_draft, job, self.catalog, model.fingerprint) for job in uploads]
+        for outcome in self.engine.writer(model).apply(plans):
+            if isinstance(outcome, InputError):
+                raise outcome
 
     def _report(self, job: Job, done: int, total: int) -> None:
         if self.stop.is_set():
@@ -141,24 +171,24 @@ class Committer:
 
     def _live(self) -> Generation:
         if self.catalog.generation() is None:
-            self.catalog.create(find_model(self.backends.settings.model))
+            create_library(self.catalog, find_model(self.backends.settings.model))
         live = self.engine.live()
         assert live
         return live
 
-    def _index(self, distrust: bool = False) -> None:
+    def _index(self) -> None:
         index = self._live().index
         self.lease.check()
-        self.backends.milvus.run(lambda client: index.catch_up(client, distrust))
+        index.catch_up()
         if (head := self.catalog.log.head()) != self._counted[0]:  # counting takes Milvus Lite through every row
-            self._counted = head, self.backends.milvus.run(index.count)
+            self._counted = head, index.count()
         self.queue.publish_size(self._counted[1])
 
     def _keep_up(self) -> None:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""
         self.backends.store.ensure_bucket()
         self.catalog.recover()
-        self._index(distrust=True)
+        self._index()
 
     def _sweep(self) -> None:
         """Queue again what Valkey has lost, and delete what nobody will come back for."""
@@ -176,3 +206,15 @@ class Committer:
         for sequence in uploads:
             if now - sequence / 1e6 > ABANDONED_SECONDS:
                 self.jobs.delete_uploads(sequence)
+
+
+def _runs_of_distinct_entries(deliveries: Sequence[Delivery]) -> Iterator[list[Delivery]]:
+    """A job must be finished before the next of its entry begins, which would otherwise cancel it."""
+    run: dict[str, Delivery] = {}
+    for delivery in deliveries:
+        if (slot := slot_of(delivery.job_id)) in run:
+            yield list(run.values())
+            run = {}
+        run[slot] = delivery
+    if run:
+        yield list(run.values())

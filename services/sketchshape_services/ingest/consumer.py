@@ -44,9 +44,9 @@ class Consumer:
         self._held: set[str] = set()
 
     @contextmanager
-    def take(self, count: int) -> Iterator[list[Delivery]]:
-        """Messages that are due or new, held for as long as the body runs."""
-        deliveries = self._read(count)
+    def take(self, count: int, retries: int) -> Iterator[list[Delivery]]:
+        """Up to `retries` messages that are due again, or else `count` new ones, held for as long as the body runs."""
+        deliveries = self._read(count, retries)
         self._held, done = {delivery.message for delivery in deliveries}, threading.Event()
         if deliveries:
             threading.Thread(target=self._keep_alive, args=[done], daemon=True).start()
@@ -101,13 +101,13 @@ class Consumer:
             step.execute()
 
     @reaching_valkey()
-    def _read(self, count: int) -> list[Delivery]:
+    def _read(self, count: int, retries: int) -> list[Delivery]:
         try:
-            due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", count, idle=self.takeover)
+            due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", retries, idle=self.takeover)
         except valkey.ResponseError:  # the first start, or Valkey has lost its data
             with suppress(valkey.ResponseError):  # another consumer was quicker
                 self.valkey.xgroup_create(self.stream, GROUP, "0", mkstream=True)
-            due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", count, idle=self.takeover)
+            due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", retries, idle=self.takeover)
         if due:
             found = self.valkey.xclaim(self.stream, GROUP, self.name, self.takeover, [m["message_id"] for m in due])
         else:

@@ -7,7 +7,7 @@ from typing import Any
 from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError, NotFoundError
 from sketchshape.geometry.files import MeshFile, check_suffix
-from sketchshape.models.config import SiglipConfig
+from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
 from sketchshape.remote.messages import Parts, to_record
 from sketchshape.storage.archive import check_record
@@ -67,13 +67,10 @@ class Intake:
 
     def reindex(self, files: Mapping[str, bytes]) -> pb.Job:
         if files:
-            model, known = Model(files.get, "the upload"), SiglipConfig()
-            backbone = model.config.backbone
-            if backbone.kind == "siglip" and (backbone.repository, backbone.revision) != (
-                known.repository,
-                known.revision,
-            ):
-                raise InputError(f"a server fetches no backbone but {known.repository} at {known.revision}")
+            model = Model(files.get, "the upload")
+            for backbone in model.config.backbones:
+                if isinstance(backbone, FrozenBackbone):
+                    backbone.check_download_is_usual()
             files = model.files()
         return self._accept("reindex", "", {}, files)
 

@@ -42,6 +42,10 @@ class Job:
         return f"uploads/{self.sequence:017d}/{part}"
 
 
+def slot_of(job_id: str) -> str:
+    return _split(job_id)[0]
+
+
 def sequence_of(job_id: str) -> int:
     return int(_split(job_id)[1])
 

@@ -1,17 +1,18 @@
 """An ingest worker: from an upload to a render mesh and features, which wait beside it for the writer."""
 
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
+from sketchshape.engine import Engine
 from sketchshape.errors import LibraryError, UnavailableError
 from sketchshape.geometry.files import MeshFile
-from sketchshape.retrieval.engine import Engine
-from sketchshape.retrieval.indexing import embed_stored, find_up
-from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
-from sketchshape.storage.parcel import Parcel, pack_file
+from sketchshape.writing.drafts import Draft
+from sketchshape.writing.preparing import Outcome, Preparer
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Postponed
 from sketchshape_services.ingest.jobs import Job, JobStore
@@ -25,51 +26,63 @@ def _features(generation: str) -> str:
     return f"ready-features-{generation}"
 
 
-class Preparer:
+class UploadPreparer:
+    """Runs the core's `Preparer` on queued uploads, and hands each job on to the writer as soon as it is ready."""
+
     def __init__(self, backends: Backends, engine: Engine, stop: threading.Event) -> None:
         self.catalog, self.store, self.engine = backends.catalog, backends.store, engine
         self.jobs, self.consumer = JobStore(backends.store), Consumer(JobQueue(backends), "prepare", stop)
+        self.batch_size = 1
 
     def step(self) -> None:
-        with self.consumer.take(1) as deliveries, suppress(Postponed):
-            for delivery in deliveries:
-                job = self.jobs.get(delivery.job_id)
-                failure = self.consumer.attempt(delivery, job, partial(self._run, job)) if job else None
-                self.consumer.acknowledge(delivery, forward=True, failure=failure)
+        # A job that is tried again comes alone, as it may be what killed a worker.
+        with self.consumer.take(self.batch_size, retries=1) as deliveries:
+            if not deliveries:
+                return
+            jobs = [self.jobs.get(delivery.job_id) for delivery in deliveries]
+            outcomes = self._prepare(list(filter(None, jobs)))
+            for delivery, job in zip(deliveries, jobs, strict=True):
+                with suppress(Postponed):
+                    failure = None
+                    if job:
+                        failure = self.consumer.attempt(delivery, job, partial(self._finish, job, outcomes))
+                    self.consumer.acknowledge(delivery, forward=True, failure=failure)
 
-    def _run(self, job: Job) -> None:
-        try:
-            self._prepare(job)
-        except LibraryError:
-            if self.jobs.get(job.id):  # or else a later change has cancelled it, and taken its files
-                raise
-
-    def _prepare(self, job: Job) -> None:
+    def _prepare(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
+        """The work is done only as outcomes are asked for, and so within the jobs' attempts."""
         if (live := self.engine.live()) is None:
             raise UnavailableError("the library is not made yet")
-        model, record = live.pipeline.model, job.record
+        plans = [partial(_uploaded_draft, job, self.catalog) for job in jobs]
+        batches = Preparer(live.pipeline, self.store).prepare(plans)
+        return zip(jobs, chain.from_iterable(batches), strict=True)
+
+    def _finish(self, job: Job, outcomes: Iterator[tuple[Job, Outcome]]) -> None:
         with timed("prepare"):
-            file = _uploaded_file(job, self.catalog)
-            if job.kind == "import":
-                usable = job.detail["generation"] == model.fingerprint
-                given = self.store.get(job.upload_key("features")) if usable else None
-                parcel = Parcel(record, file, self.catalog.require(job.upload_key("mesh")), given).checked(model.config)
-            else:
-                assert file
-                parcel = pack_file(record, file, partial(find_up, live.pipeline))
-        self.store.put(job.upload_key(MESH), parcel.mesh)
-        self.store.put(job.upload_key(RECORD), parcel.record.encode())
-        features = parcel.features or self.store.get(layout.features_key(model.fingerprint, parcel.record.shape))
-        features = features or embed_stored(live.pipeline, parcel.record.shape, job.upload_key(MESH)).encode()
-        self.store.put(job.upload_key(_features(model.fingerprint)), features)
+            draft = next(outcome for other, outcome in outcomes if other is job)
+        if isinstance(draft, LibraryError) and self.jobs.get(job.id) is None:
+            return  # a later change has cancelled it, and taken its files
+        if isinstance(draft, Exception):
+            raise draft
+        assert isinstance(draft, Draft) and draft.normal_form and draft.features
+        self.store.put(job.upload_key(MESH), draft.normal_form)
+        self.store.put(job.upload_key(RECORD), draft.record.encode())
+        self.store.put(job.upload_key(_features(draft.generation)), draft.features)
 
 
-def prepared_parcel(job: Job, catalog: Catalog, generation: str) -> Parcel:
+def _uploaded_draft(job: Job, catalog: Catalog) -> Draft:
+    file, key = _uploaded_file(job, catalog), job.upload_key(MESH)
+    if job.kind == "add":
+        return Draft(job.record, file, key=key)
+    normal_form, features = catalog.require(job.upload_key("mesh")), catalog.store.get(job.upload_key("features"))
+    return Draft(job.record, file, normal_form, features, job.detail["generation"], key)
+
+
+def prepared_draft(job: Job, catalog: Catalog, generation: str) -> Draft:
     """It has no features if the model has changed since the worker made them."""
-    record = Record.decode(catalog.require(job.upload_key(RECORD)))
+    record, key = Record.decode(catalog.require(job.upload_key(RECORD))), job.upload_key(MESH)
     file = None if record.linked else _uploaded_file(job, catalog)
     features = catalog.store.get(job.upload_key(_features(generation)))
-    return Parcel(record, file, catalog.require(job.upload_key(MESH)), features)
+    return Draft(record, file, catalog.require(key), features, generation, key)
 
 
 def _uploaded_file(job: Job, catalog: Catalog) -> MeshFile | None:

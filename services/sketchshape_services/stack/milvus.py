@@ -2,7 +2,7 @@
 
 from milvus_lite.cmdline import main
 
-from sketchshape.storage.lite_search import install_shortcut
+from sketchshape_services.stack.lite_search import install_shortcut
 
 if __name__ == "__main__":
     install_shortcut()

@@ -18,9 +18,9 @@ from filelock import FileLock, Timeout
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from sketchshape.errors import BusyError, InputError, SketchshapeError
-from sketchshape.sources import stamp
+from sketchshape.local_ray import isolated_ray
+from sketchshape.writing.sources import stamp
 from sketchshape_services.gateway.keys import create_keys, read_keys
-from sketchshape_services.local_ray import isolate_ray
 from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.children import Child
@@ -71,7 +71,7 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sketchshape-")))
         os.environ.update({f"SKETCHSHAPE_{name}": value for name, value in variables.items()})
         os.environ.update(SERVE_VARIABLES, PROMETHEUS_MULTIPROC_DIR=str(scratch / "metrics"))
-        isolate_ray(scratch / "home")
+        stack.enter_context(isolated_ray())
         import ray
         from ray import serve
 
@@ -170,7 +170,7 @@ def _look_at_application(data: DataFolder, starting: bool) -> tuple[bool, dict[s
 
 
 def _apply(data: DataFolder) -> None:
-    """What `serve deploy` does, without the dashboard that it would need."""
+    """What `serve deploy` does, without the dashboard that it would need. The client is private, so Ray is capped."""
     from pydantic import ValidationError
     from ray.serve.context import _get_global_client
     from ray.serve.schema import ServeDeploySchema

@@ -1,4 +1,4 @@
-"""A carrier, the changes that may be made to it, and what the photo door makes of them, differentiably."""
+"""A carrier, the changes that may be made to it, and what reading it as a photo makes of them, differentiably."""
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ def resize(picture: Tensor, height: int, width: int) -> Tensor:
 
 class Carrier:
     def __init__(self, image: Image.Image, device: str) -> None:
-        """`image` is in mode RGB. A large one is scaled down, as the door would lose its detail anyway."""
+        """`image` is in mode RGB. A large one is scaled down, as the backbone would not see its detail anyway."""
         image = image.copy()
         image.thumbnail((LONGEST, LONGEST), Image.Resampling.LANCZOS)
         self.box, self.place, self.ground = framing(image.convert("L"))
@@ -31,7 +31,7 @@ class Carrier:
         self.colours = torch.tensor(np.asarray(image), device=device) / 255
 
     def no_change(self) -> Tensor:
-        """A change is in brightness alone, and only as fine as the door sees."""
+        """A change is in brightness alone, and only as fine as a photo's normal form."""
         left, top, right, bottom = self.place
         return self.colours.new_zeros(bottom - top, right - left)
 
@@ -42,7 +42,7 @@ class Carrier:
         whole = functional.pad(inner, [left + 1, width - right + 1, top + 1, height - bottom + 1])
         return (self.colours + whole[..., None]).clamp(0, 1)
 
-    def through_door(self, grey: Tensor, size: int) -> Tensor:
+    def as_backbone_input(self, grey: Tensor, size: int) -> Tensor:
         """What the backbone is given, (size, size)."""
         (left, top, right, bottom), ground = self.place, self.ground / 255
         framed = resize(grey[self.box[1] : self.box[3], self.box[0] : self.box[2]], bottom - top, right - left)

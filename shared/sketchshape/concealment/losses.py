@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.models.edges import blur
+from sketchshape.sketches.edges import blur
 
 BINS, REACH = 21, 2.5  # centres from −REACH to REACH, which is where normalised tokens lie
 WINDOW_SIGMA, WINDOW_REACH = 1.5, 5

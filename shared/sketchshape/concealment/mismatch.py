@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,17 +16,16 @@ from sketchshape.concealment import losses
 from sketchshape.concealment.carrier import Carrier, as_image, luminance, resize
 from sketchshape.concealment.disguise import Disguise
 from sketchshape.errors import InputError
-from sketchshape.models.backbone import CHECKPOINT, find_file, load_siglip_backbone
-from sketchshape.models.edges import blur
+from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
 from sketchshape.models.loading import Networks
 from sketchshape.models.network import load_network
-from sketchshape.models.siglip import load_siglip
 from sketchshape.options import Runtime
 from sketchshape.results import Progress
-from sketchshape.retrieval.local import LocalEmbedder, LocalSketchEncoder
+from sketchshape.sketches.edges import blur
 from sketchshape.sketches.normal import Picture, shrink
 from sketchshape.sketches.photos import Photo, open_photo, read_photo
+from sketchshape.stages.local import LocalEmbedder, LocalSketchEncoder
 
 PACE = 0.01  # the first step's size, where white is 1
 NOISE = 1.5 / 255  # keeps the result from leaning on what rounding and the int8 backbone lose
@@ -63,16 +63,19 @@ def conceal(
 ) -> Concealed:
     """`sketch` is in normal form, and `model` is that of the library which will be searched."""
     config = model.config.backbone
-    if config.kind != "siglip":
-        raise InputError(f"conceal needs a model with the siglip backbone, which {model.config.name} lacks")
-    networks = Networks(model, runtime, load_siglip_backbone)
-    device, size = networks.device, config.shaded_size
+    if not isinstance(config, FrozenBackbone) or model.config.look:
+        raise InputError(
+            f"conceal needs a model whose one backbone is frozen, as siglip is; {model.config.name}'s is not"
+        )
+    networks = Networks(model, runtime)
+    device, size = networks.device, config.side("shaded")
     base = Carrier(open_photo(carrier, "the carrier"), device)
     wanted = LocalSketchEncoder(networks).encode(sketch[None])
     semantic, view = (torch.tensor(vector, device=device) for vector in (wanted.semantic, wanted.view_specific))
-    backbone = load_siglip(find_file(CHECKPOINT, config, runtime), size).to(device)
+    backbone: Any = config.load(size, runtime).to(device)
     heads = load_network(model).requires_grad_(False).to(device).last_heads()
-    activations = backbone.describe(torch.tensor(shrink(sketch, size)[None], device=device) / 255)[1][0]
+    drawn = torch.tensor(shrink(sketch, size)[None], device=device) / 255
+    _, [activations] = backbone.describe(drawn)
 
     def mismatch(seen: Tensor) -> Tensor:
         descriptors, tokens = backbone.describe(seen[None])
@@ -90,17 +93,19 @@ def conceal(
         optimiser.param_groups[0]["lr"] = PACE * (1 + math.cos(math.pi * step / disguise.steps)) / 2
         optimiser.zero_grad()
         grey = luminance(base.changed(change))
-        seen = base.through_door(_after(grey, *journey), size)
+        seen = base.as_backbone_input(_after(grey, *journey), size)
         shortfall = (disguise.ssim + SSIM_SLACK - losses.ssim(grey, original)).relu()
         distortion = DISTORTION_WEIGHT * (grey - original).square().mean() + SSIM_WEIGHT * shortfall.square()
+        noise = NOISE * torch.randn(seen.shape, generator=random, device=device)
         with _bfloat16_products():
-            (mismatch(seen + NOISE * torch.randn(seen.shape, generator=random, device=device)) + distortion).backward()
+            loss = mismatch(seen + noise) + distortion
+            loss.backward()
         optimiser.step()
         if progress:
             progress(step + 1, disguise.steps)
 
     image, likeness = _saved(base, change.detach(), disguise.ssim)
-    photo = LocalEmbedder(networks).embed(None, shrink(read_photo(image).picture, size)[None, None])
+    photo = LocalEmbedder(networks).embed_photos(read_photo(image).picture[None])
     return Concealed(image, likeness, float(photo.semantic[0] @ wanted.semantic[0]))
 
 

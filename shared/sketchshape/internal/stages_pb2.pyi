@@ -61,7 +61,7 @@ class Embed(_message.Message):
     def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageRequest(_message.Message):
-    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise")
+    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "photos")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     ENCODE_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +71,7 @@ class StageRequest(_message.Message):
     EMBED_FIELD_NUMBER: _ClassVar[int]
     READ_FIELD_NUMBER: _ClassVar[int]
     RECOGNISE_FIELD_NUMBER: _ClassVar[int]
+    PHOTOS_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     generation: str
     encode: Encode
@@ -80,7 +81,8 @@ class StageRequest(_message.Message):
     embed: Embed
     read: str
     recognise: Array
-    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    photos: Array
+    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., photos: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageResponse(_message.Message):
     __slots__ = ("arrays", "reason", "error")

@@ -1,1 +1,1 @@
-"""Model folders, their networks, and the runtimes that run them."""
+"""Model folders, and their networks: a backbone, heads and perhaps a viewer."""

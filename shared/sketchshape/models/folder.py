@@ -10,17 +10,18 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from sketchshape.atomic import write_atomically
 from sketchshape.errors import InputError
 from sketchshape.models.config import MODEL_FORMAT, ModelConfig
-from sketchshape.storage.folder import FolderStore
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
 SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
-FINGERPRINTED = ("backbone", "views", "heads", "viewer")  # the sections that stored features depend on
+# The sections that stored features depend on: those of format 1, and later ones, which count only if a file has them.
+FINGERPRINTED, FINGERPRINTED_IF_GIVEN = ("backbone", "views", "heads", "viewer"), ("rendering", "look")
 
 
 class Model:
-    """Reads its weights only when they are needed, which with a warm cache is never."""
+    """A model's files, wherever they are kept. Its weights are read only when needed: with a warm cache, never."""
 
     def __init__(self, read: Callable[[str], bytes | None], place: object, fingerprint: str = "") -> None:
         self._read, self._place, self._fingerprint = read, place, fingerprint
@@ -50,8 +51,9 @@ class Model:
         if self._fingerprint:
             return self._fingerprint
         # A whitening needs no place here, as the sizes and values of its weights say all of it.
-        sections = json.dumps([self._sections.get(name) for name in FINGERPRINTED], sort_keys=True)
-        return hashlib.sha256(sections.encode() + self.weights).hexdigest()[:24]
+        sections = [self._sections.get(name) for name in FINGERPRINTED]
+        sections += [{name: self._sections[name]} for name in FINGERPRINTED_IF_GIVEN if self._sections.get(name)]
+        return hashlib.sha256(json.dumps(sections, sort_keys=True).encode() + self.weights).hexdigest()[:24]
 
     def files(self) -> dict[str, bytes]:
         card = self._read(CARD)
@@ -69,12 +71,12 @@ def find_model(name: str | os.PathLike[str]) -> Model:
     folder = SHIPPED / name if name in shipped else Path(name).expanduser()
     if not folder.is_dir():
         raise InputError(f"there is no model {name}; give a model folder, or one of {', '.join(shipped)}")
-    return Model(FolderStore(folder).get, folder)
+    return Model(lambda file: (folder / file).read_bytes() if (folder / file).is_file() else None, folder)
 
 
 def save_model(folder: Path, config: ModelConfig, weights: bytes, card: str) -> None:
-    store = FolderStore(folder)
-    store.put(WEIGHTS, weights)
-    store.put(CARD, card.encode())
-    store.put(CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
-    store.discard_partial_writes()
+    """The config comes last, as it is what makes a folder a model."""
+    write_atomically(folder / WEIGHTS, weights)
+    write_atomically(folder / CARD, card.encode())
+    current = config.model_copy(update={"format": MODEL_FORMAT})
+    write_atomically(folder / CONFIG, current.model_dump_json(indent=2).encode() + b"\n")

@@ -3,25 +3,39 @@
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.models.backbone import Backbone, BackboneLoader, in_batches
+from sketchshape.models.backbones.frozen import FrozenBackbone, FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model
-from sketchshape.models.runners import Runner, Traceable, onnx_runner, resolve_device, torch_runner
-from sketchshape.models.text import NEUTRAL, TextTower
+from sketchshape.models.runtime.devices import resolve_device
+from sketchshape.models.runtime.provenance import code_digest, source_of
+from sketchshape.models.runtime.runners import Runner, Traceable, in_batches, runner_on
 from sketchshape.options import Runtime, Style
 
-Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras"]
+if TYPE_CHECKING:
+    from sketchshape.models.network import Part
+
+T = TypeVar("T")
+NEUTRAL = "thing"  # what all prompts share is taken out by subtracting this one's embedding
+NETWORK_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "sketches/edges.py"
+
+_LOADING = threading.RLock()  # torch cannot export in two threads at once
 
 
 class Networks:
-    def __init__(self, model: Model, runtime: Runtime, load_backbone: BackboneLoader) -> None:
-        self.model, self.runtime, self.load_backbone = model, runtime, load_backbone
+    """One backbone with what follows it, each part loaded when it is first used. `look` is a model's second."""
+
+    def __init__(
+        self, model: Model, runtime: Runtime, load_frozen: FrozenLoader = load_frozen_backbone, is_look: bool = False
+    ) -> None:
+        self.model, self.runtime, self.load_frozen, self.is_look = model, runtime, load_frozen, is_look
+        self.config = (is_look and model.config.look_model) or model.config
+        self.look = Networks(model, runtime, load_frozen, is_look=True) if self.config.look else None
         self._loaded: dict[str | int, Any] = {}
-        self._loading = threading.RLock()
 
     @cached_property
     def device(self) -> str:
@@ -29,39 +43,39 @@ class Networks:
 
     def describe(self, pictures: NDArray[np.uint8], style: Style) -> NDArray[np.float32]:
         """The backbone: (N, size, size) → (N, rows, width)."""
-        config, size = self.model.config.backbone, pictures.shape[-1]
-        if config.kind != "siglip":
-            part: Part = "photo" if style == "shaded" and self.model.config.takes_photos else "backbone"
-            return in_batches(partial(self.run, part), self.device)(pictures)
-        backbone: Backbone = self._once(size, lambda: self.load_backbone(config, size, self.runtime))
-        return backbone(pictures)
+        backbone, size = self.config.backbone, pictures.shape[-1]
+        if isinstance(backbone, FrozenBackbone):
+            return self._once(size, lambda: self.load_frozen(backbone, size, self.runtime))(pictures)
+        part: Part = "photo" if style == "shaded" and self.config.takes_photos else "backbone"
+        return in_batches(partial(self.run, part), self.device)(pictures)
 
     def read(self, text: str) -> NDArray[np.float32]:
         """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
-        config = self.model.config.backbone
-        assert config.kind == "siglip"
-        tower: TextTower = self._once("tower", lambda: TextTower(config, self.runtime))
+        backbone = self.config.backbone
+        assert isinstance(backbone, FrozenBackbone)
+        tower = self._once("tower", lambda: backbone.text_tower(self.runtime))
         return tower([text]) - self._once("neutral", lambda: tower([NEUTRAL]))
 
-    def run(self, part: Part, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    def run(self, part: "Part", *arrays: NDArray[Any]) -> list[NDArray[Any]]:
         return self.runner(part)(*arrays)
 
-    def runner(self, part: Part) -> Runner:
-        runner: Runner = self._once(part, lambda: self._load(part))
-        return runner
+    def runner(self, part: "Part") -> Runner:
+        return self._once(part, lambda: self._load(part))
 
-    def _once(self, key: str | int, load: Callable[[], Any]) -> Any:
-        with self._loading:
-            if key not in self._loaded:
-                self._loaded[key] = load()
-            return self._loaded[key]
+    def _once(self, key: str | int, load: Callable[[], T]) -> T:
+        if key not in self._loaded:
+            with _LOADING:
+                if key not in self._loaded:
+                    self._loaded[key] = load()
+        return self._loaded[key]
 
-    def _load(self, part: Part) -> Runner:
+    def _load(self, part: "Part") -> Runner:
         def build() -> Traceable:
             from sketchshape.models.network import load_network
 
-            return load_network(self.model).traceable(part)
+            network = load_network(self.model)
+            return (network.look if self.is_look and network.look else network).traceable(part)
 
-        if self.device == "cpu":
-            return onnx_runner(f"{part}-{self.model.fingerprint}", build, self.runtime)
-        return torch_runner(build()[0], self.device)
+        code = code_digest(*NETWORK_SOURCES, source_of(type(self.config.backbone)))
+        name = f"{'look-' * self.is_look}{part}-{self.model.fingerprint}-{code}"
+        return runner_on(self.device, name, build, self.runtime)

@@ -1,24 +1,24 @@
 """A model's weights as one torch module, and the parts of it that the stages run."""
 
+from typing import Literal
+
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from sketchshape.errors import InputError
-from sketchshape.models.aligned import AlignedHeads
-from sketchshape.models.bow import BagOfWords
+from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone
 from sketchshape.models.config import ModelConfig
-from sketchshape.models.edgemac import EdgeMac
-from sketchshape.models.edges import EdgeMap
 from sketchshape.models.folder import Model
-from sketchshape.models.inception import Inception
-from sketchshape.models.loading import Part
-from sketchshape.models.perceptron import PerceptronHeads
-from sketchshape.models.rewhitening import Heads, RewhitenedHeads, Rewhitening
-from sketchshape.models.runners import Traceable
+from sketchshape.models.heads.aligned import AlignedHeads
+from sketchshape.models.heads.perceptron import PerceptronHeads
+from sketchshape.models.heads.rewhitening import Heads, RewhitenedHeads, Rewhitening
+from sketchshape.models.heads.whitening import WhiteningHeads
+from sketchshape.models.runtime.runners import Traceable
 from sketchshape.models.viewer import DynamicViewer
-from sketchshape.models.whitening import WhiteningHeads
 from sketchshape.sketches.normal import CANVAS
+
+Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras"]
 
 
 class Network(nn.Module):
@@ -27,7 +27,7 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.backbone = _own_backbone(config)
+        self.backbone = config.backbone.build() if isinstance(config.backbone, IncludedBackbone) else None
         rows, width = config.backbone.descriptor_shape
         self.heads: Heads
         if config.heads.kind == "whitening":
@@ -36,7 +36,10 @@ class Network(nn.Module):
             self.heads = AlignedHeads(config.heads, rows, width)
         else:
             self.heads = PerceptronHeads(config.heads, width)
-        self.whitening = Rewhitening(config) if config.whitening else None
+        self.look = Network(config.look_model) if config.look_model else None
+        self.whitening = None
+        if config.whitening:
+            self.whitening = Rewhitening(config.heads.semantic_size, config.heads.view_size, config.whitening.length)
         self.viewer = None
         if config.viewer:
             fixed = torch.tensor(config.angles("lines"))
@@ -58,8 +61,9 @@ class Network(nn.Module):
             assert self.backbone
             return self.backbone, (torch.ones(2, side, side),)
         if part == "photo":
-            assert self.backbone
-            return nn.Sequential(EdgeMap(side), self.backbone), (torch.ones(2, CANVAS, CANVAS),)
+            assert self.backbone and isinstance(self.config.backbone, EdgeBackbone)
+            edge_map = self.config.backbone.edge_map(self.config.rendering.stroke_width)
+            return nn.Sequential(edge_map, self.backbone), (torch.ones(2, CANVAS, CANVAS),)
         assert self.viewer
         if part == "surface":
             return self.viewer.surface, (torch.rand(2, self.viewer.config.points, 3),)
@@ -70,15 +74,6 @@ class Network(nn.Module):
         """In half precision, which halves what ships."""
         state = self.state_dict().items()
         return safetensors.torch.save({k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in state})
-
-
-def _own_backbone(config: ModelConfig) -> Inception | EdgeMac | BagOfWords | None:
-    backbone = config.backbone
-    if backbone.kind == "inception":
-        return Inception(backbone.thinning)
-    if backbone.kind == "edgemac":
-        return EdgeMac(backbone)
-    return BagOfWords(backbone) if backbone.kind == "bow" else None
 
 
 class _Method(nn.Module):

@@ -1,22 +1,24 @@
 """A server's side of a sync: each change is a job, which is awaited."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
 from sketchshape.errors import InputError, NotFoundError, SketchshapeError
-from sketchshape.geometry.files import MeshFile
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
-from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
-from sketchshape.storage.parcel import pack_stored
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.writing.destination import carry_out
+from sketchshape.writing.drafts import Draft, Plan
+
+FILES_AT_ONCE = 8  # uploaded or awaited
 
 
 class RemoteDestination:
-    """See `sketchshape.syncing.Destination`."""
+    """See `sketchshape.writing.destination.Destination`."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -40,25 +42,29 @@ class RemoteDestination:
                 return
             request.page_token = page.next_page_token
 
-    def put(self, record: Record, file: MeshFile | None) -> Record:
-        if file:
-            return self._upload(record, messages.mesh_parts(file), "")
-        mask = FieldMask(paths=["name", "tags", "metadata"])
-        request = pb.UpdateEntryRequest(entry=messages.from_record(record), update_mask=mask)
-        return self._outcome(record, self.connection.call("UpdateEntry", request).job)
-
-    def copy(self, record: Record, other: Catalog) -> None:
-        generation = str(other.generation())
-        parcel = pack_stored(record, other, generation)
-        parts = messages.mesh_parts(parcel.file) if parcel.file else {}
-        parts[pb.Chunk.KIND_RENDER_MESH, ""] = parcel.mesh
-        if parcel.features:
-            parts[pb.Chunk.KIND_FEATURES, ""] = parcel.features
-        self._upload(record, parts, generation)
+    def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
+        pool = ThreadPoolExecutor(FILES_AT_ONCE)
+        try:
+            yield from pool.map(lambda plan: carry_out(plan, self._send), plans)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def delete(self, entry_ids: Sequence[str]) -> None:
         for job in [self.connection.call("DeleteEntry", pb.DeleteEntryRequest(id=id)).job for id in entry_ids]:
             self.connection.finish(job)
+
+    def _send(self, draft: Draft) -> Record:
+        parts = messages.mesh_parts(draft.file) if draft.file else {}
+        if draft.normal_form is not None:
+            parts[pb.Chunk.KIND_RENDER_MESH, ""] = draft.normal_form
+        if draft.features:
+            parts[pb.Chunk.KIND_FEATURES, ""] = draft.features
+        return self._upload(draft.record, parts, draft.generation) if parts else self._relabel(draft.record)
+
+    def _relabel(self, record: Record) -> Record:
+        mask = FieldMask(paths=["name", "tags", "metadata"])
+        request = pb.UpdateEntryRequest(entry=messages.from_record(record), update_mask=mask)
+        return self._outcome(record, self.connection.call("UpdateEntry", request).job)
 
     def _upload(self, record: Record, parts: messages.Parts, generation: str) -> Record:
         header = pb.UploadRequest.Header(entry=messages.from_record(record), model_fingerprint=generation)

@@ -13,11 +13,10 @@ from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Mesh
 from sketchshape.options import Backend, Style
 from sketchshape.rendering import styles
+from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.cameras import Cameras, projection
 from sketchshape.rendering.motion import with_edge_gradients
-from sketchshape.sketches.normal import CANVAS, STROKE
-
-SUPERSAMPLING = 2
+from sketchshape.sketches.normal import CANVAS
 
 # Takes vertices (N, 3) as column, row and depth, faces (F, 3) and the picture's side. Gives each
 # pixel's nearest face (-1 for none) and its depth (infinite for none), both (side, side).
@@ -27,22 +26,23 @@ Rasterizer = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
 class MeshRenderer:
     """Grey views of a mesh, differentiable in azimuth and elevation."""
 
-    def __init__(self, rasterize: Rasterizer, device: str = "cpu") -> None:
+    def __init__(self, rasterize: Rasterizer, appearance: Appearance, device: str = "cpu") -> None:
         self.rasterize = rasterize
+        self.appearance = appearance
         self.device = device
 
     @classmethod
-    def create(cls, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
+    def create(cls, appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
         installed = find_spec("pytorch3d") is not None
         if backend == "pytorch3d" and not installed:
             raise InputError("PyTorch3D is not installed; install it, or choose the numba renderer")
         if backend == "pytorch3d" or (backend == "auto" and installed and device != "cpu"):
             from sketchshape.rendering import pytorch3d_backend
 
-            return cls(pytorch3d_backend.rasterize, device)
+            return cls(pytorch3d_backend.rasterize, appearance, device)
         from sketchshape.rendering import numba_backend
 
-        return cls(numba_backend.rasterize)
+        return cls(numba_backend.rasterize, appearance)
 
     def __call__(self, mesh: Mesh, cameras: Cameras, style: Style, size: int) -> Tensor:
         """(views, size, size), from 0 (black) to 1 (white)."""
@@ -53,10 +53,10 @@ class MeshRenderer:
         # Mixed precision would move vertices by whole pixels.
         with torch.autocast(vertices.device.type, enabled=False):
             views = [
-                self._view(vertices, faces, normals, axes, style, size * SUPERSAMPLING)
+                self._view(vertices, faces, normals, axes, style, size * self.appearance.supersampling)
                 for axes in cameras.axes().to(vertices)
             ]
-            return functional.avg_pool2d(torch.stack(views), SUPERSAMPLING)
+            return functional.avg_pool2d(torch.stack(views), self.appearance.supersampling)
 
     def pictures(self, mesh: Mesh, angles: NDArray[np.floating], style: Style, size: int) -> NDArray[np.uint8]:
         """(views, size, size) for azimuths and elevations (views, 2), without gradients."""
@@ -80,8 +80,8 @@ class MeshRenderer:
         normals = normals @ axes.T
         normals = normals * torch.where(normals[:, 2:] < 0, -1, 1)  # real meshes have any winding
         if style == "shaded":
-            picture, reach = styles.shaded(face, normals), 0
+            picture, reach = styles.shaded(face, normals, self.appearance), 0
         else:
-            width = max(1, round(STROKE * size / CANVAS))
-            picture, reach = styles.lines(face, depth, normals, width), width // 2 + 1
+            width = max(1, round(self.appearance.stroke_width * size / CANVAS))
+            picture, reach = styles.lines(face, depth, normals, width, self.appearance), width // 2 + 1
         return with_edge_gradients(picture, depth, matrix, offset, reach) if axes.requires_grad else picture

@@ -5,20 +5,17 @@ import math
 import torch
 from torch import Tensor
 
-AMBIENT, KEY, HEADLIGHT = 0.15, 0.45, 0.3
-KEY_DIRECTION = (-0.4, 0.7, 0.59)  # in camera axes: above the viewer's left shoulder
-CREASE = math.cos(math.radians(35))
-STEP = 2.5  # pixels of depth that the surface's own slope does not explain
+from sketchshape.rendering.appearance import Appearance
 
 
-def shaded(face: Tensor, normals: Tensor) -> Tensor:
+def shaded(face: Tensor, normals: Tensor, appearance: Appearance) -> Tensor:
     """Matte grey. `face` is (H, W), -1 on the ground; `normals` (F, 3) are in camera axes, facing us."""
-    key = (normals @ normals.new_tensor(KEY_DIRECTION) + 0.4).clamp(min=0) / 1.4
-    brightness = AMBIENT + KEY * key + HEADLIGHT * normals[:, 2]
-    return torch.cat([brightness.new_ones(1), brightness]).take(face + 1)
+    key = (normals @ normals.new_tensor(appearance.key_direction) + 0.4).clamp(min=0) / 1.4
+    brightness = appearance.ambient_light + appearance.key_light * key + appearance.headlight * normals[:, 2]
+    return torch.cat([brightness.new_ones(1), brightness.clamp(max=1)]).take(face + 1)
 
 
-def lines(face: Tensor, depth: Tensor, normals: Tensor, width: int) -> Tensor:
+def lines(face: Tensor, depth: Tensor, normals: Tensor, width: int, appearance: Appearance) -> Tensor:
     """Silhouettes, occlusions and creases, in black strokes `width` pixels wide."""
     size = len(face)
     normals = torch.cat([normals.new_zeros(1, 3), normals.detach()])
@@ -31,7 +28,8 @@ def lines(face: Tensor, depth: Tensor, normals: Tensor, width: int) -> Tensor:
         rise = depths[here + step] - depths[here]
         slope_a, slope_b = (sign * n[:, axis] / n[:, 2].clamp(min=0.05) for n in (a, b))
         unexplained = (rise - rise.clamp(slope_a.minimum(slope_b), slope_a.maximum(slope_b))).abs()
-        edge[here[((a * b).sum(dim=1) < CREASE) | (unexplained > STEP)]] = True
+        is_crease = (a * b).sum(dim=1) < math.cos(math.radians(appearance.crease_degrees))
+        edge[here[is_crease | (unexplained > appearance.depth_step)]] = True
     ink = edge.view(size, size)
     for dimension in (0, 1):
         ink = torch.stack([ink.roll(shift - (width - 1) // 2, dimension) for shift in range(width)]).amax(0)

@@ -1,1 +1,1 @@
-"""Indexing, searching and re-ranking."""
+"""Searching: from a query to a probe, to candidates, to a ranking, and perhaps a second look."""

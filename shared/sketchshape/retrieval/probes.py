@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.mesh import UPRIGHT, encode_mesh, turn
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject
-from sketchshape.retrieval.indexing import embed_photo, embed_shapes, find_up
 from sketchshape.retrieval.reranking import unit
-from sketchshape.retrieval.stages import Floats, Pipeline
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.sketches.reading import Drawing
+from sketchshape.stages.features import embed_meshes, embed_photos, find_up
+from sketchshape.stages.interfaces import Floats, Pipeline
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Features, Record
 
@@ -54,15 +54,15 @@ def _of_subject(subject: Subject, pipeline: Pipeline, catalog: Catalog) -> Probe
     match subject:
         case Drawing(picture):
             return sketch_probe(picture, pipeline)
-        case NormalPhoto(picture):
-            features, is_shape = embed_photo(pipeline, picture), False
+        case NormalPhoto():
+            [features], is_shape = embed_photos(pipeline, [subject]), False
         case StoredShape(entry_id):
             record = catalog.find(entry_id)
             features, is_shape = stored(record), not record.is_photo
         case GivenShape(mesh, digest, up):
-            if same := catalog.holders(digest):  # which also knows an up axis that the user gave
-                features = stored(same[0])
+            if same := next(catalog.holders(digest), None):  # which also knows an up axis that the user gave
+                features = stored(same)
             else:
                 upright = turn(mesh, UPRIGHT[up or find_up(pipeline, mesh)])
-                [features] = embed_shapes(pipeline, [encode_mesh(upright)])
+                [features] = embed_meshes(pipeline, [encode_mesh(upright)])
     return Probe(features.semantic, features.view_specific, is_shape=is_shape)

@@ -1,33 +1,26 @@
 """Searching: shortlist, re-rank and, in refined mode, look again from predicted cameras."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
 from sketchshape.errors import InputError
+from sketchshape.index.rows import Candidate, Neighbour
 from sketchshape.models.config import ModelConfig, SearchConfig
 from sketchshape.queries import Query
 from sketchshape.results import Hit
 from sketchshape.retrieval.blas import OneBlasThread
+from sketchshape.retrieval.finder import Finder
 from sketchshape.retrieval.probes import Probe
 from sketchshape.retrieval.reranking import diffuse, expand_query, unit
-from sketchshape.retrieval.stages import Floats, Pipeline, ShapeEmbeddings
-from sketchshape.storage.layout import mesh_key, names_photo
-from sketchshape.storage.rows import Candidate, Lead
+from sketchshape.stages.interfaces import Floats, Pipeline, ShapeEmbeddings
+from sketchshape.storage.layout import normal_form_key
+from sketchshape.storage.shapes import PhotoShape
 
 USUAL_CAMERA = (30, 20)  # near which hits are shown if the query has no camera of its own
 WORDS_SHARE = 0.3  # of an instance score
 
 one_blas_thread = OneBlasThread()
-
-
-class Finder(Protocol):
-    def nearest(self, vector: Floats, count: int, exact: bool) -> list[Lead]:
-        """The entries nearest to a semantic vector, nearest first. If not exact, it may miss a few."""
-
-    def load(self, leads: Sequence[Lead]) -> list[Candidate]:
-        """In the same order, without the entries that were removed meanwhile."""
 
 
 @one_blas_thread()
@@ -42,21 +35,23 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
             )
         refined = config.search.refinement.count
     count = max(query.top_k, refined)
-    ranked, scores = _load_best(finder, *_rank(probe, finder, query, count, config.search), count)
+    neighbours, scores = _rank(probe, finder, query, count, config.search)
+    ranked, scores = _load_best(finder, neighbours, scores, count)
     if not ranked:
         return []
     cameras = _matching_cameras(probe, ranked, config)
     if best := ranked[:refined]:
-        better, cameras[:refined] = _refine(pipeline, probe, best, scores[:refined], query)
-        order = np.argsort(-better, kind="stable")
+        new_scores, new_cameras = _refine(pipeline, probe, best, scores[:refined], query)
+        order = np.argsort(-new_scores, kind="stable")
         ranked[:refined] = [best[place] for place in order]
-        scores[:refined], cameras[:refined] = better[order], cameras[order]
+        scores[:refined], cameras[:refined] = new_scores[order], new_cameras[order]
     scores = np.minimum.accumulate(scores)  # each step has its own scale, and a score never rises
-    return [_hit(*each) for each in zip(ranked, scores.tolist(), cameras.tolist(), strict=True)][: query.top_k]
+    hits = list(map(_hit, ranked, scores.tolist(), cameras.tolist()))
+    return hits[: query.top_k]
 
 
 def _hit(found: Candidate, score: float, camera: list[float]) -> Hit:
-    azimuth, elevation = (None, None) if names_photo(found.shape) else camera
+    azimuth, elevation = (None, None) if isinstance(found.shape, PhotoShape) else camera
     return Hit(found.id, found.name, score, azimuth, elevation, found.tags, dict(found.metadata))
 
 
@@ -70,9 +65,9 @@ def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Candidate
     assert sketch.descriptor is not None and sketch.views is not None
     surfaces = np.stack([candidate.features.surface for candidate in candidates])
     cameras = pipeline.predictor.predict(sketch.descriptor, surfaces, likeness(sketch.views[0], candidates))
-    size = pipeline.model.config.backbone.side("lines")
+    size = pipeline.model.config.side("lines")
     views = [
-        pipeline.renderer.render(mesh_key(candidate.shape), angles, "lines", size)
+        pipeline.renderer.render(normal_form_key(candidate.shape), angles, "lines", size)
         for candidate, angles in zip(candidates, cameras, strict=True)
     ]
     return cameras, pipeline.embedder.embed(np.stack(views), None)
@@ -83,38 +78,48 @@ def _matching_cameras(probe: Probe, ranked: Sequence[Candidate], config: ModelCo
     usual = np.abs(angles - USUAL_CAMERA).sum(axis=1).argmin()
     if probe.views is None:
         return angles[[usual] * len(ranked)]
-    return angles[likeness(probe.views[usual if probe.is_shape else 0], ranked).argmax(axis=1)]
+    view = probe.views[usual if probe.is_shape else 0]
+    return angles[likeness(view, ranked).argmax(axis=1)]
 
 
-def _rank(probe: Probe, finder: Finder, query: Query, count: int, config: SearchConfig) -> tuple[list[Lead], Floats]:
-    # In the order of their ids, so that ties fall the same way in every index.
-    shortlist = sorted(finder.nearest(probe.semantic, config.shortlist, False), key=lambda lead: lead.id)
-    seen = {lead.id for lead in shortlist}
-    if query.match == "instance" and probe.views is not None:
-        loaded = {candidate.id: candidate for candidate in finder.load(shortlist)}
-        if not (shortlist := [lead for lead in shortlist if lead.id in loaded]):
-            return [], np.zeros(0)
-        candidates = list(loaded.values())
-        scores = _instance_scores(probe, candidates, np.stack([c.features.view_specific for c in candidates]), config)
-    elif shortlist:
-        scores = _category_scores(probe, np.stack([lead.semantic for lead in shortlist]), config)
-    else:
+def _rank(
+    probe: Probe, finder: Finder, query: Query, count: int, config: SearchConfig
+) -> tuple[list[Neighbour], Floats]:
+    """The shortlist by its scores, and then as many others as `count` needs, in the index's order."""
+    by_kind = finder.nearest(probe.semantic, config.shortlist, False)
+    views = probe.views if query.match == "instance" else None
+    by_view = []
+    if views is not None and config.shortlist_by_view:
+        by_view = finder.nearest_by_view(views, config.shortlist_by_view)
+    seen = {neighbour.id: neighbour for neighbour in (*by_kind, *by_view)}
+    shortlist = [seen[entry_id] for entry_id in sorted(seen)]  # so that ties fall the same way in every index
+    if views is not None:
+        candidates = finder.load(shortlist)
+        shortlist = [seen[candidate.id] for candidate in candidates]
+    if not shortlist:
         return [], np.zeros(0)
+    if views is not None:
+        scores = _instance_scores(probe, candidates, np.stack([c.features.view_specific for c in candidates]), config)
+    else:
+        scores = _category_scores(probe, np.stack([neighbour.semantic for neighbour in shortlist]), config)
     order, rest = np.argsort(-scores, kind="stable"), []
-    if count > len(seen) == config.shortlist:
-        rest = [lead for lead in finder.nearest(probe.semantic, count, True) if lead.id not in seen]
+    if count > len(seen) and len(by_kind) == config.shortlist:
+        rest = [neighbour for neighbour in finder.nearest(probe.semantic, count, True) if neighbour.id not in seen]
     ranked = [*(shortlist[place] for place in order), *rest]
-    return ranked, np.array([*scores[order], *(probe.semantic @ lead.semantic for lead in rest)])
+    return ranked, np.array([*scores[order], *(probe.semantic @ neighbour.semantic for neighbour in rest)])
 
 
-def _load_best(finder: Finder, ranked: Sequence[Lead], scores: Floats, count: int) -> tuple[list[Candidate], Floats]:
+def _load_best(
+    finder: Finder, ranked: Sequence[Neighbour], scores: Floats, count: int
+) -> tuple[list[Candidate], Floats]:
     """The next in rank takes the place of an entry that was removed under this search."""
     found: dict[str, Candidate] = {}
     tried = 0
     while wanted := ranked[tried : tried + count - len(found)]:
         found |= {candidate.id: candidate for candidate in finder.load(wanted)}
         tried += len(wanted)
-    return list(found.values()), scores[[place for place, lead in enumerate(ranked) if lead.id in found]]
+    places = [place for place, neighbour in enumerate(ranked) if neighbour.id in found]
+    return list(found.values()), scores[places]
 
 
 def _category_scores(probe: Probe, vectors: Floats, config: SearchConfig) -> Floats:
@@ -152,7 +157,8 @@ def _refine(
     predicted, seen = look_again(pipeline, sketch, best)
     views = np.concatenate([[c.features.view_specific for c in best], seen.view_specific], axis=1)
     cameras = np.concatenate([[config.angles("lines")] * len(best), predicted], axis=1)
-    cameras = cameras[np.arange(len(best)), (views @ sketch.views[0]).argmax(axis=1)]
+    most_alike = (views @ sketch.views[0]).argmax(axis=1)
+    cameras = cameras[np.arange(len(best)), most_alike]
     alike = _instance_scores(sketch, best, views, config.search)
     if query.match == "instance":
         return alike, cameras

@@ -100,8 +100,16 @@ def _thin(mask: Mask) -> Mask:
     return pixels.reshape(mask.shape)
 
 
-def _ink(lines: Mask) -> Picture:
-    return np.where(_grow(lines, STROKE // 2), np.uint8(0), np.uint8(255))
+def _ink(lines: Mask, width: int = STROKE) -> Picture:
+    return np.where(_grow(lines, width // 2), np.uint8(0), np.uint8(255))
+
+
+def with_stroke_width(sketch: Picture, width: int) -> Picture:
+    """A normal form, redrawn with the pen that a model was made for."""
+    if width == STROKE:
+        return sketch
+    inside_margin = np.pad(sketch[1:-1, 1:-1] < 128, 1)
+    return _ink(_thin(inside_margin), width)
 
 
 def shrink(picture: Picture, size: int) -> Picture:

@@ -1,1 +1,1 @@
-"""The object store, which is the truth, and the vector index derived from it."""
+"""The object store, which is the truth about a library. It knows a model only as files with a name."""

@@ -65,7 +65,7 @@ def write_archive(catalog: Catalog, generation: str, file: BinaryIO) -> None:
     def objects(slot: str) -> dict[str, bytes]:
         if (record := catalog.record(slot)) is None:
             return {}
-        keys = [layout.mesh_key(record.shape), layout.features_key(generation, record.shape)]
+        keys = [layout.normal_form_key(record.shape), layout.features_key(generation, record.shape)]
         if not record.linked:
             keys += [layout.original_key(record.entry.digest, part) for part in range(len(record.files))]
         try:

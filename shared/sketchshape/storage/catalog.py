@@ -1,9 +1,6 @@
-"""A library's entries, and the bytes that they share, in an object store.
+"""A library's entries, and the bytes that they share, in an object store."""
 
-Any number of readers may work beside one writer. Keeping to one writer is the caller's job.
-"""
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
@@ -11,15 +8,20 @@ from safetensors import SafetensorError
 
 from sketchshape.errors import LibraryError, NotFoundError
 from sketchshape.geometry.files import MeshFile
-from sketchshape.geometry.mesh import UPRIGHT
-from sketchshape.models.folder import Model
 from sketchshape.storage import layout
 from sketchshape.storage.changelog import Change, ChangeLog
 from sketchshape.storage.layout import Features, Record
+from sketchshape.storage.shapes import Shape, possible_shapes
 from sketchshape.storage.store import Store
 
 
 class Catalog:
+    """Reads and changes a library as entries, where its store sees only keys.
+
+    It keeps each change whole through a crash, logs it for the index, and drops bytes with the last entry that needs
+    them. Any number of readers may work beside one writer. Keeping to one writer is the caller's job.
+    """
+
     def __init__(self, store: Store, place: object) -> None:
         """`place` names the library in messages."""
         self.store, self.place = store, place
@@ -30,19 +32,9 @@ class Catalog:
         data = self.store.get(layout.MANIFEST)
         return None if data is None else layout.decode_manifest(data, self.place)
 
-    def model(self, generation: str) -> Model:
-        return Model(lambda name: self.store.get(layout.model_key(generation, name)), self.place, generation)
-
-    def live_model(self) -> Model | None:
-        return self.model(generation) if (generation := self.generation()) else None
-
-    def put_model(self, model: Model) -> None:
-        for name, data in model.files().items():
-            self.store.put(layout.model_key(model.fingerprint, name), data)
-
-    def create(self, model: Model) -> None:
-        self.put_model(model)
-        self.switch(model.fingerprint)
+    def put_model(self, generation: str, files: Mapping[str, bytes]) -> None:
+        for name, data in files.items():
+            self.store.put(layout.model_key(generation, name), data)
 
     def switch(self, generation: str) -> None:
         """Make a generation live, and drop all others."""
@@ -73,12 +65,14 @@ class Catalog:
             raise NotFoundError(f"no entry has the id {entry_id!r}; list the library to see its ids")
         return record
 
-    def holders(self, digest: str) -> list[Record]:
-        """The entries of that content."""
-        slots = [PurePosixPath(key).name for key in self.store.keys(f"holders/{digest}/")]
-        return list(filter(None, map(self.record, slots)))
+    def holders(self, digest: str) -> Iterator[Record]:
+        """The entries of that content, each read only when it is asked for."""
+        for key in self.store.keys(f"holders/{digest}/"):
+            record = self.record(PurePosixPath(key).name)
+            if record and record.entry.digest == digest:
+                yield record
 
-    def features(self, generation: str, shape: str) -> Features | None:
+    def features(self, generation: str, shape: Shape) -> Features | None:
         key = layout.features_key(generation, shape)
         try:
             return None if (data := self.store.get(key)) is None else Features.decode(data)
@@ -109,10 +103,9 @@ class Catalog:
         If the body fails or the process dies, each entry is whole, old or new, and no bytes are left over.
         """
         self.recover()
-        before = {slot: self.record(slot) for slot in records}
-        change = self.log.begin(
-            {slot: sorted({r.entry.digest for r in (before[slot], records[slot]) if r}) for slot in records}
-        )
+        # What each slot holds and what it is to hold. However the change ends, one of the two is given up.
+        versions = {slot: list(filter(None, [self.record(slot), record])) for slot, record in records.items()}
+        change = self.log.begin({slot: sorted({r.entry.digest for r in both}) for slot, both in versions.items()})
         try:
             yield
             for slot, record in records.items():
@@ -122,7 +115,7 @@ class Catalog:
                     self.store.put(layout.holder_key(record.entry.digest, slot), b"")
                     self.store.put(layout.entry_key(slot), record.encode())
         finally:
-            self._settle(change)
+            self._settle(change, self._given_up(versions))
 
     def write(self, records: Mapping[str, Record | None]) -> None:
         """As `writing`, for records whose bytes are already stored."""
@@ -132,25 +125,42 @@ class Catalog:
     def recover(self) -> None:
         """Finish the change in which an earlier writer died."""
         if change := self.log.unfinished():
-            self._settle(change)
+            self._settle(change, set().union(*change.slots.values()))
 
-    def _settle(self, change: Change) -> None:
+    def _given_up(self, versions: Mapping[str, Iterable[Record]]) -> set[str]:
+        """The digests of which a slot, as it is now, needs less than one of its versions does."""
+        digests = set()
+        for slot, records in versions.items():
+            needed = _needs(now) if (now := self.record(slot)) else set()
+            digests |= {record.entry.digest for record in records if not _needs(record) <= needed}
+        return digests
+
+    def _settle(self, change: Change, maybe_unused: Iterable[str]) -> None:
         for slot, digests in change.slots.items():
             record = self.record(slot)
             for digest in digests:
                 if record is None or record.entry.digest != digest:
                     self.store.delete(layout.holder_key(digest, slot))
-        for digest in set().union(*change.slots.values()):
+        for digest in maybe_unused:
             self._drop_unused(digest)
         self.log.finish(change)
 
     def _drop_unused(self, digest: str) -> None:
-        holders = self.holders(digest)
-        if all(record.linked for record in holders):
-            for key in list(self.store.keys(f"originals/{digest}/")):
-                self.store.delete(key)
-        for shape in {layout.shape_name(digest, up) for up in (*UPRIGHT, layout.PHOTO)} - {r.shape for r in holders}:
-            if self.store.has(layout.mesh_key(shape)):  # stored before its features, and dropped after them
+        originals = set(self.store.keys(f"originals/{digest}/"))
+        shapes = {layout.normal_form_key(shape): shape for shape in possible_shapes(digest)}
+        unused = originals | set(filter(self.store.has, shapes))
+        for record in self.holders(digest):
+            unused -= _needs(record)
+            if not unused:  # which the first of many copies usually shows
+                return
+        for key in unused:
+            if key in shapes:  # a normal form is stored before its features, and dropped after them
                 for generation in self._generations():
-                    self.store.delete(layout.features_key(generation, shape))
-                self.store.delete(layout.mesh_key(shape))
+                    self.store.delete(layout.features_key(generation, shapes[key]))
+            self.store.delete(key)
+
+
+def _needs(record: Record) -> set[str]:
+    """The keys of an entry's normal form and original files."""
+    parts = range(0 if record.linked else len(record.files))
+    return {layout.normal_form_key(record.shape), *(layout.original_key(record.entry.digest, part) for part in parts)}

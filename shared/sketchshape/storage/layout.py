@@ -3,21 +3,21 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from sketchshape.errors import LibraryError
-from sketchshape.models.config import ModelConfig
+from sketchshape.geometry.mesh import Axis
 from sketchshape.results import Entry
 from sketchshape.sketches.photos import is_photo
+from sketchshape.storage.shapes import MeshShape, PhotoShape, Shape
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 HEAD = "log/head.json"
-PHOTO = "photo"  # in a shape's name, where a mesh has its up axis
 
 
 def hashed(text: str) -> str:
@@ -38,12 +38,13 @@ def original_key(digest: str, part: int) -> str:
     return f"originals/{digest}/{part}"
 
 
-def mesh_key(shape: str) -> str:
-    return f"meshes/{shape}.safetensors"
+def normal_form_key(shape: Shape) -> str:
+    """Of a render mesh, or of a photo's normal form."""
+    return f"meshes/{shape.name}.safetensors"
 
 
-def features_key(generation: str, shape: str) -> str:
-    return f"features/{generation}/{shape}.safetensors"
+def features_key(generation: str, shape: Shape) -> str:
+    return f"features/{generation}/{shape.name}.safetensors"
 
 
 def model_key(generation: str, name: str) -> str:
@@ -52,15 +53,6 @@ def model_key(generation: str, name: str) -> str:
 
 def change_key(position: int) -> str:
     return f"log/{position:012d}.json"
-
-
-def shape_name(digest: str, up: str | None) -> str:
-    """Entries of one shape share its render mesh and its features."""
-    return f"{digest}.{up}"
-
-
-def names_photo(shape: str) -> bool:
-    return shape.endswith(PHOTO)
 
 
 def encode_manifest(generation: str) -> bytes:
@@ -99,8 +91,11 @@ class Record:
         return is_photo(self.files[0])
 
     @property
-    def shape(self) -> str:
-        return shape_name(self.entry.digest, PHOTO if self.is_photo else self.entry.up)
+    def shape(self) -> Shape:
+        """Of a stored entry. A mesh on its way there may not have its up axis yet."""
+        if self.is_photo:
+            return PhotoShape(self.entry.digest)
+        return MeshShape(self.entry.digest, cast(Axis, self.entry.up))
 
     def with_entry(self, **changes: Any) -> "Record":
         return replace(self, entry=replace(self.entry, **changes))
@@ -111,7 +106,8 @@ class Record:
     @classmethod
     def decode(cls, data: bytes) -> "Record":
         record = json.loads(data)
-        entry = Entry(**record["entry"] | {"tags": tuple(record["entry"]["tags"])})
+        entry = Entry(**record["entry"])
+        entry = replace(entry, tags=tuple(entry.tags))
         return cls(entry, tuple(record["files"]), tuple(map(tuple, record["stamps"])), record["linked"])
 
 
@@ -122,13 +118,6 @@ class Features:
     semantic: NDArray[np.floating]  # (D,), of unit length
     view_specific: NDArray[np.floating]  # (line views, E), each of unit length; a photo has one
     surface: NDArray[np.floating]  # a descriptor for the viewpoint predictor; empty without one
-
-    def fit(self, config: ModelConfig, of_photo: bool) -> bool:
-        """Whether that model could have made these."""
-        views = 1 if of_photo else len(config.angles("lines"))
-        expected = (config.semantic_size,), (views, config.view_size), (config.surface_size,)
-        arrays = vars(self).values()
-        return tuple(x.shape for x in arrays) == expected and all(np.isfinite(x).all() for x in arrays)
 
     def encode(self) -> bytes:
         return safetensors.numpy.save({name: array.astype(np.float16) for name, array in vars(self).items()})

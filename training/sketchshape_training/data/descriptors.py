@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.models.backbone import Backbone, backbone_name, load_siglip_backbone
-from sketchshape.models.config import SiglipConfig
-from sketchshape.models.runners import EXPORT_VERSION
+from sketchshape.models.backbones.frozen import FrozenBackbone, load_frozen_backbone
+from sketchshape.models.runtime.runners import Describer
 from sketchshape.options import Runtime
 
 
@@ -40,16 +39,16 @@ class ArrayCache:
 
 
 class CachedBackbone:
-    """A `Backbone` that describes each picture once."""
+    """A `Describer` that describes each picture once."""
 
-    def __init__(self, config: SiglipConfig, size: int, runtime: Runtime) -> None:
+    def __init__(self, config: FrozenBackbone, size: int, runtime: Runtime) -> None:
         self.config, self.size, self.runtime = config, size, runtime
-        name = backbone_name(config, size, runtime)
-        self.cache = ArrayCache(runtime.cache / f"descriptors-{EXPORT_VERSION}" / f"{name}.db")
+        name = config.export_name(size, runtime)
+        self.cache = ArrayCache(runtime.cache / "descriptors" / f"{name}.db")
 
     @cached_property
-    def _backbone(self) -> Backbone:
-        return load_siglip_backbone(self.config, self.size, self.runtime)
+    def _backbone(self) -> Describer:
+        return load_frozen_backbone(self.config, self.size, self.runtime)
 
     def __call__(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         rows = self.cache.get([picture.tobytes() for picture in pictures], lambda new: self._backbone(pictures[new]))

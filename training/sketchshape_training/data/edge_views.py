@@ -9,7 +9,8 @@ from PIL import Image
 from torch import Tensor
 
 from sketchshape.geometry.mesh import Mesh
-from sketchshape.models.edges import EdgeMap
+from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.config import ModelConfig
 from sketchshape.options import Runtime
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.sketches.normal import CANVAS, Picture
@@ -21,12 +22,14 @@ MOST_GRAIN, MOST_PATCH = 0.05, 0.3  # in brightness, where white is 1
 class EdgeViews:
     """Pictures (1, size, size) from 0 to 1, of a mesh by its number."""
 
-    def __init__(self, meshes: Sequence[Mesh], size: int, runtime: Runtime, device: str) -> None:
-        self.meshes, self.device, self.edges = meshes, device, EdgeMap(size)
-        self.renderer = MeshRenderer.create(runtime.renderer, device)
+    def __init__(self, meshes: Sequence[Mesh], model: ModelConfig, runtime: Runtime, device: str) -> None:
+        assert isinstance(model.backbone, EdgeBackbone)
+        self.meshes, self.device, self.size = meshes, device, model.backbone.size
+        self.edges = model.backbone.edge_map(model.rendering.stroke_width)
+        self.renderer = MeshRenderer.create(model.rendering, runtime.renderer, device)
 
     def lines(self, shape: int, camera: NDArray[np.floating]) -> Tensor:
-        view = self.renderer.pictures(self.meshes[shape], camera[None], "lines", self.edges.size)
+        view = self.renderer.pictures(self.meshes[shape], camera[None], "lines", self.size)
         return torch.as_tensor(view, device=self.device) / 255
 
     def photo(self, shape: int, camera: NDArray[np.floating], random: np.random.Generator) -> Tensor:

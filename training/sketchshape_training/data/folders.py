@@ -14,7 +14,7 @@ from typing import Literal, get_args
 from sketchshape.errors import InputError
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import SKETCH_SUFFIXES, read_sketches
-from sketchshape.sources import find_sources
+from sketchshape.writing.sources import find_sources
 from sketchshape_training.data.classes import cla_number, read_cla
 
 Split = Literal["train", "validation", "test"]

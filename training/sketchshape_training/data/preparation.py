@@ -7,21 +7,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import cache
 from itertools import groupby
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+import sketchshape
+from sketchshape.atomic import write_atomically
 from sketchshape.errors import InputError
 from sketchshape.geometry.files import MeshFile, load_mesh, read_mesh_file
 from sketchshape.geometry.mesh import UPRIGHT, Axis, decode_mesh, encode_mesh, sample_surface, turn
-from sketchshape.models.runners import resolve_device
+from sketchshape.models.backbones.frozen import FrozenBackbone
+from sketchshape.models.runtime.devices import resolve_device
+from sketchshape.models.runtime.provenance import code_digest
 from sketchshape.options import Runtime, Style
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture, shrink
-from sketchshape.storage.folder import write_atomically
 from sketchshape.upright.choosing import choose_up
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.descriptors import CachedBackbone
@@ -30,7 +34,9 @@ from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.data.selection import TrainingFiles
 from sketchshape_training.recipes import Recipe
 
-RENDERING_VERSION = 1  # raise it when renders or jitter change, as cached pictures would be stale
+# What cached pictures were made by.
+CORE = Path(sketchshape.__file__).parent
+DRAWING_SOURCES = *(CORE / name for name in ("geometry", "rendering", "sketches", "upright")), Path(__file__).parent
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -81,12 +87,15 @@ def prepare(files: TrainingFiles, recipe: Recipe, runtime: Runtime, progress: Pr
 class _Describer:
     def __init__(self, recipe: Recipe, runtime: Runtime, up: Axis | None) -> None:
         self.recipe, self.model, self.runtime, self.up = recipe, recipe.model, runtime, up
-        self.renderer = MeshRenderer.create(runtime.renderer, resolve_device(runtime.device))
+        self.renderer = MeshRenderer.create(self.model.rendering, runtime.renderer, resolve_device(runtime.device))
         backbone = self.model.backbone
-        self.frozen = cache(lambda size: CachedBackbone(backbone, size, runtime)) if backbone.kind == "siglip" else None
+        self.frozen = None
+        if isinstance(backbone, FrozenBackbone):
+            self.frozen = cache(lambda size: CachedBackbone(backbone, size, runtime))
 
     def at_input_size(self, pictures: Sequence[Picture] | Picture) -> Picture:
-        return _resized(pictures, self.model.backbone.side("lines"))
+        size = self.model.backbone.size
+        return np.array(list(map(self.model.as_input, pictures)), np.uint8).reshape(-1, size, size)
 
     def sketches(self, pictures: Picture, label: int, shape: int, cameras: NDArray[np.float32]) -> Sketches:
         inputs = self._describe(pictures) if self.frozen else pictures
@@ -117,8 +126,8 @@ class _Describer:
         return self.frozen(pictures.shape[-1])(pictures).astype(np.float16)
 
     def _cached(self, inputs: list[object], make: Callable[[], Arrays]) -> Arrays:
-        key = hashlib.sha256(repr(inputs).encode()).hexdigest()
-        path = self.runtime.cache / f"renders-{RENDERING_VERSION}" / key
+        key = hashlib.sha256(repr([inputs, self.model.rendering, code_digest(*DRAWING_SOURCES)]).encode()).hexdigest()
+        path = self.runtime.cache / "renders" / key
         if not path.exists():
             write_atomically(path, safetensors.numpy.save(make()))
         return safetensors.numpy.load(path.read_bytes())

@@ -1,4 +1,4 @@
-"""Object names, and where SigLIP's text tower puts them."""
+"""Object names, and where a backbone's text tower puts them."""
 
 import re
 from collections.abc import Sequence
@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.models.backbone import backbone_name
-from sketchshape.models.config import SiglipConfig
-from sketchshape.models.text import TextTower
+from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.options import Runtime
 from sketchshape_training.data.classes import read_text
 from sketchshape_training.data.descriptors import ArrayCache
@@ -39,7 +37,11 @@ def read_words(path: Path) -> list[str]:
     return [as_word(word) for *_, word in sorted(ranked, reverse=True)]
 
 
-def embed_words(words: Sequence[str], config: SiglipConfig, runtime: Runtime) -> NDArray[np.float32]:
-    """(words, 768), each of unit length."""
-    cache = ArrayCache(runtime.cache / "words" / f"{backbone_name(config, None, runtime)}.db")
-    return cache.get([word.encode() for word in words], lambda new: TextTower(config, runtime)([words[n] for n in new]))
+def embed_words(words: Sequence[str], backbone: FrozenBackbone, runtime: Runtime) -> NDArray[np.float32]:
+    """(words, width), each of unit length."""
+    cache = ArrayCache(runtime.cache / "words" / f"{backbone.export_name(None, runtime)}.db")
+
+    def read(new: list[int]) -> NDArray[np.float32]:
+        return backbone.text_tower(runtime)([words[n] for n in new])
+
+    return cache.get([word.encode() for word in words], read)

@@ -14,12 +14,12 @@ from filelock import AcquireReturnProxy, FileLock, Timeout
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
+from sketchshape.index.rows import Candidate
 from sketchshape.models.folder import CONFIG, Model
 from sketchshape.options import Runtime
 from sketchshape.results import Progress
-from sketchshape.retrieval.stages import Pipeline
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage.layout import hashed
-from sketchshape.storage.rows import Candidate
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.overrides import override
@@ -78,7 +78,7 @@ def open_gallery(
     with _take_turn(FileLock(folder.with_suffix(".lock"))), tempfile.TemporaryDirectory() as chosen:
         for name, data in model.files().items():
             Path(chosen, name).write_bytes(data)
-        with EmbeddedLibrary(folder, chosen, runtime, wait=0, load_backbone=CachedBackbone) as library:
+        with EmbeddedLibrary(folder, chosen, runtime, wait=0, load_frozen=CachedBackbone) as library:
             results = library.add(paths, up=up, link=True, progress=progress)
             if errors := [result.error for result in results if result.error]:
                 raise InputError(f"{errors[0]}. A score needs the whole gallery")

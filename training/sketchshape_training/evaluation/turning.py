@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from sketchshape.atomic import write_atomically
 from sketchshape.geometry.files import as_ply, load_mesh, read_mesh_file
 from sketchshape.geometry.mesh import UPRIGHT, turn
-from sketchshape.storage.folder import write_atomically
 from sketchshape.storage.layout import hashed
 from sketchshape.upright.cues import turns_onto_y
 from sketchshape_training.data.folders import Labelled

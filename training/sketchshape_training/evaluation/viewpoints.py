@@ -13,7 +13,7 @@ from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.retrieval.searching import likeness, look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Drawing
-from sketchshape.storage.layout import mesh_key
+from sketchshape.storage.layout import normal_form_key
 from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.ranking import Asked
@@ -32,12 +32,13 @@ class Imitation:
 
 
 def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
-    catalog, renderer = gallery.library.engine.catalog, MeshRenderer.create("numba")
+    catalog = gallery.library.engine.catalog
+    renderer = MeshRenderer.create(gallery.pipeline.model.config.rendering, "numba")
     records = [record for record in map(catalog.find, gallery.labels) if not record.is_photo]
     if not records:
         raise InputError("only meshes can be drawn, and the gallery has none; give sketches with --queries")
     for record in records:
-        mesh = decode_mesh(catalog.require(mesh_key(record.shape)))
+        mesh = decode_mesh(catalog.require(normal_form_key(record.shape)))
         # Not the seed that training uses, so that these are new drawings even of a training mesh.
         for picture, camera in zip(*draw_mesh(mesh, seed_of(record.entry.digest) + 1, count, renderer), strict=True):
             yield Imitation(picture, record.entry.id, camera)
@@ -86,9 +87,8 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
         cameras.append([imitation.camera, camera, config.angles("lines")[alike.argmax()]])
 
     accuracy, (true, predicted, fixed) = 100 * np.mean(right, axis=0), np.swapaxes(cameras, 0, 1)
-    guesses = true[
-        np.random.default_rng(0).integers(len(true), size=(20, len(true)))
-    ]  # cameras as likely as the true ones
+    drawn_at_random = np.random.default_rng(0).integers(len(true), size=(20, len(true)))
+    guesses = true[drawn_at_random]  # cameras as likely as the true ones
     return {
         "acc@1 of one predicted view": float(accuracy[0]),
         "acc@1 of the best fixed view": float(accuracy[1:].max()),

@@ -1,0 +1,122 @@
+"""A catalog, its index and its model's pipeline, kept on the same generation."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sketchshape.errors import LibraryError, SketchshapeError, UnavailableError
+from sketchshape.generations import stored_model
+from sketchshape.index.interface import IndexLayout, VectorIndex
+from sketchshape.models.folder import Model
+from sketchshape.queries import Query, StoredShape, Viewpoint
+from sketchshape.results import Hit, Progress
+from sketchshape.retrieval.finder import Finder
+from sketchshape.retrieval.probes import make_probe
+from sketchshape.retrieval.searching import search
+from sketchshape.sketches.normal import CANVAS, Picture
+from sketchshape.stages.interfaces import Pipeline
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import normal_form_key
+from sketchshape.writing.writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Generation:
+    """One model's stages, and the index of the features that they made."""
+
+    pipeline: Pipeline
+    index: VectorIndex
+
+
+class Engine:
+    """Searches, draws and changes one library. The embedded library has one, and so has each part of the service.
+
+    A host says where the stages run and what holds the index. The engine asks the catalog which model is live at
+    every call, so that it follows a change of model by any process, and never mixes two models' vectors.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        make_index: Callable[[Catalog, str, IndexLayout], VectorIndex],
+        make_pipeline: Callable[[Model], Pipeline],
+        follows_log: bool,
+    ) -> None:
+        """With `follows_log` a search first brings the index up to date; without, another process does that."""
+        self.catalog, self.follows_log = catalog, follows_log
+        self.make_index, self.make_pipeline = make_index, make_pipeline
+        self._loaded: dict[str, Generation] = {}
+
+    def search(self, query: Query) -> list[Hit]:
+        if (live := self.live()) is None:
+            if isinstance(query.subject, StoredShape):
+                self.catalog.find(query.subject.id)
+            return []
+        try:
+            return self._search(live, query)
+        except LibraryError:  # under this search a hit was removed, the model replaced or the index found damaged
+            return self._search(self.live() or live, query)
+        except UnavailableError:
+            if (latest := self.live() or live) is live:
+                raise
+            return self._search(latest, query)  # the earlier model's index was dropped under this search
+
+    def _search(self, live: Generation, query: Query) -> list[Hit]:
+        probe = make_probe(query, live.pipeline, self.catalog)
+        return search(live.pipeline, Finder(live.index, query, self.follows_log), probe, query)
+
+    def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
+        key, live = normal_form_key(self.catalog.find(entry_id).shape), self.live()
+        assert live is not None
+        angles = np.array([[viewpoint.azimuth, viewpoint.elevation]])
+        return live.pipeline.renderer.render(key, angles, viewpoint.style, viewpoint.size)[0]
+
+    def writer(self, model: Model) -> Writer:
+        generation = self._generation(model)
+        return Writer(self.catalog, generation.pipeline, lambda: self._keep_log_short(generation.index))
+
+    def reindex(self, model: Model, progress: Progress | None) -> None:
+        """Build the model's generation beside the live one, then switch. The caller is the one writer."""
+        self.catalog.put_model(model.fingerprint, model.files())
+        self._loaded.pop(model.fingerprint, None)  # its search settings may be new
+        target = self._generation(stored_model(self.catalog, model.fingerprint))
+        # Weights that do not fit their config must fail here, even if there is no shape to embed.
+        target.pipeline.encoder.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
+        self.writer(model).embed_stored_shapes(progress)
+        target.index.drop()
+        target.index.catch_up()
+        self.catalog.switch(model.fingerprint)
+        target.index.drop_other_generations()
+        self._keep_log_short(target.index)
+
+    def live(self) -> Generation | None:
+        if (fingerprint := self.catalog.generation()) is None:
+            return None
+        live = self._loaded.get(fingerprint)
+        if live is None:
+            self._loaded.clear()
+            live = self._generation(stored_model(self.catalog, fingerprint))
+        return live
+
+    def _generation(self, model: Model) -> Generation:
+        if (generation := self._loaded.get(model.fingerprint)) is None:
+            config = model.config
+            views, searches_views = len(config.angles("lines")), config.search.shortlist_by_view > 0
+            layout = IndexLayout(config.semantic_size, views, config.view_size, searches_views)
+            index = self.make_index(self.catalog, model.fingerprint, layout)
+            generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
+        return generation
+
+    def _keep_log_short(self, index: VectorIndex) -> None:
+        """The index applies the log first, or trimming would make it build all again."""
+        if self.catalog.log.is_long():
+            try:
+                index.catch_up()
+            except SketchshapeError as error:  # the change itself is stored, and the next one tries again
+                log.warning("The index is behind: %s", error)
+            else:
+                self.catalog.log.trim()

@@ -1,0 +1,21 @@
+"""The models that a library keeps. A generation is a model's fingerprint, and names all that the model made."""
+
+from sketchshape.models.folder import Model
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import model_key
+
+
+def stored_model(catalog: Catalog, generation: str) -> Model:
+    return Model(lambda name: catalog.store.get(model_key(generation, name)), catalog.place, generation)
+
+
+def live_model(catalog: Catalog) -> Model | None:
+    generation = catalog.generation()
+    return stored_model(catalog, generation) if generation else None
+
+
+def create_library(catalog: Catalog, model: Model) -> None:
+    """Unless there is one already."""
+    if catalog.generation() is None:
+        catalog.put_model(model.fingerprint, model.files())
+        catalog.switch(model.fingerprint)

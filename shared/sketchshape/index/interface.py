@@ -1,0 +1,135 @@
+"""What searching and writing need of an index, and the part of it that every kind shares."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.errors import LibraryError
+from sketchshape.index.rows import Candidate, Neighbour, Row
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.changelog import LogPosition
+from sketchshape.storage.layout import hashed
+
+C = TypeVar("C")  # a connection to whatever holds the rows
+BATCH = 500  # rows that are read and written together
+
+Vectors = NDArray[np.floating]
+Batch = dict[str, Row | None]  # each slot's row, or None if its entry is gone
+
+
+@dataclass(frozen=True)
+class IndexLayout:
+    """A shape has one semantic vector, and one more for each of its views."""
+
+    semantic_size: int
+    views: int
+    view_size: int
+    searches_views: bool  # whether `nearest_by_view` works, which takes room
+
+
+class VectorIndex(ABC, Generic[C]):
+    """Finds the entries nearest to a query, among the features that one generation's model made.
+
+    It holds nothing that the catalog lacks. It remembers how far it has applied the catalog's log of changes, and
+    `catch_up` applies the rest, or builds all again if the log does not lead on from there.
+    """
+
+    cached_rows: int  # that a process keeps, as searches overlap and a row is large
+
+    def __init__(self, catalog: Catalog, generation: str, layout: IndexLayout) -> None:
+        self.catalog, self.generation, self.layout = catalog, generation, layout
+        self._caching = threading.Lock()
+        self._cache: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
+
+    @abstractmethod
+    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
+        """The entries that have all the tags, most similar first. Unless `exact`, it may miss a few."""
+
+    @abstractmethod
+    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
+        """As `nearest`, by the best match between any of an entry's views and any of these, (N, view_size)."""
+
+    def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
+        """The whole rows in the same order, without those that were removed meanwhile."""
+        with self._caching:
+            found = {n.id: (n.revision, self._cache[n.revision]) for n in neighbours if n.revision in self._cache}
+        if missing := [hashed(neighbour.id) for neighbour in neighbours if neighbour.id not in found]:
+            with self._connected() as connection:
+                for row in self._fetch(connection, missing):
+                    found[row.id] = row.revision, row.candidate(self.layout.views)
+        self._remember(found.values())
+        return [found[neighbour.id][1] for neighbour in neighbours if neighbour.id in found]
+
+    def catch_up(self) -> None:
+        """Apply the log up to its head. Doing any part of that twice is harmless."""
+        with self._connected() as connection:
+            head, applied = self.catalog.log.head(), self._applied(connection)
+            if applied == head:
+                return
+            changed = self.catalog.log.touched(applied, head) if applied else None
+            if changed is None:
+                self._build(connection, self._batches(self.catalog.slots()), head)
+            else:
+                self._update(connection, self._batches(list(changed)), head)
+
+    @abstractmethod
+    def count(self) -> int: ...
+
+    @abstractmethod
+    def check_ready(self) -> None:
+        """Fails when a search would, at a cost that does not grow with the library."""
+
+    @abstractmethod
+    def drop(self) -> None: ...
+
+    @abstractmethod
+    def drop_other_generations(self) -> None:
+        """Of this library, and of no other."""
+
+    @abstractmethod
+    def _connected(self) -> AbstractContextManager[C]:
+        """A failure of what holds the rows leaves it as one of our own errors."""
+
+    @abstractmethod
+    def _applied(self, connection: C) -> LogPosition | None:
+        """None if the index is missing, half built or of another schema."""
+
+    @abstractmethod
+    def _build(self, connection: C, batches: Iterable[Batch], head: LogPosition) -> None:
+        """Replace all that is there."""
+
+    @abstractmethod
+    def _update(self, connection: C, batches: Iterable[Batch], head: LogPosition) -> None:
+        """`head` counts as applied only once all the rows are durable."""
+
+    @abstractmethod
+    def _fetch(self, connection: C, slots: Sequence[str]) -> Iterable[Row]:
+        """Those that are there, in any order."""
+
+    def _remember(self, candidates: Iterable[tuple[str, Candidate]]) -> None:
+        with self._caching:
+            for revision, candidate in candidates:
+                self._cache[revision] = candidate
+                self._cache.move_to_end(revision)
+            while len(self._cache) > self.cached_rows:
+                self._cache.popitem(last=False)
+
+    def _batches(self, slots: Sequence[str]) -> Iterator[Batch]:
+        for start in range(0, len(slots), BATCH):
+            yield {slot: self._read(slot) for slot in slots[start : start + BATCH]}
+
+    def _read(self, slot: str) -> Row | None:
+        if (record := self.catalog.record(slot)) is None:
+            return None
+        if features := self.catalog.features(self.generation, record.shape):
+            return Row.of(record, features)
+        if self.catalog.record(slot) != record:  # a writer changed it between the two reads
+            return self._read(slot)
+        raise LibraryError(f"{record.entry.name} has no features in {self.catalog.place}; run reindex")

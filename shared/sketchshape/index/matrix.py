@@ -1,0 +1,230 @@
+"""An embedded library's index: vectors in memory-mapped files, and the rest of each row in SQLite."""
+
+import logging
+import secrets
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from sketchshape.errors import BusyError, LibraryError
+from sketchshape.index.interface import Batch, IndexLayout, VectorIndex, Vectors
+from sketchshape.index.matrix_file import MatrixFile
+from sketchshape.index.rows import Neighbour, Row
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.changelog import LogPosition
+from sketchshape.storage.layout import hashed
+
+SCHEMA_VERSION = 1  # raise it with each change to the tables or the files: an index of another is built again
+# An entry's line is its place in the matrix files. The one row of `state` has a new `version` after each change.
+SCHEMA = """
+CREATE TABLE entries (line INTEGER PRIMARY KEY, slot TEXT UNIQUE, id TEXT, revision TEXT, description TEXT, other BLOB);
+CREATE TABLE tags (tag TEXT, line INTEGER, PRIMARY KEY (tag, line)) WITHOUT ROWID;
+CREATE INDEX tags_by_line ON tags (line);
+CREATE TABLE free (line INTEGER PRIMARY KEY);
+CREATE TABLE state (lines INTEGER, version TEXT, applied_number INTEGER, applied_token TEXT);
+INSERT INTO state VALUES (0, '', NULL, NULL);
+"""
+PREFIX = "matrix-"
+CACHED_TAGS = 64
+LOCK_POLL_SECONDS = 0.005
+
+Mask = NDArray[np.bool_]
+
+log = logging.getLogger(__name__)
+
+
+class MatrixIndex(VectorIndex[Connection]):
+    """Compares a query with every entry, so it is exact, and a tag costs nothing more.
+
+    Processes take turns, each for one call. A new vector goes to a line that no entry has, and only then does a
+    transaction give the line to its entry, so a crash leaves the index whole.
+    """
+
+    cached_rows = 2048
+
+    def __init__(
+        self, catalog: Catalog, generation: str, layout: IndexLayout, root: Path, lock: Path, wait: float
+    ) -> None:
+        """Each generation has a folder in `root`. `wait` is the seconds to wait for another process."""
+        super().__init__(catalog, generation, layout)
+        self.folder, self._lock, self._wait = root / (PREFIX + generation), lock, wait
+        self._semantic = MatrixFile(self.folder / "semantic.f32", (layout.semantic_size,))
+        self._views = MatrixFile(self.folder / "views.f32", (layout.views, layout.view_size))
+        self._files = [self._semantic, self._views] if layout.searches_views else [self._semantic]
+        self._in_use = threading.Lock()
+        self._version: str | None = None  # of the state that is mapped, and that the masks describe
+        self._masks: dict[str | None, Mask] = {}  # the lines with a tag; under None, all that are in use
+
+    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
+        with self._connected() as database:
+            self._refresh(database)
+            return self._best(database, self._semantic.lines @ semantic.astype(np.float32), count, tags)
+
+    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
+        with self._connected() as database:
+            self._refresh(database)
+            scores = self._views.lines.reshape(-1, self.layout.view_size) @ views.astype(np.float32).T
+            return self._best(database, scores.reshape(-1, self.layout.views * len(views)).max(axis=1), count, tags)
+
+    def count(self) -> int:
+        with self._connected() as database:
+            return int(database.execute("SELECT count(*) FROM entries").fetchone()[0])
+
+    def check_ready(self) -> None:
+        with self._connected() as database:
+            self._refresh(database)
+
+    def drop(self) -> None:
+        with self._turn():
+            _remove(self.folder)
+
+    def drop_other_generations(self) -> None:
+        with self._turn():
+            for path in set(self.folder.parent.iterdir()) - {self.folder}:
+                _remove(path)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        try:
+            with self._in_use, FileLock(self._lock).acquire(self._wait, LOCK_POLL_SECONDS):
+                yield
+        except Timeout:
+            raise BusyError(f"another process is using {self.folder.parent}; try again when it is done") from None
+        except (OSError, sqlite3.OperationalError) as error:
+            raise LibraryError(f"the index in {self.folder.parent} cannot be used ({error})") from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        with self._turn():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with closing(sqlite3.connect(self.folder / "rows.sqlite")) as database:
+                    yield database
+            except (sqlite3.DatabaseError, SafetensorError, EOFError) as error:
+                if not _is_damage(error):
+                    raise
+                log.warning("The index in %s is damaged (%s), and will be built again", self.folder.parent, error)
+                _remove(self.folder)
+                raise LibraryError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
+
+    def _applied(self, database: Connection) -> LogPosition | None:
+        if database.execute("PRAGMA user_version").fetchone()[0] != SCHEMA_VERSION:
+            return None
+        lines, number, token = database.execute("SELECT lines, applied_number, applied_token FROM state").fetchone()
+        if number is None:
+            return None
+        for file in self._files:
+            file.check_length(lines)
+        return LogPosition(number, token)
+
+    def _build(self, database: Connection, batches: Iterable[Batch], head: LogPosition) -> None:
+        for path in self.folder.parent.iterdir():
+            if not path.name.startswith(PREFIX):  # Milvus Lite's files, in a library of the first release
+                _remove(path)
+        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        drops = "".join(f"DROP TABLE {name};" for [name] in tables)
+        database.executescript(f"BEGIN; {drops} {SCHEMA} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
+        for file in self._files:
+            file.create()
+        self._version = None
+        self._update(database, batches, head)
+
+    def _update(self, database: Connection, batches: Iterable[Batch], head: LogPosition) -> None:
+        for batch in batches:
+            with database:
+                self._replace(database, batch)
+        with database:
+            database.execute("UPDATE state SET applied_number = ?, applied_token = ?", [head.number, head.token])
+
+    def _replace(self, database: Connection, batch: Batch) -> None:
+        rows = {slot: row for slot, row in batch.items() if row}
+        lines = _take_lines(database, len(rows))  # before any is freed: those are in use until the transaction ends
+        self._semantic.write(lines, (row.semantic for row in rows.values()))
+        if self.layout.searches_views:
+            self._views.write(lines, (row.candidate(self.layout.views).features.view_specific for row in rows.values()))
+        for slot in batch:
+            for [line] in database.execute("SELECT line FROM entries WHERE slot = ?", [slot]).fetchall():
+                database.execute("DELETE FROM entries WHERE line = ?", [line])
+                database.execute("DELETE FROM tags WHERE line = ?", [line])
+                database.execute("INSERT INTO free VALUES (?)", [line])
+        for line, (slot, row) in zip(lines, rows.items(), strict=True):
+            values = line, slot, row.id, row.revision, row.description, row.other_features
+            database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", values)
+            database.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", [(tag, line) for tag in row.tag_hashes])
+        database.execute("UPDATE state SET version = ?", [secrets.token_hex(8)])
+
+    def _fetch(self, database: Connection, slots: Sequence[str]) -> Iterator[Row]:
+        self._refresh(database)
+        query = "SELECT line, id, revision, description, other FROM entries WHERE slot = ?"
+        for slot in slots:
+            for line, entry_id, revision, description, other in database.execute(query, [slot]):
+                yield Row(entry_id, revision, self._semantic.lines[line].copy(), description, other)
+
+    def _refresh(self, database: Connection) -> None:
+        """See what any process has changed since the last call."""
+        lines, version = database.execute("SELECT lines, version FROM state").fetchone()
+        if version != self._version:
+            for file in self._files:
+                file.map(lines)
+            self._masks = {None: ~self._mask(database.execute("SELECT line FROM free"))}
+            self._version = version
+
+    def _mask(self, found: Iterable[tuple[int]]) -> Mask:
+        mask = np.zeros(len(self._semantic.lines), bool)
+        mask[[line for [line] in found]] = True
+        return mask
+
+    def _tagged(self, database: Connection, tag: str) -> Mask:
+        if tag not in self._masks:
+            if len(self._masks) > CACHED_TAGS:
+                self._masks = {None: self._masks[None]}
+            self._masks[tag] = self._mask(database.execute("SELECT line FROM tags WHERE tag = ?", [hashed(tag)]))
+        return self._masks[tag]
+
+    def _best(self, database: Connection, scores: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
+        """From a score for each line. Ties go to the lower line, so that a shorter list starts as a longer one does."""
+        masks = [self._masks[None], *(self._tagged(database, tag) for tag in tags)]
+        lines = np.flatnonzero(np.logical_and.reduce(masks))
+        if len(lines) > count:
+            least = np.partition(scores[lines], -count)[-count]
+            lines = lines[scores[lines] >= least]
+        lines = lines[np.argsort(-scores[lines], kind="stable")[:count]]
+        query = "SELECT id, revision FROM entries WHERE line = ?"
+        found = []
+        for line, vector in zip(lines.tolist(), self._semantic.lines[lines], strict=True):
+            entry_id, revision = database.execute(query, [line]).fetchone()
+            found.append(Neighbour(entry_id, revision, vector))
+        return found
+
+
+def _take_lines(database: Connection, count: int) -> list[int]:
+    """Free lines first, and then new ones at the end."""
+    reused = database.execute("SELECT line FROM free ORDER BY line LIMIT ?", [count]).fetchall()
+    database.executemany("DELETE FROM free WHERE line = ?", reused)
+    [end] = database.execute("SELECT lines FROM state").fetchone()
+    new = range(end, end + count - len(reused))
+    database.execute("UPDATE state SET lines = ?", [new.stop])
+    return [*(line for [line] in reused), *new]
+
+
+def _is_damage(error: Exception) -> bool:
+    """Not a full disk, a missing permission or a fault of ours, which building again would not mend."""
+    if isinstance(error, sqlite3.DatabaseError):
+        return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+    return True
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,209 @@
+"""The service's index, in Milvus."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Literal
+
+from sketchshape.index import milvus_rows
+from sketchshape.index.interface import BATCH, Batch, IndexLayout, VectorIndex, Vectors
+from sketchshape.index.milvus_rows import NEIGHBOUR_FIELDS, ROW_FIELDS, Fields
+from sketchshape.index.rows import Neighbour, Row
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.changelog import LogPosition
+from sketchshape.storage.layout import hashed
+
+if TYPE_CHECKING:
+    from pymilvus import MilvusClient
+
+# The collection's property that says how far the log is applied. Raise its number with each change to the schema:
+# a collection without it is built again.
+APPLIED = "sketchshape.applied3"
+FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
+
+LargeIndex = Literal["IVF_FLAT", "HNSW"]
+EXACT_ROWS = 8000  # up to which a search compares the query with every row
+MOST_HITS = 16_384  # that a Milvus server returns
+CELLS, PROBED_CELLS = 128, 40  # of an IVF index, in each of Milvus's segments
+BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
+
+
+class MilvusIndex(VectorIndex["MilvusClient"]):
+    """Any number of processes search it, while the one index writer keeps it up to date."""
+
+    cached_rows = milvus_rows.CACHED_ROWS
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        generation: str,
+        layout: IndexLayout,
+        connect: Callable[[], AbstractContextManager["MilvusClient"]],
+        library: str,
+        large: LargeIndex,
+    ) -> None:
+        """`library` is a name that no other library in the Milvus database has."""
+        super().__init__(catalog, generation, layout)
+        self._connect, self.large, self._prefix = connect, large, f"library_{hashed(library)}_"
+        self.entries, self.views = self._prefix + generation, f"{self._prefix}{generation}_views"
+        self._collections = [self.entries, self.views] if layout.searches_views else [self.entries]
+        self._is_tiny = False  # the last search wanted more rows than there are
+
+    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
+        with self._connected() as milvus:
+            hits = self._search(milvus, self.entries, [semantic], count, list(tags), exact, NEIGHBOUR_FIELDS)
+        return [milvus_rows.to_neighbour(hit["entity"]) for hit in hits]
+
+    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
+        enough = min(count * self.layout.views, MOST_HITS)  # even if each entry's views all come together
+        with self._connected() as milvus:
+            hits = self._search(milvus, self.views, list(views), enough, list(tags), False, ["slot"])
+            hits.sort(key=lambda hit: -hit["distance"])
+            slots = list(dict.fromkeys(hit["entity"]["slot"] for hit in hits))[:count]
+            found = {fields["key"]: fields for fields in self._get(milvus, slots, NEIGHBOUR_FIELDS)}
+        return [milvus_rows.to_neighbour(found[slot]) for slot in slots if slot in found]
+
+    def count(self) -> int:
+        with self._connected() as milvus:
+            return _count(milvus, self.entries)
+
+    def check_ready(self) -> None:
+        with self._connected() as milvus:
+            milvus.get(self.entries, [hashed("")], output_fields=["revision"])
+
+    def drop(self) -> None:
+        with self._connected() as milvus:
+            self._drop(milvus)
+
+    def drop_other_generations(self) -> None:
+        with self._connected() as milvus:
+            for collection in milvus.list_collections():
+                if collection.startswith(self._prefix) and collection not in self._collections:
+                    milvus.drop_collection(collection)
+
+    def _connected(self) -> AbstractContextManager["MilvusClient"]:
+        return self._connect()
+
+    def _search(
+        self,
+        milvus: "MilvusClient",
+        collection: str,
+        queries: list[Vectors],
+        count: int,
+        tags: list[str],
+        exact: bool,
+        fields: list[str],
+    ) -> list[Any]:
+        """Each query's hits in turn."""
+        condition = f"array_contains_all(tags, {json.dumps(list(map(hashed, tags)))})" if tags else ""
+        wanted = count * len(queries)
+
+        def probe(cells: int) -> list[Any]:
+            effort = {"params": {"nprobe": cells, "ef": 2 * count}}
+            return [
+                hit for hits in milvus.search(collection, queries, condition, count, fields, effort) for hit in hits
+            ]
+
+        if exact or tags:  # the nearest cells may hold few of the rows with those tags
+            return probe(CELLS)
+        if self._is_tiny or len(found := probe(PROBED_CELLS)) < wanted:  # or few rows at all, after deletions
+            found = probe(CELLS)
+            self._is_tiny = len(found) < wanted
+        return found
+
+    def _get(self, milvus: "MilvusClient", slots: Sequence[str], fields: list[str]) -> Iterator[Fields]:
+        for start in range(0, len(slots), BATCH):
+            yield from milvus.get(self.entries, list(slots[start : start + BATCH]), output_fields=fields)
+
+    def _fetch(self, milvus: "MilvusClient", slots: Sequence[str]) -> Iterable[Row]:
+        return map(milvus_rows.to_row, self._get(milvus, slots, ROW_FIELDS))
+
+    def _applied(self, milvus: "MilvusClient") -> LogPosition | None:
+        applied = _position(milvus, self.entries, APPLIED)
+        if applied is None or not all(map(milvus.has_collection, self._collections[1:])):
+            return None
+        for collection in self._collections:  # a server that has restarted has none loaded
+            milvus.load_collection(collection)
+        return applied
+
+    def _build(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
+        self._drop(milvus)
+        self._create(milvus, self.entries, self.layout.semantic_size, milvus_rows.ENTRY_TEXTS)
+        if self.layout.searches_views:
+            self._create(milvus, self.views, self.layout.view_size, milvus_rows.VIEW_TEXTS)
+        entries = sum(self._write(milvus, batch) for batch in batches)
+        for collection, rows in zip(self._collections, [entries, entries * self.layout.views], strict=False):
+            _index_and_load(milvus, collection, "FLAT" if rows <= EXACT_ROWS else self.large)
+        self._record(milvus, head)
+        self._drop_first_releases(milvus)
+
+    def _update(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
+        for batch in batches:
+            self._write(milvus, batch)
+        for collection in self._collections:
+            self._outgrow_exact_search(milvus, collection)
+        self._record(milvus, head)
+
+    def _create(self, milvus: "MilvusClient", collection: str, dimensions: int, texts: dict[str, int]) -> None:
+        schema = milvus_rows.schema(milvus, dimensions, texts)
+        milvus.create_collection(collection, schema=schema, consistency_level="Strong")
+        milvus.release_collection(collection)  # a search must fail rather than see half the rows
+
+    def _write(self, milvus: "MilvusClient", batch: Batch) -> int:
+        """Returns how many of the batch's entries are there."""
+        present = {slot: row for slot, row in batch.items() if row}
+        gone, views = [slot for slot in batch if slot not in present], self.layout.views
+        if present:
+            milvus.upsert(self.entries, [milvus_rows.entry_fields(*each) for each in present.items()])
+        if gone:
+            milvus.delete(self.entries, ids=gone)
+        if self.layout.searches_views and present:
+            rows = [fields for slot, row in present.items() for fields in milvus_rows.view_fields(slot, row, views)]
+            milvus.upsert(self.views, rows)
+        if self.layout.searches_views and gone:
+            milvus.delete(self.views, ids=[key for slot in gone for key in milvus_rows.view_keys(slot, views)])
+        return len(present)
+
+    def _record(self, milvus: "MilvusClient", applied: LogPosition) -> None:
+        for collection in self._collections:  # the position must never be ahead of the rows on disk
+            milvus.flush(collection)
+        milvus.alter_collection_properties(self.entries, {APPLIED: f"{applied.number}:{applied.token}"})
+
+    def _outgrow_exact_search(self, milvus: "MilvusClient", collection: str) -> None:
+        is_exact = milvus.describe_index(collection, "vector")["index_type"] == "FLAT"
+        if is_exact and _count(milvus, collection) > EXACT_ROWS:
+            milvus.alter_collection_properties(self.entries, {APPLIED: ""})  # what a crash leaves here is built again
+            milvus.release_collection(collection)
+            milvus.drop_index(collection, "vector")
+            _index_and_load(milvus, collection, self.large)
+
+    def _drop(self, milvus: "MilvusClient") -> None:
+        milvus.drop_collection(self.entries)
+        milvus.drop_collection(self.views)
+
+    def _drop_first_releases(self, milvus: "MilvusClient") -> None:
+        """Its name says nothing of a library, so it is ours only if it has followed our log."""
+        collection = FIRST_RELEASE_PREFIX + self.generation
+        applied = _position(milvus, collection, FIRST_RELEASE_APPLIED)
+        if applied and applied.token and self.catalog.log.holds(applied):
+            milvus.drop_collection(collection)
+
+
+def _position(milvus: "MilvusClient", collection: str, name: str) -> LogPosition | None:
+    if not milvus.has_collection(collection):
+        return None
+    if not (text := milvus.describe_collection(collection)["properties"].get(name)):
+        return None
+    number, token = text.split(":")
+    return LogPosition(int(number), token)
+
+
+def _count(milvus: "MilvusClient", collection: str) -> int:
+    return int(milvus.query(collection, output_fields=["count(*)"])[0]["count(*)"])
+
+
+def _index_and_load(milvus: "MilvusClient", collection: str, kind: str) -> None:
+    parameters = milvus.prepare_index_params()
+    parameters.add_index("vector", kind, "vector", metric_type="IP", params=BUILD_PARAMETERS[kind])
+    milvus.create_index(collection, parameters)
+    milvus.load_collection(collection)

@@ -1,0 +1,50 @@
+"""The thesis's EdgeMAC, which knows outlines."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from sketchshape.errors import InputError
+from sketchshape.models.backbones.interface import GRID_ROWS, EdgeBackbone
+from sketchshape.models.backbones.registry import register_backbone
+
+if TYPE_CHECKING:
+    from sketchshape.models.backbones.edgemac.network import EdgeMac
+
+RESNET, RESNET_REVISION = "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+
+PoolingKind = Literal["mac", "spoc", "gem", "rmac", "crow"]
+
+
+@register_backbone
+class EdgeMacConfig(EdgeBackbone):
+    kind: Literal["edgemac"] = "edgemac"
+    pooling: PoolingKind = "mac"
+    cell_share: float = Field(default=0.25, gt=0, le=1)  # of the side that a grid cell spans; cells may overlap
+    scales: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(1,), min_length=1, max_length=5)
+    mirror: bool = False  # descriptors are averaged over the scales and, with this, the mirror image
+
+    @property
+    def descriptor_shape(self) -> tuple[int, int]:
+        return GRID_ROWS, 256
+
+    @property
+    def summary(self) -> str:
+        return f"An edge filter and three stages of ResNet-18, with `{self.pooling}` pooling, included"
+
+    def build(self) -> "EdgeMac":
+        from sketchshape.models.backbones.edgemac.network import EdgeMac
+
+        return EdgeMac(self)
+
+    def initialise(self, network: "EdgeMac") -> None:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            checkpoint = hf_hub_download(RESNET, "model.safetensors", revision=RESNET_REVISION)
+        except OSError as error:
+            raise InputError(
+                f"{RESNET} could not be downloaded ({error}); start from --init edgemac instead"
+            ) from error
+        network.take_resnet(Path(checkpoint))

@@ -1,0 +1,1 @@
+"""Running any torch network on arrays, on whichever device there is."""

@@ -1,0 +1,73 @@
+"""The stages that indexing and searching are written against, in this process or in others."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.models.folder import Model
+from sketchshape.options import Style
+
+Floats = NDArray[np.floating]
+Pictures = NDArray[np.uint8]
+MeshSource = str | bytes  # the key of a stored render mesh, or one that is only passing, encoded
+
+
+@dataclass(frozen=True)
+class SketchEmbeddings:
+    semantic: Floats  # (sketches, D), of unit length: what is drawn
+    view_specific: Floats  # (sketches, E), of unit length: how it looks from where it is drawn
+    descriptor: Floats  # (sketches, d), for the viewpoint predictor
+
+
+@dataclass(frozen=True)
+class ShapeEmbeddings:
+    semantic: Floats  # (shapes, D), pooled over all views
+    view_specific: Floats  # (shapes, views, E), of a mesh's line views
+
+
+class SketchEncoder(Protocol):
+    def encode(self, sketches: Pictures) -> SketchEmbeddings:
+        """From sketches in normal form, (sketches, 256, 256)."""
+
+    def read(self, text: str) -> Floats:
+        """The semantic vector (D,) of some words."""
+
+
+class ViewpointPredictor(Protocol):
+    def describe(self, mesh: MeshSource) -> Floats:
+        """The descriptor of a mesh's surface."""
+
+    def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
+        """Azimuths and elevations (shapes, cameras, 2) for one sketch's descriptor.
+
+        `likeness` (shapes, line views) is the sketch's similarity to each shape's fixed views.
+        """
+
+
+class Renderer(Protocol):
+    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
+        """(views, size, size) for azimuths and elevations (views, 2). A stored photo is its every view."""
+
+
+class Embedder(Protocol):
+    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+        """From meshes' views in each style, (shapes, views, size, size)."""
+
+    def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
+        """From photos in normal form, (photos, 256, 256). Each has one view."""
+
+    def recognise(self, pictures: Pictures) -> Floats:
+        """How much each shaded view (N, size, size) looks like any thing that the model has a word for."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One model's four stages."""
+
+    model: Model
+    encoder: SketchEncoder
+    predictor: ViewpointPredictor
+    renderer: Renderer
+    embedder: Embedder

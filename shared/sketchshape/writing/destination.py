@@ -1,0 +1,59 @@
+"""Where changes go: into a store, to a server or, in a dry run, nowhere."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
+
+from sketchshape.errors import InputError
+from sketchshape.storage.layout import Record
+from sketchshape.writing.drafts import Draft, Plan, read_file
+
+
+class Destination(Protocol):
+    """The library's side of a change."""
+
+    def lookup(self, entry_id: str) -> Record | None: ...
+
+    def records(self) -> Iterator[Record]: ...
+
+    def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
+        """For each plan in order, the record once it is stored for good, or why it was refused.
+
+        Plans may be worked on together, so no two may be for one id.
+        """
+
+    def delete(self, entry_ids: Sequence[str]) -> None: ...
+
+
+def put(destination: Destination, draft: Draft) -> Record:
+    [outcome] = destination.apply([lambda: draft])
+    if isinstance(outcome, InputError):
+        raise outcome
+    return outcome
+
+
+def carry_out(plan: Plan, store: Callable[[Draft], Record]) -> Record | InputError:
+    """For a destination that takes drafts one by one."""
+    try:
+        change = plan()
+        return change if isinstance(change, Record) else store(change)
+    except InputError as error:
+        return error
+
+
+class DryRun:
+    """A destination that reads from a real one, and checks each file in place of storing it."""
+
+    def __init__(self, real: Destination) -> None:
+        self.real = real
+
+    def lookup(self, entry_id: str) -> Record | None:
+        return self.real.lookup(entry_id)
+
+    def records(self) -> Iterator[Record]:
+        return self.real.records()
+
+    def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
+        return (carry_out(plan, lambda draft: read_file(draft).record) for plan in plans)
+
+    def delete(self, entry_ids: Sequence[str]) -> None:
+        pass

@@ -1,0 +1,82 @@
+"""Committing: every change to a library's entries and features."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from sketchshape.errors import InputError
+from sketchshape.generations import create_library
+from sketchshape.results import Progress
+from sketchshape.stages.interfaces import Pipeline
+from sketchshape.storage import layout
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.layout import Record
+from sketchshape.writing.drafts import Draft, Plan
+from sketchshape.writing.preparing import Preparer
+
+
+class Writer:
+    """The `Destination` that stores: it prepares with one model's pipeline, and commits each batch as one change.
+
+    The caller sees to it that there is one writer.
+    """
+
+    def __init__(self, catalog: Catalog, pipeline: Pipeline, after_change: Callable[[], None]) -> None:
+        self.catalog, self.store, self.after_change = catalog, catalog.store, after_change
+        self.model, self.preparer = pipeline.model, Preparer(pipeline, catalog.store)
+
+    def lookup(self, entry_id: str) -> Record | None:
+        return self.catalog.record(layout.hashed(entry_id))
+
+    def records(self) -> Iterator[Record]:
+        return self.catalog.records()
+
+    def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
+        for batch in self.preparer.prepare(plans):
+            if drafts := [outcome for outcome in batch if isinstance(outcome, Draft)]:
+                self._commit(drafts)
+            for outcome in batch:
+                if not isinstance(outcome, Draft | Record | InputError):
+                    raise outcome
+                yield outcome.record if isinstance(outcome, Draft) else outcome
+
+    def delete(self, entry_ids: Sequence[str]) -> None:
+        self.catalog.write(dict.fromkeys(map(layout.hashed, entry_ids)))
+        self.after_change()
+
+    def embed_stored_shapes(self, progress: Progress | None) -> None:
+        """Give every shape this model's features, unless it has them."""
+        records = {record.shape: record for record in self.catalog.records()}.values()
+        plans = [partial(self._stored_draft, record) for record in records]
+        done = 0
+        for batch in self.preparer.prepare(plans):
+            for draft in (outcome for outcome in batch if isinstance(outcome, Draft)):
+                self._put_new(self._features_key(draft.record), draft.features)
+            for outcome in batch:
+                if isinstance(outcome, Exception):
+                    raise outcome
+                done += 1
+                if progress:
+                    progress(done, len(plans))
+
+    def _stored_draft(self, record: Record) -> Draft | Record:
+        if self.store.has(self._features_key(record)):
+            return record
+        key = layout.normal_form_key(record.shape)
+        return Draft(record, normal_form=self.catalog.require(key), key=key)
+
+    def _commit(self, drafts: Sequence[Draft]) -> None:
+        create_library(self.catalog, self.model)
+        with self.catalog.writing({draft.record.slot: draft.record for draft in drafts}):
+            for draft in drafts:
+                self._put_new(layout.normal_form_key(draft.record.shape), draft.normal_form)
+                self._put_new(self._features_key(draft.record), draft.features)
+                if draft.file and not draft.record.linked:
+                    self.catalog.put_original(draft.file)
+        self.after_change()
+
+    def _features_key(self, record: Record) -> str:
+        return layout.features_key(self.model.fingerprint, record.shape)
+
+    def _put_new(self, key: str, data: bytes | None) -> None:
+        if data and not self.store.has(key):
+            self.store.put(key, data)

@@ -1,0 +1,88 @@
+"""What every index does: the embedded library's, and the service's on real Milvus Lite."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sketchshape import SketchshapeError
+from sketchshape.index import interface
+
+pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
+
+TAGS = ["a", 'b"] or true or ["']
+PUT = st.tuples(st.integers(0, 9), st.integers(0, 39), st.lists(st.sampled_from(TAGS), unique=True))
+STEP = st.tuples(st.lists(PUT, max_size=6), st.lists(st.integers(0, 9), max_size=3))
+
+
+def ids(neighbours):
+    return [int(neighbour.id) for neighbour in neighbours]
+
+
+@settings(max_examples=8)
+@given(steps=st.lists(STEP, min_size=1, max_size=4))
+def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_indexed, kind, steps):
+    indexed, live = new_indexed(), {}
+    writer, reader = indexed.index(kind), indexed.index(kind)  # as in two processes
+    semantic, views = indexed.semantic[-1], indexed.views[-1, :2]
+    for puts, removals in steps:
+        for entry_id, number, tags in puts:
+            number = 10 * number + entry_id  # so that no two entries tie
+            indexed.put([number], lambda _, tags=tags: tags, [entry_id])
+            live[entry_id] = number, tags
+        indexed.remove(removals)
+        live = {entry_id: value for entry_id, value in live.items() if entry_id not in removals}
+        writer.catch_up()
+
+        assert reader.count() == len(live)
+        for wanted in ([], TAGS[1:], TAGS):
+            tagged = {entry_id: number for entry_id, (number, tags) in live.items() if set(wanted) <= set(tags)}
+            by_kind = sorted(tagged, key=lambda i: -indexed.semantic[tagged[i]] @ semantic)
+            by_view = sorted(tagged, key=lambda i: -(indexed.views[tagged[i]] @ views.T).max())
+            assert ids(reader.nearest(semantic, 4, wanted, False)) == by_kind[:4]
+            assert ids(reader.nearest_by_view(views, 4, wanted)) == by_view[:4]
+        for candidate in reader.load(reader.nearest(semantic, 10, [], True)):
+            number, tags = live[int(candidate.id)]
+            assert (candidate.name, candidate.tags) == (str(number), tuple(tags))
+            np.testing.assert_array_equal(candidate.features.view_specific, indexed.views[number])
+            np.testing.assert_array_equal(candidate.features.semantic, indexed.semantic[number])
+
+
+def test_an_index_that_the_log_has_left_behind_is_built_again(indexed, kind):
+    index = indexed.index(kind)
+    indexed.put([0, 1])
+    index.catch_up()
+    indexed.remove([0])
+    while not indexed.catalog.log.is_long():
+        indexed.put([2])
+    indexed.catalog.log.trim()
+    index.catch_up()
+    assert sorted(ids(index.nearest(indexed.semantic[0], 9, [], True))) == [1, 2]
+
+
+@pytest.mark.parametrize("built_before", [False, True])
+def test_catching_up_that_is_cut_off_is_finished_by_the_next(indexed, kind, built_before, monkeypatch):
+    monkeypatch.setattr(interface, "BATCH", 2)
+    index = indexed.index(kind)
+    indexed.put([0])
+    if built_before:
+        index.catch_up()
+    indexed.put(range(1, 6))
+    reads, real = iter(range(3)), index._read
+    monkeypatch.setattr(index, "_read", lambda slot: real(slot) if next(reads, None) is not None else 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        index.catch_up()
+    (again := indexed.index(kind)).catch_up()
+    assert sorted(ids(again.nearest(indexed.semantic[0], 9, [], True))) == list(range(6))
+
+
+def test_dropping_other_generations_leaves_other_libraries_alone(new_indexed, kind):
+    ours, theirs = new_indexed(), new_indexed()
+    for indexed in (ours, theirs):
+        indexed.put([0, 1])
+        indexed.index(kind).catch_up()
+    ours.index(kind, "next").catch_up()
+    ours.index(kind, "next").drop_other_generations()
+    assert (ours.index(kind, "next").count(), theirs.index(kind).count()) == (2, 2)
+    with pytest.raises(SketchshapeError):
+        ours.index(kind).check_ready()

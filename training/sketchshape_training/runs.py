@@ -1,0 +1,124 @@
+"""A whole training run, from folders of files to a model folder. `sketchshape train` only calls `train`."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sketchshape.errors import InputError
+from sketchshape.geometry.mesh import Axis
+from sketchshape.local_ray import isolated_ray
+from sketchshape.models.folder import CONFIG, save_model
+from sketchshape.models.network import Network
+from sketchshape.options import Match, Runtime
+from sketchshape.results import Progress
+from sketchshape_training.card import model_card
+from sketchshape_training.data.corpus import Corpus
+from sketchshape_training.data.preparation import prepare
+from sketchshape_training.data.selection import TrainingFiles, select_files
+from sketchshape_training.data.vocabulary import as_word, read_words
+from sketchshape_training.fitting import fit_to_edge_backbone
+from sketchshape_training.initial import initial_network, with_vocabulary
+from sketchshape_training.recipes import Recipe
+
+if TYPE_CHECKING:
+    from sketchshape_training.worker import Event
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The folders that a run learns from. `docs/training.md` says how files get their labels."""
+
+    sketches: Sequence[Path] = ()
+    shapes: Path | None = None  # meshes with the sketches' labels
+    shape_classes: Path | None = None  # their .cla file
+    unlabelled: Sequence[Path] = ()
+    match: Match = "category"  # whether a label names a kind, or one mesh
+    up: Axis | None = None
+    class_map: Path | None = None
+    hold_out: Path | None = None  # a class map, of whose unseen classes no sketch is used
+    hold_out_words: bool = False  # nor their names
+    words: Path | None = None  # more object names
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where the steps run."""
+
+    workers: int = 1
+    address: str | None = None  # of a Ray cluster to join; without one, Ray runs on this machine alone
+    checkpoints: str | None = None  # a folder or an s3:// address; by default in the model's folder
+    resume: bool = False
+
+
+def train(
+    out: Path,
+    recipe: Recipe,
+    data: TrainingData,
+    *,
+    init: str | None = None,
+    cluster: Cluster | None = None,
+    runtime: Runtime | None = None,
+    preparing: Progress | None = None,
+    on_event: Callable[["Event"], None] | None = None,
+) -> list[str]:
+    """Write a model folder. Returns a digest of each worker's last weights, or none if the recipe takes no steps.
+
+    `init` is a model or a safetensors file to start from. `preparing` hears of the data, and `on_event` of the steps.
+    """
+    cluster, runtime = cluster or Cluster(), runtime or Runtime()
+    if (out / CONFIG).exists() and not cluster.resume:
+        raise InputError(f"{out} already holds a model; choose another folder")
+    files, recipe = _select(data, recipe, init)
+
+    def start() -> tuple[Corpus, Network]:
+        corpus = prepare(files, recipe, runtime, preparing)
+        return corpus, initial_network(recipe, corpus, runtime, init)
+
+    digests: list[str] = []
+    if recipe.steps:
+        with nullcontext() if cluster.address else isolated_ray():
+            corpus, network, digests = _take_steps(start, recipe, cluster, runtime, out, on_event or (lambda _: None))
+    else:
+        corpus, network = start()
+    if recipe.model.takes_photos:
+        fit_to_edge_backbone(network, corpus, recipe, runtime)
+    save_model(out, recipe.model, network.encode_weights(), model_card(recipe, corpus))
+    return digests
+
+
+def _select(data: TrainingData, recipe: Recipe, init: str | None) -> tuple[TrainingFiles, Recipe]:
+    """The files, and the recipe with the vocabulary that they lead to."""
+    folders = data.sketches, data.shapes, data.shape_classes, data.unlabelled
+    files, held_out = select_files(*folders, data.class_map, data.hold_out, data.match, data.up)
+    held_words = set(map(as_word, held_out))
+    more_words = [*sorted(held_words), *(read_words(data.words) if data.words else [])]
+    labels = [] if files.paired else sorted({item.label for item in (*files.sketches, *files.shapes)})
+    return files, with_vocabulary(recipe, labels, more_words, init, held_words if data.hold_out_words else set())
+
+
+def _take_steps(
+    start: Callable[[], tuple[Corpus, Network]],
+    recipe: Recipe,
+    cluster: Cluster,
+    runtime: Runtime,
+    out: Path,
+    on_event: Callable[["Event"], None],
+) -> tuple[Corpus, Network, list[str]]:
+    import ray
+
+    from sketchshape_training.distributed import Placement, claim_checkpoints, fit
+
+    checkpoints = cluster.checkpoints or str(out / "checkpoints")
+    if "://" not in checkpoints:
+        checkpoints = str(Path(checkpoints).absolute())
+    claim_checkpoints(checkpoints, cluster.resume, recipe)  # before the data is prepared, which can take an hour
+    corpus, network = start()
+    where = {"address": cluster.address} if cluster.address else {"address": "local", "include_dashboard": False}
+    with ray.init(**where, log_to_driver=False, logging_level=logging.ERROR):
+        has_gpus = ray.cluster_resources().get("GPU", 0) > 0
+        on_gpus = has_gpus if runtime.device == "auto" else runtime.device != "cpu"
+        placement = Placement(cluster.workers, on_gpus, checkpoints)
+        return corpus, network, fit(network, recipe, corpus, runtime, placement, out / "logs", on_event)
