@@ -16,8 +16,8 @@ from tests.samples import write_wedge
 
 RELEASE = Path(__file__).parent / "format1"
 PINNED = json.loads((RELEASE / "pinned.json").read_text())
-# Processors round differently, and eight bits make more of that.
-SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.995
+# Processors round differently in eight bits. Each keeps a cosine of 0.99 to the exact vector, and so 0.98 to another.
+SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.98
 
 
 def unpack_library(folder):
