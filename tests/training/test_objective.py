@@ -71,6 +71,7 @@ def test_the_default_preset_learns_words_and_cameras_from_cached_descriptors(cla
     assert optimisation.objective.network.heads.drawn.tolist() == [1, 1, 1, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_run_can_start_from_the_shipped_weights(classes):
     network = begin(classes, "default", "rendered_steps=0", start="default").objective.network
     assert torch.equal(network.heads.sketch_adapter, load_network(find_model("default")).heads.sketch_adapter)

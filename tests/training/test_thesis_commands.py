@@ -87,6 +87,7 @@ def test_learned_whitening_teaches_a_model_pairs_that_it_would_not_match(tmp_pat
             assert len(library.search(**asked)) == 3
 
 
+@pytest.mark.slow
 def test_whitening_again_replaces_the_earlier_one(classes, tmp_path):
     data = ["--gallery", classes / "meshes", "--method", "pca"]
     run("whiten", tmp_path / "short", *data, "--model", "bow", "--length", 128)
