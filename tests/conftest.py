@@ -87,7 +87,7 @@ def stores(store_servers):
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     """The one stack that all tests share. It is quick to give up on the dead."""
-    limits = {"takeover_seconds": 4, "max_attempts": 3, "max_upload_bytes": 12 << 20}
+    limits = {"takeover_seconds": 4, "max_attempts": 3, "max_upload_bytes": 48 << 20}
     with running_stack(tmp_path_factory.mktemp("stack"), model=TINY_MODEL, **limits) as running:
         yield running
 

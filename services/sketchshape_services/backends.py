@@ -14,7 +14,7 @@ import valkey
 from sketchshape.errors import InputError, UnavailableError
 from sketchshape.generations import live_model
 from sketchshape.index.interface import IndexLayout
-from sketchshape.index.milvus import MilvusIndex
+from sketchshape.index.milvus import Connect, MilvusIndex
 from sketchshape.models.folder import Model
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.s3 import S3Store
@@ -49,9 +49,11 @@ class Backends:
         )
         self.milvus = MilvusServer(settings.milvus_url, settings.milvus_token.get_secret_value())
 
-    def make_index(self, catalog: Catalog, generation: str, layout: IndexLayout) -> MilvusIndex:
+    def make_index(
+        self, catalog: Catalog, generation: str, layout: IndexLayout, connect: Connect | None = None
+    ) -> MilvusIndex:
         library, large = self.settings.s3_bucket, self.settings.milvus_index
-        return MilvusIndex(catalog, generation, layout, self.milvus.connected, library, large)
+        return MilvusIndex(catalog, generation, layout, connect or self.milvus.connected, library, large)
 
     def live_model(self) -> Model:
         if model := live_model(self.catalog):

@@ -21,6 +21,8 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import normal_form_key
 from sketchshape.writing.writer import Writer
 
+SEARCH_RETRIES = 3
+
 log = logging.getLogger(__name__)
 
 
@@ -56,18 +58,20 @@ class Engine:
             if isinstance(query.subject, StoredShape):
                 self.catalog.find(query.subject.id)
             return []
-        try:
-            return self._search(live, query)
-        except LibraryError:  # under this search a hit was removed, the model replaced or the index found damaged
-            return self._search(self.live() or live, query)
-        except UnavailableError:
-            if (latest := self.live() or live) is live:
-                raise
-            return self._search(latest, query)  # the earlier model's index was dropped under this search
+        for retries in range(SEARCH_RETRIES):
+            try:
+                return self._search(live, query, is_retry=retries > 0)
+            except LibraryError:  # under this search a hit was removed, the model replaced or the index found damaged
+                live = self.live() or live
+            except UnavailableError:
+                if (latest := self.live() or live) is live:
+                    raise
+                live = latest  # the earlier model's index was dropped under this search
+        return self._search(live, query, is_retry=True)
 
-    def _search(self, live: Generation, query: Query) -> list[Hit]:
+    def _search(self, live: Generation, query: Query, is_retry: bool) -> list[Hit]:
         probe = make_probe(query, live.pipeline, self.catalog)
-        return search(live.pipeline, Finder(live.index, query, self.follows_log), probe, query)
+        return search(live.pipeline, Finder(live.index, query, self.follows_log, checks_entries=is_retry), probe, query)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = normal_form_key(self.catalog.find(entry_id).shape), self.live()

@@ -56,3 +56,19 @@ def test_a_collection_of_format_1_goes_only_with_the_library_whose_log_it_follow
         assert client.has_collection("shapes_g")
         owner.index("milvus").catch_up()
         assert not client.has_collection("shapes_g")
+
+
+def test_a_writer_that_is_overtaken_as_it_starts_to_catch_up_builds_nothing_again(indexed, monkeypatch):
+    slow, quick = indexed.index("milvus"), indexed.index("milvus")
+    indexed.put([0])
+    quick.catch_up()
+
+    def overtaken(client, real=slow._applied):
+        indexed.put([1])
+        quick.catch_up()
+        return real(client)
+
+    monkeypatch.setattr(slow, "_applied", overtaken)
+    monkeypatch.setattr(slow, "_build", lambda *_: pytest.fail("searches would fail meanwhile"))
+    slow.catch_up()
+    assert slow.count() == 2

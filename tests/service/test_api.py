@@ -172,8 +172,8 @@ def test_an_upload_past_the_limit_is_refused_and_one_of_many_chunks_comes_back_w
         path.write_text(path.read_text() + ("#" * 1023 + "\n") * 1024 * megabytes)
         return path
 
-    large, too_large = served.add([padded("large.obj", 5), padded("too_large.obj", 13)])
-    assert "limit of 12,582,912 bytes" in too_large.error
+    large, too_large = served.add([padded("large.obj", 5), padded("too_large.obj", 49)])
+    assert "limit of 50,331,648 bytes" in too_large.error
     assert served.download(large.id, tmp_path / "out").read_bytes() == (tmp_path / "large.obj").read_bytes()
 
 

@@ -14,6 +14,7 @@ from sketchshape.queries import Query
 from sketchshape.remote.messages import file_parts
 from sketchshape.sketches.reading import Drawing, read_sketch
 from sketchshape.stages.local import LocalEmbedder, local_pipeline
+from sketchshape.storage.layout import hashed
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing import preparing
 from sketchshape_services.backends import Backends
@@ -26,6 +27,7 @@ from tests.stack import eventually
 
 QUEUED, DONE, CANCELLED, DEAD = pb.Job.STATE_QUEUED, pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD
 WEDGE = b"v 0 0 0\nv 2 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\n"
+TALLER = WEDGE.replace(b"v 0 1 0", b"v 0 3 0")
 TAKEOVER = 1
 
 
@@ -57,9 +59,9 @@ class Service:
 
         return eventually(finished)
 
-    def found(self):
+    def found(self, mode="fast"):
         chair = Drawing(read_sketch(SKETCHES / "chair.png"))
-        hits = self.engine.search(Query(chair, None, 10, "category", "fast", ()))
+        hits = self.engine.search(Query(chair, None, 10, "category", mode, ()))
         return sorted((hit.id, hit.name) for hit in hits)
 
     def left_over(self):
@@ -132,6 +134,13 @@ def test_a_search_outlives_a_change_of_model_under_it(service, monkeypatch, two_
     assert service.found() == [("x", "a")]
 
 
+def test_a_refined_search_leaves_out_a_hit_that_is_deleted_and_still_in_the_index(service):
+    service.settle(service.upload("x"), service.upload("y", data=TALLER))
+    service.backends.catalog.write({hashed("x"): None})
+    assert service.found() == [("x", "a"), ("y", "a")]
+    assert service.found("refined") == [("y", "a")]
+
+
 def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(service):
     jobs = service.upload("x", "early"), service.upload("x", "late")
     service.worker.step()
@@ -140,8 +149,7 @@ def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(
 
 def test_a_batch_of_uploads_is_one_change_and_loses_nothing_to_a_bad_one(service):
     service.worker.batch_size, log = 8, service.backends.catalog.log
-    taller = WEDGE.replace(b"v 0 1 0", b"v 0 3 0")
-    jobs = service.upload("x"), service.upload("bad", data=b"v 0 0 0"), service.upload("y", data=taller)
+    jobs = service.upload("x"), service.upload("bad", data=b"v 0 0 0"), service.upload("y", data=TALLER)
     before = log.head().number
     service.worker.step()
     assert [(job.state, job.attempts) for job in service.settle(*jobs)] == [(DONE, 1), (DEAD, 1), (DONE, 1)]
@@ -268,6 +276,8 @@ def test_a_second_writer_stands_by_until_the_first_is_gone(service):
     assert states(service.settle(job)) == [DONE]
     with pytest.raises(UnavailableError, match="lease"):
         first.catalog.write({"0" * 32: None})
+    with pytest.raises(UnavailableError, match="lease"):
+        first.engine.live().index.drop()
 
 
 def test_a_full_queue_refuses_uploads_and_still_takes_deletes(service):

@@ -96,4 +96,4 @@ def test_the_stack_serves_no_linked_file_from_its_own_disk(address, served, tmp_
 
 
 def test_a_body_past_the_limit_is_refused(address):
-    assert client(address, KEY).post("upload", files={"mesh": ("a.obj", bytes(13 << 20))}).status_code == 413
+    assert client(address, KEY).post("upload", files={"mesh": ("a.obj", bytes(49 << 20))}).status_code == 413

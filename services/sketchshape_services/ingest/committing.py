@@ -23,7 +23,7 @@ from sketchshape.writing.drafts import Draft
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
 from sketchshape_services.ingest.jobs import PREPARED, Job, JobStore, sequence_of, slot_of
-from sketchshape_services.ingest.lease import Lease, LeasedStore
+from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
 from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
@@ -46,7 +46,8 @@ class Committer:
         self.queue, self.jobs = JobQueue(backends), JobStore(backends.store)
         self.lease, self.consumer = Lease(self.queue), Consumer(self.queue, "commit", stop)
         self.catalog = Catalog(LeasedStore(backends.store, self.lease), backends.catalog.place)
-        self.engine = Engine(self.catalog, backends.make_index, make_pipeline, follows_log=False)
+        make_index = partial(backends.make_index, connect=partial(leased_milvus, backends.milvus, self.lease))
+        self.engine = Engine(self.catalog, make_index, make_pipeline, follows_log=False)
         self._next_upkeep = self._next_sweep = 0.0
         self._counted: tuple[LogPosition | None, int] = None, 0
 
@@ -178,7 +179,6 @@ class Committer:
 
     def _index(self) -> None:
         index = self._live().index
-        self.lease.check()
         index.catch_up()
         if (head := self.catalog.log.head()) != self._counted[0]:  # counting takes Milvus Lite through every row
             self._counted = head, index.count()

@@ -4,11 +4,12 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from sketchshape.errors import UnavailableError
 from sketchshape.storage.store import Store
-from sketchshape_services.backends import reaching_valkey
+from sketchshape_services.backends import MilvusServer, reaching_valkey
 from sketchshape_services.ingest.queue import JobQueue
 
 TAKE_OR_RENEW = """
@@ -74,3 +75,16 @@ class LeasedStore:
     def delete(self, key: str) -> None:
         self.lease.check()
         self.store.delete(key)
+
+
+@contextmanager
+def leased_milvus(server: MilvusServer, lease: Lease) -> Iterator[Any]:
+    """A client that refuses each call without the lease, so that a writer that was frozen cannot undo its successor."""
+
+    class Leased:
+        def __getattr__(self, method: str) -> Any:
+            lease.check()
+            return getattr(client, method)
+
+    with server.connected() as client:
+        yield Leased()

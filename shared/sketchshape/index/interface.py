@@ -70,7 +70,8 @@ class VectorIndex(ABC, Generic[C]):
     def catch_up(self) -> None:
         """Apply the log up to its head. Doing any part of that twice is harmless."""
         with self._connected() as connection:
-            head, applied = self.catalog.log.head(), self._applied(connection)
+            applied = self._applied(connection)
+            head = self.catalog.log.head()  # read second, or another writer could make the index look ahead of the log
             if applied == head:
                 return
             changed = self.catalog.log.touched(applied, head) if applied else None

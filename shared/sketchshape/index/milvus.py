@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 APPLIED = "sketchshape.applied3"
 FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
 
+Connect = Callable[[], AbstractContextManager["MilvusClient"]]
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
 EXACT_ROWS = 8000  # up to which a search compares the query with every row
 MOST_HITS = 16_384  # that a Milvus server returns
@@ -38,7 +39,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         catalog: Catalog,
         generation: str,
         layout: IndexLayout,
-        connect: Callable[[], AbstractContextManager["MilvusClient"]],
+        connect: Connect,
         library: str,
         large: LargeIndex,
     ) -> None:

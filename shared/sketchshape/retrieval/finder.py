@@ -7,6 +7,7 @@ from sketchshape.index.interface import VectorIndex
 from sketchshape.index.rows import Candidate, Neighbour
 from sketchshape.queries import Query, StoredShape
 from sketchshape.stages.interfaces import Floats
+from sketchshape.storage.layout import hashed
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Finder:
     index: VectorIndex
     query: Query
     follows_log: bool  # each call first brings the index up to date
+    checks_entries: bool  # against the catalog, as the index may still hold some that are gone
 
     def nearest(self, semantic: Floats, count: int, exact: bool) -> list[Neighbour]:
         return self._others(count, lambda more: self.index.nearest(semantic, more, self.query.tags, exact))
@@ -25,7 +27,12 @@ class Finder:
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
         self._catch_up()
-        return self.index.load(neighbours)
+        candidates = self.index.load(neighbours)
+        return list(filter(self._is_stored, candidates)) if self.checks_entries else candidates
+
+    def _is_stored(self, candidate: Candidate) -> bool:
+        record = self.index.catalog.record(hashed(candidate.id))
+        return record is not None and record.shape == candidate.shape
 
     def _others(self, count: int, find: Callable[[int], list[Neighbour]]) -> list[Neighbour]:
         self._catch_up()
