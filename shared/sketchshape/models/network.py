@@ -4,7 +4,7 @@ from typing import Literal
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from sketchshape.errors import InputError
 from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone
@@ -77,12 +77,11 @@ class Network(nn.Module):
 
 
 class _Method(nn.Module):
+    """A module whose `forward` is another's method. Torch 2.9 cannot export one that only passes `*inputs` on."""
+
     def __init__(self, module: nn.Module, name: str) -> None:
         super().__init__()
-        self.module, self.name = module, name
-
-    def forward(self, *inputs: Tensor) -> object:
-        return getattr(self.module, self.name)(*inputs)
+        self.module, self.forward = module, getattr(module, name)
 
 
 def load_network(model: Model) -> Network:
