@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser setup test test-slow test-installs lint bench bench-index bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-index bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -46,7 +46,15 @@ setup: browser
 	$(BIN)/python -m tests.prepare
 
 test: lint setup
-	$(BIN)/pytest -m "not slow"
+	$(MAKE) --jobs=2 test-with-servers test-the-rest
+
+# Two halves run side by side, as the first mostly waits. No thread may spin, and the second is as nice as the stack.
+WITH_SERVERS := $(addprefix tests/,cli faults index library retrieval service upright web test_collected_inputs.py)
+QUICK_TESTS := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --quiet -m "not slow"
+test-with-servers:
+	env $(QUICK_TESTS) $(WITH_SERVERS)
+test-the-rest:
+	nice env $(QUICK_TESTS) $(addprefix --ignore=,$(WITH_SERVERS))
 
 test-slow: setup
 	$(BIN)/pytest -m slow

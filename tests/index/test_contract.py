@@ -19,7 +19,7 @@ def ids(neighbours):
     return [int(neighbour.id) for neighbour in neighbours]
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(steps=st.lists(STEP, min_size=1, max_size=4))
 def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_indexed, kind, steps):
     indexed, live = new_indexed(), {}

@@ -14,7 +14,7 @@ from sketchshape.models.network import load_network
 from sketchshape.models.runtime.runners import torch_runner
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
-from tests.samples import TINY_MODEL, example_mesh
+from tests.samples import TINY_MODEL, example_mesh, one_quick
 
 HEADS, VIEWER = ["sketch", "shape"], ["surface", "cameras"]
 PARTS = {
@@ -67,12 +67,12 @@ def test_a_fingerprint_covers_what_features_depend_on_and_nothing_else(edited):
 
 @pytest.mark.parametrize(
     "sections",
-    [
+    one_quick(
         {"rendering": {"stroke_width": 5}},
         {"rendering": {"crease_degrees": 120}},
         {"rendering": {"key_direction": [0.4, -0.7, 0.59]}},
-        pytest.param({"backbone": {"kind": "siglip", "grid_layer": 4}}, marks=pytest.mark.slow),
-    ],
+        {"backbone": {"kind": "siglip", "grid_layer": 4}},
+    ),
     ids=str,
 )
 def test_a_setting_of_preprocessing_changes_both_the_features_and_the_fingerprint(edited, sections):

@@ -224,6 +224,7 @@ def test_a_server_that_is_not_there_is_named_within_the_deadline():
         sketchshape.connect(address, timeout=0.3).list()
 
 
+@pytest.mark.slow
 def test_the_renderer_scales_up_and_down_under_searches_with_no_failure(furnished, stack, connection):
     request, outcomes = pb.SearchRequest(image=CHAIR.read_bytes(), mode=pb.MODE_REFINED), []
     done = threading.Event()
@@ -246,6 +247,7 @@ def test_the_renderer_scales_up_and_down_under_searches_with_no_failure(furnishe
     assert set(outcomes) == {grpc.StatusCode.OK}
 
 
+@pytest.mark.slow
 def test_a_served_library_moves_to_another_model_and_back(furnished, two_view_model):
     before = furnished.search(CHAIR)
     furnished.reindex(two_view_model)

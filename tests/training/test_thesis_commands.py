@@ -17,7 +17,7 @@ from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.siamese import SiameseObjective
 from tests.commands import json_lines, run, run_process, set_flags
-from tests.samples import MODELS, SKETCHES, copy_examples, one_quick
+from tests.samples import MODELS, SKETCHES, copy_examples
 
 CPU = Runtime(device="cpu")
 SMALL = ["model.backbone.size=64", "drawings=2", "siamese.tuples=3", "siamese.negatives=2", "siamese.pool=15"]
@@ -51,11 +51,10 @@ def test_siamese_training_says_what_it_needs(classes):
         siamese(classes, labelled=True, start="edgemac")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "settings"),
-    one_quick(
-        ("bow", ["model.backbone.words=32"]), ("edgemac", [*SMALL, "rendered_steps=2", "model.backbone.pooling=rmac"])
-    ),
+    [("edgemac", [*SMALL, "rendered_steps=2", "model.backbone.pooling=rmac"]), ("bow", ["model.backbone.words=32"])],
 )
 def test_a_preset_learns_from_meshes_alone_and_finds_drawings_of_them(classes, tmp_path, preset, settings):
     meshes = classes / "meshes"

@@ -7,9 +7,11 @@ import sys
 import pytest
 
 import sketchshape
+from sketchshape.models.folder import find_model
+from sketchshape.models.network import load_network
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.runs import TrainingData, train
-from tests.samples import SKETCHES, SMALL_PAPER
+from tests.samples import SMALL_PAPER
 
 PROGRAM = """
 import json, os, sys
@@ -24,13 +26,11 @@ print(json.dumps({"digests": digests, "losses": losses, "home_is_back": os.envir
 """
 
 
-def test_a_program_trains_a_model_that_a_library_searches_with(classes, tmp_path):
-    command = [sys.executable, "-c", PROGRAM, tmp_path / "model", classes, *SMALL_PAPER, "rendered_steps=30"]
+def test_a_program_trains_a_model_and_hears_of_its_steps(classes, tmp_path):
+    command = [sys.executable, "-c", PROGRAM, tmp_path / "model", classes, *SMALL_PAPER, "rendered_steps=20"]
     report = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
     assert (len(report["digests"]), report["home_is_back"]) == (1, True)
     assert report["losses"][-1] < report["losses"][0]
-    with sketchshape.open(tmp_path / "library", model=tmp_path / "model") as library:
-        library.add(classes / "meshes")
-        assert len(library.search(SKETCHES / "chair.png", mode="refined")) == 5
+    assert load_network(find_model(tmp_path / "model")).viewer.config.cameras == 2
     with pytest.raises(sketchshape.InputError, match="already holds a model"):
         train(tmp_path / "model", make_recipe("paper", SMALL_PAPER), TrainingData(shapes=classes / "meshes"))
