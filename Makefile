@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-index bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -66,6 +66,7 @@ test-installs:
 # On SHREC'13 if it is there, and otherwise on the examples.
 HAS_SHREC := $(wildcard $(DATA)/shrec13)
 BENCH_DATA := $(if $(HAS_SHREC),$(DATA)/shrec13,examples)
+DOODLES := $(or $(wildcard $(DATA)/quickdraw),examples/sketches)
 BENCH_LIBRARY := build/bench-$(notdir $(BENCH_DATA))
 
 bench: install
@@ -73,15 +74,17 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
 		--every $(if $(HAS_SHREC),50,10)
 
+bench-release: install
+	$(BIN)/python -m tests.benchmarks.release $(BENCH_DATA)/models $(BENCH_DATA)/sketches --every $(if $(HAS_SHREC),25,3)
+
 bench-index: install
-	$(BIN)/python -m tests.benchmarks.index
+	$(BIN)/python -m tests.benchmarks.index $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
 
 bench-load: install
-	$(BIN)/python -m tests.benchmarks.load $(BENCH_DATA)/models \
-		$(or $(wildcard $(DATA)/quickdraw),examples/sketches) $(BENCH_LIBRARY) $(LOAD)
+	$(BIN)/python -m tests.benchmarks.load $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)-classic $(LOAD)
 
 bench-limits: install
 	$(BIN)/python -m tests.benchmarks.limits

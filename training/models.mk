@@ -10,6 +10,7 @@ WORDS = --words $(DATA)/wordnet
 MESH_CREDITS = "3D models by Kenney (CC0)", \
 	"Sweet Home 3D furniture by Blend Swap artists, Scopia, Kator Legaz and Reallusion (CC0 and CC BY 3.0)"
 CREDITS = "Quick, Draw! by Google (CC BY 4.0), drawings 1 to 150 of each word", $(MESH_CREDITS)
+QUATERNIUS_CREDIT = "3D models by Quaternius (CC0)"
 RESNET_CREDIT = "First weights from timm/resnet18.a1_in1k (Apache-2.0), which learned from ImageNet"
 WORDNET_CREDIT = "Object names from WordNet 3.0, copyright 2006 Princeton University (WordNet licence)"
 
@@ -26,9 +27,17 @@ $(RUNS)/untrained/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) --preset untrained $(PERMITTED) \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS)]'
 
-$(RUNS)/default/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
-	$(TRAIN) $(PERMITTED) $(WORDS) \
+$(RUNS)/classic/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
+	$(TRAIN) $(PERMITTED) $(WORDS) --set model.name=classic \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(WORDNET_CREDIT)]'
+
+$(RUNS)/outline/config.json: | install $(DATA)/sweethome3d
+	$(TRAIN) --preset outline --init edgemac $(MESHES) --unlabelled $(DATA)/quaternius \
+		--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
+
+$(RUNS)/default/config.json: $(RUNS)/classic/config.json $(RUNS)/outline/config.json
+	$(SKETCHSHAPE) join $(@D) --kind $(RUNS)/classic --look $(RUNS)/outline \
+		--sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --up y
 
 $(RUNS)/edgemac/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) --preset edgemac $(MESHES) \
@@ -41,7 +50,7 @@ upright: | install $(DATA)/sweethome3d
 	$(BIN)/python -m sketchshape_training.upright shared/sketchshape/upright/weights.safetensors \
 		$(DATA)/kenney $(DATA)/sweethome3d
 
-MODELS := untrained default edgemac bow
+MODELS := untrained classic default edgemac bow
 models: upright $(MODELS:%=$(RUNS)/%/config.json)
 	for model in $(MODELS); do \
 		mkdir -p $(SHIPPED)/$$model && \

@@ -7,33 +7,51 @@ UP := y
 GALLERY = --gallery $(SHREC)/models --gallery-classes $(SHREC)/SHREC13_SBR_Model.cla --up $(UP)
 THE_419 = --queries $(SHREC)/sketches --split test
 QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
-CAMERA_GALLERY = --gallery $(DATA)/cameras/models --up y --match instance
-CAMERAS = $(CAMERA_GALLERY) --mode both
-EVALUATE = $(SKETCHSHAPE) evaluate
+CAMERAS = --gallery $(DATA)/cameras/models
+CAMERA_GALLERY = $(CAMERAS) --up y --match instance
+PARTS = --gallery $(DATA)/parts/stl --queries $(DATA)/parts/sketches --ground-truth $(DATA)/parts/wanted.csv
 NO_EXPANSION := --set expansion_neighbours=0
 
-results/untrained-419: install
-	$(EVALUATE) $(GALLERY) $(THE_419) --model untrained
-results/untrained-quickdraw: install
-	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model untrained
-results/open-419: install
-	$(EVALUATE) $(GALLERY) $(THE_419)
-results/refined-419: install
-	$(EVALUATE) $(GALLERY) $(THE_419) --mode both
-results/open-quickdraw: install
-	$(EVALUATE) $(GALLERY) $(QUICK_DRAW)
-results/text: install
-	$(EVALUATE) $(GALLERY) --text
-results/like: install
-	$(EVALUATE) $(GALLERY) --like
-results/up-auto results/up-z results/up-random: UP := auto
-results/up-auto results/up-z results/up-random: results/up-%: install
-	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(THE_419)
-	$(EVALUATE) $(GALLERY) $(if $(filter auto,$*),,--turn $*) $(QUICK_DRAW)
-results/instance: install
-	$(EVALUATE) $(CAMERAS) --queries $(DATA)/cameras/sketches
+# The default model, with no flags but those that a row names.
+MEASURE = $(SKETCHSHAPE) evaluate
+# The other models, by kind unless a row says otherwise.
+EVALUATE = SKETCHSHAPE_MATCH=category $(MEASURE)
+
+define best-and
+	$(MEASURE) $(2)
+	$(MEASURE) $(2) --match $(1)
+endef
+
+results/parts: install
+	$(call best-and,instance,$(PARTS) --mode both)
+results/parts-mixed: install
+	$(MEASURE) $(PARTS) $(addprefix --distractors $(DATA)/,shrec13/models kenney cameras/models)
+results/cameras: install
+	$(call best-and,instance,$(CAMERAS) --queries $(DATA)/cameras/sketches --mode both)
+results/cameras-turned: install
+	$(call best-and,instance,$(CAMERAS) --queries $(DATA)/cameras/sketches --turn random)
 results/viewer: install
-	$(EVALUATE) $(CAMERAS) --drawn 5
+	$(call best-and,instance,$(CAMERAS) --drawn 5 --mode both)
+results/open-419 results/open-quickdraw results/text results/like results/up-z results/up-random: UP := auto
+results/open-419: install
+	$(call best-and,category,$(GALLERY) $(THE_419))
+results/open-quickdraw: install
+	$(call best-and,category,$(GALLERY) $(QUICK_DRAW))
+results/text: install
+	$(MEASURE) $(GALLERY) --text
+results/like: install
+	$(MEASURE) $(GALLERY) --like
+
+results/untrained: install
+	$(EVALUATE) $(GALLERY) $(THE_419) --model untrained
+	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model untrained
+results/classic results/up-z results/up-random: results/%: install
+	$(EVALUATE) $(GALLERY) $(turn-$*) $(THE_419) --model classic
+	$(EVALUATE) $(GALLERY) $(turn-$*) $(QUICK_DRAW) --model classic
+turn-up-z := --turn z
+turn-up-random := --turn random
+results/classic-cameras: install
+	$(MEASURE) $(CAMERA_GALLERY) --queries $(DATA)/cameras/sketches --model classic --mode both
 
 results/unseen results/unseen-wordless: results/%: $(RUNS)/%/config.json
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --unseen --model $(<D) $(NO_EXPANSION)
@@ -55,7 +73,7 @@ $(RUNS)/closed/config.json: | install
 		--set cached_steps=400 --set rendered_steps=0 --set classes=8 --set model.heads.concept_share=1 \
 		--set model.heads.expert_trust=1 --set model.heads.expert_caution=0
 
-# `default`, trained further on the 14 classes that have sketches.
+# `classic`, trained further on the 14 classes that have sketches.
 tuned-anchored :=
 tuned-free := --set losses.anchor=0
 .PRECIOUS: $(RUNS)/tuned-%/config.json
@@ -63,7 +81,7 @@ results/tuned-%: $(RUNS)/tuned-%/config.json
 	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D)
 	$(EVALUATE) $(GALLERY) $(QUICK_DRAW) --model $(<D)
 $(RUNS)/tuned-%/config.json: | install $(RUNS)/sketched.cla
-	$(TRAIN) --init default --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
+	$(TRAIN) --init classic --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
 		--up y $(tuned-$*)
 
 # The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.

@@ -42,12 +42,12 @@ rerank-both := --set expansion_neighbours=5
 results/rerank-%: $(RUNS)/part-mac/config.json
 	$(EVALUATE) $(GALLERY) $(THE_419) --model $(<D) $(rerank-$*)
 
-# Re-ranking on the default model, judged by validation drawings.
+# Re-ranking on the classic model, judged by validation drawings.
 VALIDATION = $(subst --split test,--split validation,$(QUICK_DRAW))
 SPARSE_GALLERY = --gallery $(SHREC)/models --gallery-classes $(RUNS)/sparse.cla --up y
-results/default-rerank-%: install $(RUNS)/sparse.cla
-	$(EVALUATE) $(GALLERY) $(VALIDATION) $(rerank-$*)
-	$(EVALUATE) $(SPARSE_GALLERY) $(VALIDATION) $(rerank-$*)
+results/classic-rerank-%: install $(RUNS)/sparse.cla
+	$(EVALUATE) $(GALLERY) $(VALIDATION) --model classic $(rerank-$*)
+	$(EVALUATE) $(SPARSE_GALLERY) $(VALIDATION) --model classic $(rerank-$*)
 # The first shape of each class
 $(RUNS)/sparse.cla:
 	mkdir -p $(@D)

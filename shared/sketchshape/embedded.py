@@ -1,7 +1,8 @@
 """The embedded library: a folder store and a matrix index, used from this process."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from sketchshape.engine import Engine
 from sketchshape.errors import BusyError, LibraryError
-from sketchshape.generations import live_model
+from sketchshape.generations import MOVING_ON, is_first_default, live_model
 from sketchshape.geometry.files import MeshFile
 from sketchshape.index.matrix import MatrixIndex
 from sketchshape.library import Library, PathLike
@@ -28,6 +29,8 @@ from sketchshape.storage.layout import Record
 from sketchshape.writing.writer import Writer
 
 INDEX, LOCKS = "index", "locks"
+
+log = logging.getLogger(__name__)
 
 
 class EmbeddedLibrary(Library):
@@ -49,6 +52,9 @@ class EmbeddedLibrary(Library):
         self.engine = Engine(self._catalog, index, pipeline, follows_log=True)
         self._chosen = None if model is None else find_model(model)
         self._check_folder()
+        if (own := live_model(self._catalog)) and is_first_default(own):
+            self._chosen = None if model == "default" else self._chosen  # which is what made it
+            self._tell_once(MOVING_ON)
         self._model()
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
@@ -111,6 +117,13 @@ class EmbeddedLibrary(Library):
                     raise LibraryError(f"{self._path} holds other files; give a library a folder of its own")
         except OSError as error:
             raise LibraryError(f"{self._path} cannot be opened as a library ({error.strerror})") from None
+
+    def _tell_once(self, notice: str) -> None:
+        """A folder that cannot be written cannot follow the advice either."""
+        with suppress(OSError):
+            (self._path / LOCKS).mkdir(exist_ok=True)
+            (self._path / LOCKS / "told-of-default").touch(exist_ok=False)
+            log.warning(notice)
 
     def _recover(self) -> None:
         try:

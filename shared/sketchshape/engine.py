@@ -71,12 +71,14 @@ class Engine:
 
     def _search(self, live: Generation, query: Query, is_retry: bool) -> list[Hit]:
         probe = make_probe(query, live.pipeline, self.catalog)
-        return search(live.pipeline, Finder(live.index, query, self.follows_log, checks_entries=is_retry), probe, query)
+        if self.follows_log:
+            live.index.catch_up()
+        return search(live.pipeline, Finder(live.index, query, checks_entries=is_retry), probe, query)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = normal_form_key(self.catalog.find(entry_id).shape), self.live()
         assert live is not None
-        angles = np.array([[viewpoint.azimuth, viewpoint.elevation]])
+        angles = np.array([[viewpoint.azimuth, viewpoint.elevation, viewpoint.roll]])
         return live.pipeline.renderer.render(key, angles, viewpoint.style, viewpoint.size)[0]
 
     def writer(self, model: Model) -> Writer:

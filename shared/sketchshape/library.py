@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, Literal, Self
 
+import numpy as np
 from PIL import Image
 
 from sketchshape import limits
@@ -119,20 +120,26 @@ class Library(ABC):
         photo: Photo | None = None,
         like: PathLike | StoredShape | GivenShape | None = None,
         top_k: int = 10,
-        match: Match = "category",
+        match: Match = "best",
         mode: Mode = "fast",
         tags: Iterable[str] = (),
+        other_sides: Iterable[Sketch] = (),
     ) -> builtins.list[Hit]:
         """The entries most like a sketch, a photo or a shape, best first, among those that have all the tags.
 
         A sketch or a photo is a path, a file's bytes, a Pillow image or an array, and a sketch may be Quick, Draw!
-        strokes. `like` is an entry's id or a mesh file's path. `text` goes with any of them, or stands alone.
+        strokes. `other_sides` is a list of one or two more sketches of the same thing. `like` is an entry's id or a
+        mesh file's path. `text` goes with any of them, or stands alone.
 
-        `match` asks for shapes of that kind ("category") or for the very shape ("instance"). The "refined" `mode`
-        renders a sketch's best hits again, from cameras predicted for it, and scores those views too.
+        `match` asks for the right kind with the most alike first ("best"), for the kind alone ("category") or for the
+        look alone ("instance"). The "refined" `mode` renders a sketch's best hits again, from cameras predicted for
+        it, and scores those views too.
         """
         if sum(given is not None for given in (sketch, photo, like)) > 1:
             raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
+        if isinstance(other_sides, str | bytes | os.PathLike | Image.Image | np.ndarray):
+            raise InputError("other_sides is a list of sketches; put this one in a list")
+        limits.check_sides(len(other_sides := tuple(other_sides)))
         subject: Subject | None = None
         if sketch is not None:
             subject = Drawing(read_sketch(sketch))
@@ -140,7 +147,8 @@ class Library(ABC):
             subject = read_photo(photo)
         elif like is not None:
             subject = like if isinstance(like, StoredShape | GivenShape) else self._shape_called(like)
-        return self._search(Query(subject, text, top_k, match, mode, limits.check_tags(tags)))
+        sides = tuple(Drawing(read_sketch(side)) for side in other_sides)
+        return self._search(Query(subject, text, top_k, match, mode, limits.check_tags(tags), sides))
 
     def _shape_called(self, name: PathLike) -> StoredShape | GivenShape:
         if isinstance(name, str):
@@ -192,10 +200,20 @@ class Library(ABC):
                 destination.delete(known)
 
     def view(
-        self, id: str, azimuth: float = 30, elevation: float = 20, *, size: int = 256, style: Style = "shaded"
+        self,
+        id: str,
+        azimuth: float = 30,
+        elevation: float = 20,
+        *,
+        size: int = 256,
+        style: Style = "shaded",
+        roll: float = 0,
     ) -> Image.Image:
-        """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up."""
-        return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style)))
+        """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up.
+
+        `roll` then turns the picture clockwise.
+        """
+        return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll)))
 
     def files(self, id: str) -> dict[str, bytes]:
         """An entry's original files by relative path, the mesh first."""

@@ -7,6 +7,7 @@ from typing import get_args
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
 
+MAX_SKETCHES = 3  # in one query
 MAX_TOP_K = 10_000
 MAX_WORDS_BYTES = 1024
 MIN_VIEW_SIZE, MAX_VIEW_SIZE = 16, 1024
@@ -70,3 +71,8 @@ def _size(what: str, text: str) -> int:
         return len(text.encode())
     except UnicodeEncodeError:
         raise InputError(f"{what} is not valid Unicode") from None
+
+
+def check_sides(others: int) -> None:
+    if others >= MAX_SKETCHES:
+        raise InputError(f"one query takes at most {MAX_SKETCHES} sketches, such as a front, a side and a top")

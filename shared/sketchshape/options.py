@@ -8,7 +8,8 @@ import platformdirs
 
 Style = Literal["shaded", "lines"]
 Backend = Literal["auto", "numba", "pytorch3d"]
-Match = Literal["category", "instance"]
+Match = Literal["category", "instance", "best"]
+LabelKind = Literal["category", "instance"]  # whether a label names a kind of thing, or one mesh
 Mode = Literal["fast", "refined"]
 Precision = Literal["int8", "fp32"]
 

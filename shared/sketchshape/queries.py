@@ -55,8 +55,12 @@ class Query:
     match: Match
     mode: Mode
     tags: tuple[str, ...]
+    other_sides: tuple[Drawing, ...] = ()  # more sketches of the thing that the subject shows
 
     def __post_init__(self) -> None:
+        if self.other_sides and not isinstance(self.subject, Drawing):
+            raise InputError("other sides go with a sketch; give that too")
+        limits.check_sides(len(self.other_sides))
         if self.text is not None:
             limits.check_words(self.text)
         elif self.subject is None:
@@ -73,8 +77,11 @@ class Viewpoint:
     elevation: float
     size: int
     style: Style
+    roll: float = 0
 
     def __post_init__(self) -> None:
+        if not math.isfinite(self.roll):
+            raise InputError("the roll must be a number")
         if not (math.isfinite(self.azimuth) and abs(self.elevation) <= 90):
             raise InputError("the azimuth must be a number, and the elevation between -90 and 90 degrees")
         limits.check_count("size", self.size, limits.MIN_VIEW_SIZE, limits.MAX_VIEW_SIZE)

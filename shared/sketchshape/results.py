@@ -35,6 +35,8 @@ class Hit:
     elevation: float | None
     tags: tuple[str, ...]
     metadata: dict[str, str]
+    roll: float | None = None  # degrees clockwise, by which that camera's picture is turned to lie as the query does
+    good: bool | None = None  # whether it is a good match, whatever the others are; None if the model cannot say
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ def draw_sheet(library: Library, searches: Sequence[tuple[str, Picture | None, S
         query = _lettered(label) if picture is None else Image.fromarray(picture)
         tiles.append((row, 0, query.resize((CELL, CELL), Image.Resampling.LANCZOS), Path(label).name, "query"))
         for rank, hit in enumerate(shown):
-            view = library.view(hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL)
-            tiles.append((row + rank // COLUMNS, 1 + rank % COLUMNS, view, hit.name, f"{hit.score:.3f}"))
+            view = library.view(hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL, roll=hit.roll or 0)
+            note = f"{hit.score:.3f}{', a good match' if hit.good else ''}"
+            tiles.append((row + rank // COLUMNS, 1 + rank % COLUMNS, view, hit.name, note))
         row += max(1, -(-len(shown) // COLUMNS))
 
     width, height = CELL + GAP, CELL + CAPTION + GAP

@@ -32,13 +32,13 @@ def saved(image):
 
 
 def main(meshes, sketches):
-    model, runtime = find_model("default"), Settings().runtime
+    model, runtime = find_model("classic"), Settings().runtime
     one_a_class = {item.label: item.path for item in reversed(find_sketches(sketches, split="test"))}
     chosen = sorted(one_a_class.items())[::2]
     with open_gallery(find_shapes(meshes), model, runtime, "y") as gallery:
 
         def top(**asked):
-            return {hit.id for hit in gallery.library.search(**asked, top_k=10)}
+            return {hit.id for hit in gallery.library.search(**asked, top_k=10, match="category")}
 
         print(f"{'':34}SSIM  cosine  of 10: carrier  concealed  scaled to {SCALED} px")
         for name, (disguise, count) in DISGUISES.items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from sketchshape.index.interface import BATCH
 from sketchshape.retrieval.reranking import unit
+from sketchshape.storage import layout
 
 NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
 
@@ -14,6 +15,7 @@ class Crowd:
     """A member is a real shape, moved up to halfway to a near one, with noise of 0.3 times each element."""
 
     def __init__(self, catalog):
+        self.catalog = catalog
         self.records = sorted(catalog.records(), key=lambda record: record.entry.name)
         self.real = [catalog.features(catalog.generation(), record.shape) for record in self.records]
         semantic = np.stack([features.semantic for features in self.real])
@@ -24,6 +26,15 @@ class Crowd:
         """The new members' records and features, in batches."""
         while len(self.vectors) < size:
             yield [self._member() for _ in range(min(BATCH, size - len(self.vectors)))]
+
+    def fill(self, size, tags_of=lambda number: ()):
+        """Write the members into a folder's store, without syncing, which would take long. Reindex afterwards."""
+        root, generation = self.catalog.store.root, self.catalog.generation()
+        for batch in self.grow(size):
+            for record, features in batch:
+                record = record.with_entry(digest=record.slot, tags=tags_of(int(record.entry.id)))
+                (root / layout.entry_key(record.slot)).write_bytes(record.encode())
+                (root / layout.features_key(generation, record.shape)).write_bytes(features.encode())
 
     def nearest(self, queries, count):
         """The ids that an exact search finds."""

@@ -1,10 +1,12 @@
 """What an embedded library costs as it grows, and its index beside two others: `make bench-index`."""
 
 import argparse
+import shutil
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -13,14 +15,15 @@ import numpy as np
 import psutil
 
 import sketchshape
+from sketchshape.blas import one_blas_thread
 from sketchshape.index.milvus import MilvusIndex
-from sketchshape.retrieval.searching import one_blas_thread
-from sketchshape.storage import layout
+from sketchshape.sketches.reading import Drawing
 from sketchshape_services.backends import MilvusServer
 from sketchshape_services.ports import free_port
 from sketchshape_services.stack.children import Child
 from tests.benchmarks.crowd import Crowd
-from tests.samples import MODELS, SKETCHES, write_wedge
+from tests.benchmarks.recall import queries, recalls
+from tests.samples import SKETCHES, write_wedge
 from tests.stack import eventually
 
 TAGS = {"all": 1, "tenth": 10, "rare": 1000}  # each is on one entry in so many
@@ -46,17 +49,8 @@ def report(what, times):
     print(f"  {what:<32}{plain:9.1f}{cells}", flush=True)
 
 
-def grow(library, crowd, size):
-    """Each member has features of its own. Only the store is written, and without syncing, which would take long."""
-    catalog = library.engine.catalog
-    generation = catalog.generation()
-    for batch in crowd.grow(size):
-        for record, features in batch:
-            tags = tuple(tag for tag, every in TAGS.items() if int(record.entry.id) % every == 0)
-            record = record.with_entry(digest=record.slot, tags=tags)
-            (catalog.store.root / layout.entry_key(record.slot)).write_bytes(record.encode())
-            (catalog.store.root / layout.features_key(generation, record.shape)).write_bytes(features.encode())
-    library.reindex()
+def tags_of(number):
+    return tuple(tag for tag, every in TAGS.items() if number % every == 0)
 
 
 def search_as_a_user(folder):
@@ -65,11 +59,7 @@ def search_as_a_user(folder):
     [entry] = library.search(sketch, top_k=1)
     times = {
         name: medians([partial(library.search, tags=tags, **asked) for tags in FILTERS])
-        for name, asked in {
-            "sketch": {"sketch": sketch},
-            "sketch, by instance": {"sketch": sketch, "match": "instance"},
-            "entry, which runs no network": {"like": entry.id},
-        }.items()
+        for name, asked in {"the same sketch": {"sketch": sketch}, "entry: no network runs": {"like": entry.id}}.items()
     }
     for other in library.search(sketch, top_k=5000)[::25]:  # fills the cache of rows
         library.search(like=other.id, match="instance")
@@ -115,7 +105,8 @@ def compare_indexes(library, crowd, scratch):
         server.wait_until_listening()
         process, connect = psutil.Process(server.process.pid), MilvusServer(f"http://127.0.0.1:{port}", "").connected
         empty = process.memory_info().rss
-        lite = MilvusIndex(ours.catalog, ours.generation, ours.layout, connect, "benchmark", "IVF_FLAT")
+        by_kind = replace(ours.layout, searches_views=False)
+        lite = MilvusIndex(ours.catalog, ours.generation, by_kind, connect, "benchmark", "IVF_FLAT")
         lite.catch_up()
         eventually(lambda: process.cpu_percent(2) < 10, 1200)
         report("shortlist, Milvus Lite", medians([partial(lite.nearest, query, SHORTLIST, t, False) for t in FILTERS]))
@@ -137,25 +128,46 @@ def add_copies(scratch):
     print(f"After {len(files):,} changes the log has {len(list(scratch.glob('many/log/*')))} files", flush=True)
 
 
+def new_sketches(folders, pictures):
+    """The median search in each library. Few of a new sketch's rows are in the cache."""
+    libraries = list(map(sketchshape.open, folders))
+    times = [[milliseconds(partial(each.search, Drawing(picture))) for each in libraries] for picture in pictures]
+    return np.median(times[1:], axis=0)
+
+
 def main(options, scratch):
     add_copies(scratch)
-    library = sketchshape.open(folder := scratch / "library")
-    library.add(MODELS)
-    _, few = in_a_new_process(search_as_a_user, folder)
-    crowd = Crowd(library.engine.catalog)
+    with sketchshape.open(options.library) as real:
+        if not real.count():
+            real.add(options.meshes)
+        asked = queries(real, options.sketches)
+    pictures, folders = [picture for group in asked.values() for picture in group], []
+    _, few = in_a_new_process(search_as_a_user, options.library)
     for size in options.sizes:
-        grow(library, crowd, size)
+        folders.append(folder := shutil.copytree(options.library, scratch / str(size)))
+        library = sketchshape.open(folder)
+        (crowd := Crowd(library.engine.catalog)).fill(size, tags_of)
+        library.reindex()
         print(f"{f'{size:,} entries, median ms':<34}{'no tag':>9}", *(f"{f'tag: {tag}':>17}" for tag in TAGS))
         times, memory = in_a_new_process(search_as_a_user, folder)
         for what, each in times.items():
             report(what, each)
         print(f"  Memory: {memory / 1e9:.2f} GB, or {(memory - few) / size / 1e3:.1f} KB an entry more than with few")
+        found = iter(recalls(library, pictures))
+        for name, group in asked.items():
+            print(f"  Recall of the exact top 10, {len(group)} {name}: {np.mean([next(found) for _ in group]):.1%}")
         if size in options.compare_at:
             compare_indexes(library, crowd, scratch)
+    times = in_a_new_process(new_sketches, folders, pictures)
+    for size, each in zip(options.sizes, times, strict=True):
+        print(f"A new sketch among {size:,}: {each:.1f} ms, or {each / times[0]:.2f}×")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("meshes", type=Path)
+    parser.add_argument("sketches", type=Path)
+    parser.add_argument("library", type=Path, help="of all the meshes; it is made if it is new")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--compare-at", type=int, nargs="*", default=[10_000], metavar="SIZE")
     with tempfile.TemporaryDirectory() as temporary:

@@ -1,4 +1,7 @@
-"""Latency by stage, throughput, recall and memory as a served library grows, then overload: `make bench-load`."""
+"""Latency by stage, throughput, recall and memory as a served library grows, then overload: `make bench-load`.
+
+The model is `classic`, as the default's views would not fit in Milvus Lite at these sizes.
+"""
 
 import argparse
 import tempfile
@@ -137,7 +140,7 @@ def serve_real_meshes(library, scratch, exits, index):
 
 
 def main(options, scratch, exits):
-    library = exits.enter_context(sketchshape.open(options.library))
+    library = exits.enter_context(sketchshape.open(options.library, model="classic"))
     if not library.count():
         library.add(options.meshes)
     files = [sketch.path for sketch in find_sketches(options.sketches)]

@@ -70,7 +70,7 @@ def main(meshes, sketches, every, whole, scratch):
         print(f"Indexed {len(paths):,} shapes in {time.perf_counter() - start:.0f} s and at most {peak / 1e9:.2f} GB")
     print(f"{'':<44}{'baseline ms':>12}{'ours ms':>12}{'ratio':>10}")
 
-    angles = np.array([(view.azimuth, view.elevation) for view in find_model("default").config.views])
+    angles = np.array([(view.azimuth, view.elevation) for view in find_model("classic").config.views])
     with pytorch3d_process() as call_pytorch3d, sketchshape.open(scratch / "sample") as library:
         baseline, warm_up, vectors = Baseline(call_pytorch3d, angles), write_wedge(scratch / "warm.obj"), []
         baseline.index(warm_up)

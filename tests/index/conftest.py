@@ -7,6 +7,7 @@ from sketchshape import Entry
 from sketchshape.index.interface import IndexLayout
 from sketchshape.index.matrix import MatrixIndex
 from sketchshape.index.milvus import MilvusIndex
+from sketchshape.retrieval.reranking import unit
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore
@@ -20,7 +21,7 @@ class Indexed:
 
     random = np.random.default_rng(0)
     semantic = random.normal(size=(400, SIZE)).astype(np.float16).astype(np.float32)
-    views = random.normal(size=(400, VIEWS, VIEW_SIZE)).astype(np.float16).astype(np.float32)
+    views = unit(random.normal(size=(400, VIEWS, VIEW_SIZE))).astype(np.float16).astype(np.float32)
 
     def __init__(self, folder, milvus):
         self.folder, self.milvus, self.name = folder, milvus, uuid.uuid4().hex

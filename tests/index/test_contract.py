@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from sketchshape import SketchshapeError
 from sketchshape.index import interface
+from sketchshape.retrieval.reranking import unit
+from tests.index.conftest import VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
 
@@ -25,6 +27,7 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
     indexed, live = new_indexed(), {}
     writer, reader = indexed.index(kind), indexed.index(kind)  # as in two processes
     semantic, views = indexed.semantic[-1], indexed.views[-1, :2]
+    every_pair = interface.ViewQuery(views, *np.indices((2, VIEWS)).reshape(2, -1), np.zeros(2 * VIEWS))
     for puts, removals in steps:
         for entry_id, number, tags in puts:
             number = 10 * number + entry_id  # so that no two entries tie
@@ -40,7 +43,9 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
             by_kind = sorted(tagged, key=lambda i: -indexed.semantic[tagged[i]] @ semantic)
             by_view = sorted(tagged, key=lambda i: -(indexed.views[tagged[i]] @ views.T).max())
             assert ids(reader.nearest(semantic, 4, wanted, False)) == by_kind[:4]
-            assert ids(reader.nearest_by_view(views, 4, wanted)) == by_view[:4]
+            shortlist = ids(reader.shortlist(semantic, 2, [every_pair], 3, wanted))
+            assert {*by_kind[:2], *by_view[:3]} <= set(shortlist) <= set(tagged)
+            assert len(shortlist) == len(set(shortlist))
         for candidate in reader.load(reader.nearest(semantic, 10, [], True)):
             number, tags = live[int(candidate.id)]
             assert (candidate.name, candidate.tags) == (str(number), tuple(tags))
@@ -86,3 +91,23 @@ def test_dropping_other_generations_leaves_other_libraries_alone(new_indexed, ki
     assert (ours.index(kind, "next").count(), theirs.index(kind).count()) == (2, 2)
     with pytest.raises(SketchshapeError):
         ours.index(kind).check_ready()
+
+
+def test_equal_views_find_their_entry_and_those_of_its_last_shape_do_not(indexed, kind, monkeypatch):
+    views = indexed.views.copy()
+    views[1] = views[1, 0]
+    monkeypatch.setattr(indexed, "views", views)
+    index = indexed.index(kind)
+
+    def found(view):
+        index.catch_up()
+        wanted = interface.ViewQuery(view[None], np.zeros(VIEWS, int), np.arange(VIEWS), np.zeros(VIEWS))
+        return set(ids(index.shortlist(unit(indexed.semantic[2]) / 1000, 1, [wanted], 1, []))) - {by_kind}
+
+    indexed.put(range(2, 30))
+    indexed.put([0])
+    by_kind = 2 + (indexed.semantic[2:30] @ indexed.semantic[2]).argmax()
+    assert found(views[0, 2]) == {0}
+    indexed.put([1], ids=[0])
+    assert found(views[1, 2]) == {0}
+    assert found(views[0, 2]) == {2 + (views[2:30] @ views[0, 2]).max(axis=1).argmax()} - {by_kind}

@@ -31,7 +31,7 @@ def test_words_a_photo_and_a_shape_each_find_their_thing_within_the_tags(default
         assert {hit.tags for hit in library.search(**asked, tags="indoors")} == {("indoors",)}
     assert chair.id not in [hit.id for hit in library.search(like=chair.id)]
 
-    for match in ("category", "instance"):
+    for match in ("category", "instance", "best"):
         plain, worded = (names(library.search(SKETCHES / "chair.png", text=t, match=match)) for t in (None, "horse"))
         assert worded.index("horse_standing") < plain.index("horse_standing")
 
@@ -55,6 +55,13 @@ def test_three_shapes_are_enough_to_search(default_library, tmp_path):
         hits = default_library.search(SKETCHES / f"{kind}.png")
         assert len(hits) == 3
         assert hits[0].name.startswith(kind)
+        assert [hit.good for hit in hits] == [True, False, False]
+
+    oak = default_library.search(SKETCHES / "chair.png")[0].id
+    front, side = (default_library.view(oak, azimuth, 0, style="lines", roll=90) for azimuth in (0, 90))
+    for mode in ("fast", "refined"):
+        best = default_library.search(front, other_sides=[side], mode=mode)[0]
+        assert (best.id, best.roll) == (oak, pytest.approx(90, abs=10))
 
 
 def test_a_mesh_on_its_side_is_stood_up_and_its_entry_says_how(default_library):
@@ -72,6 +79,9 @@ def test_a_mesh_on_its_side_is_stood_up_and_its_entry_says_how(default_library):
     ("asked", "error", "message"),
     [
         ({}, InputError, "needs a sketch"),
+        ({"text": "chair", "other_sides": [SKETCHES / "chair.png"]}, InputError, "go with a sketch"),
+        ({"sketch": SKETCHES / "cup.png", "other_sides": [SKETCHES / "cup.png"] * 3}, InputError, "at most 3"),
+        ({"sketch": SKETCHES / "cup.png", "other_sides": SKETCHES / "cup.png"}, InputError, "in a list"),
         ({"text": " ?! "}, InputError, "no words"),
         ({"text": "a" * 1025}, InputError, "1024 bytes"),
         ({"sketch": SKETCHES / "chair.png", "like": "x"}, InputError, "one of a sketch"),

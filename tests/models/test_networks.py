@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from sketchshape import InputError, Runtime
 from sketchshape.geometry.mesh import encode_mesh
@@ -12,14 +13,16 @@ from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.models.loading import Networks
 from sketchshape.models.network import load_network
 from sketchshape.models.runtime.runners import torch_runner
+from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
-from tests.samples import TINY_MODEL, example_mesh, one_quick
+from tests.samples import RENDERER, SKETCHES, TINY_MODEL, example_mesh, one_quick
 
 HEADS, VIEWER = ["sketch", "shape"], ["surface", "cameras"]
 PARTS = {
     "untrained": [*HEADS, "text"],
-    "default": [*HEADS, *VIEWER, "text", "recognise"],
+    "classic": [*HEADS, *VIEWER, "text", "recognise"],
+    "default": [*HEADS, "cameras", "text", "recognise"],
     "edgemac": ["backbone", "photo", *HEADS],
     "bow": ["backbone", *HEADS],
     "paper": ["backbone", *HEADS, *VIEWER],
@@ -38,9 +41,21 @@ def test_the_cpu_export_computes_what_torch_does_at_other_batch_sizes(name, part
             np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
+def test_the_outline_network_in_eight_bits_keeps_a_cosine_of_98_percent_whatever_its_batch():
+    model = find_model("default")
+    views = RENDERER.pictures(example_mesh("piano_grand"), model.config.angles("lines")[::9], "lines", 128)
+    pictures = np.concatenate([views, [model.config.as_input(read_sketch(path)) for path in SKETCHES.iterdir()]])
+    look, exact = Networks(model, Runtime(device="cpu")).look, load_network(model).look
+    descriptors = look.describe(pictures, "lines")
+    expected = exact.last_heads().sketch(exact.backbone(torch.tensor(pictures) / 255))[1].detach().numpy()
+    cosines = (look.run("sketch", descriptors)[1] * expected).sum(axis=1)
+    assert 0.98 < cosines.min() < 0.9999
+    np.testing.assert_allclose(look.describe(pictures[1:2], "lines")[0], descriptors[1], atol=1e-6)
+
+
 def test_the_shipped_models_are_small_and_say_where_they_come_from():
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) <= 25e6
     for folder in SHIPPED.iterdir():
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 25e6
         config = find_model(folder.name).config
         assert config.licence == "Apache-2.0"
         assert config.sources

@@ -13,7 +13,7 @@ from sketchshape import InputError, Runtime
 from sketchshape.models.backbones.frozen import CHECKPOINT, load_frozen_backbone
 from sketchshape.models.backbones.siglip import SiglipConfig
 from sketchshape.models.backbones.siglip.text import PROMPT, TextTower
-from sketchshape.models.runtime.runners import in_batches, torch_runner
+from sketchshape.models.runtime.runners import torch_runner
 from sketchshape.retrieval.reranking import unit
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.reading import read_sketch
@@ -31,7 +31,8 @@ def pictures(kind):
 
 
 def in_torch(size):
-    return in_batches(torch_runner(CONFIG.load(size, CPU), "cpu"), "cpu")
+    run = torch_runner(CONFIG.load(size, CPU), "cpu")
+    return lambda batch: run(batch / np.float32(255))[0]
 
 
 def test_the_image_tower_computes_what_the_publishers_does():

@@ -25,7 +25,7 @@ from tests.samples import MODELS, SKETCHES, SMALL_PAPER, copy_examples, write_we
 
 GOLDEN_MESHES = ("chair_arms", "lamp_desk", "umbrella_open")
 GOLDEN_SKETCHES = ("chair.png", "table.svg", "bed.ndjson")
-STYLES, SKETCH_PARTS = ("lines", "shaded"), ("semantic", "view_specific")
+STYLES = ("lines", "shaded")
 SEARCHES = [
     {"sketch": "chair.png"},
     {"sketch": "umbrella.png"},
@@ -38,7 +38,10 @@ WORD_SEARCHES = [{"text": "a desk lamp"}]
 
 
 def search(library, asked):
-    return library.search(**asked | ({"sketch": SKETCHES / asked["sketch"]} if "sketch" in asked else {}))
+    """`category` was the first release's default."""
+    return library.search(
+        **{"match": "category"} | asked | ({"sketch": SKETCHES / asked["sketch"]} if "sketch" in asked else {})
+    )
 
 
 def digests(files):
@@ -55,7 +58,8 @@ def golden_arrays(model, folder):
             arrays |= {f"{name}.{part}": x for part, x in safetensors.numpy.load_file(stored).items() if x.size}
         pictures = np.stack([read_sketch(SKETCHES / name) for name in GOLDEN_SKETCHES])
         encoded = library.engine.live().pipeline.encoder.encode(pictures)
-    return arrays | {f"sketches.{part}": getattr(encoded, part).astype(np.float16) for part in SKETCH_PARTS}
+    drawn = {"sketches.semantic": encoded.semantic, "sketches.view_specific": encoded.view_specific[:, 0]}
+    return arrays | {name: array.astype(np.float16) for name, array in drawn.items()}
 
 
 def fill(library, inputs):

@@ -11,8 +11,9 @@ import pytest
 
 import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
+from tests.commands import run
 from tests.released.pin import STYLES, digests, golden_arrays, search
-from tests.samples import write_wedge
+from tests.samples import SKETCHES, write_wedge
 
 RELEASE = Path(__file__).parent / "format1"
 PINNED = json.loads((RELEASE / "pinned.json").read_text())
@@ -63,6 +64,18 @@ def test_the_released_library_opens_whole_ranks_as_it_did_and_takes_changes(tmp_
     assert len(list(tmp_path.glob("library/index/*"))) == 1  # its Milvus Lite files take no more room
 
 
+def test_a_library_of_the_released_default_blends_what_it_has_and_says_once_how_to_move_on(tmp_path):
+    folder = unpack_library(tmp_path / "library")
+    first, second = (run("search", SKETCHES / "chair.png", "--library", folder, "--json") for _ in range(2))
+    assert "reindex --model default" in " ".join(first.stderr.split())
+    assert (second.stderr, second.stdout) == ("", first.stdout)
+    best = json.loads(first.stdout)["hits"][0]
+    assert best["name"] in ("chair_arms.glb", "copy.glb")
+    assert (best["good"], best["roll"]) == (True, 0)
+    for name in ("default", "classic"):
+        assert sketchshape.open(folder, model=name).count() == len(PINNED["library"]["entries"])
+
+
 def test_the_released_export_imports_whole_and_ranks_as_it_did(tmp_path):
     with sketchshape.open(tmp_path / "library") as library:
         assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"added"}
@@ -70,7 +83,7 @@ def test_the_released_export_imports_whole_and_ranks_as_it_did(tmp_path):
 
 
 def model_called(name):
-    return RELEASE / name if name == "model" else name
+    return {"model": RELEASE / "model", "default": "classic"}.get(name, name)
 
 
 def test_released_fingerprints_stay():

@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sketchshape.retrieval.searching import one_blas_thread
+from sketchshape.blas import one_blas_thread
 
 
 def blas_threads():

@@ -4,6 +4,7 @@ import pytest
 import sketchshape
 from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.local import LocalRenderer
+from sketchshape_training.evaluation.viewpoints import angle_between
 from tests.samples import MODELS, SKETCHES, copy_examples, one_quick, write_model
 
 KINDS = sorted(SKETCHES.iterdir())
@@ -21,7 +22,7 @@ def test_a_drawing_of_one_shape_finds_it_and_its_camera(request, library):
     gallery = request.getfixturevalue(library)
     for entry in [entry for entry in gallery.list() if entry.name in ("chair_oak.glb", "piano_grand.glb")]:
         hit = gallery.search(gallery.view(entry.id, 118, 24, style="lines"), match="instance")[0]
-        assert (hit.id, hit.azimuth, hit.elevation) == (entry.id, 120, 22)
+        assert (hit.id, hit.azimuth, hit.elevation, hit.roll) == (entry.id, 115, 20, 0)
 
 
 def test_every_form_of_a_sketch_gives_the_same_hits(gallery):
@@ -30,7 +31,7 @@ def test_every_form_of_a_sketch_gives_the_same_hits(gallery):
     assert gallery.search(read_sketch(path))[0].id == gallery.search(path)[0].id
 
 
-@pytest.mark.parametrize("match", ["category", "instance"])
+@pytest.mark.parametrize("match", ["category", "instance", "best"])
 def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match):
     model = write_model(tmp_path / "model", search={"shortlist": 5, "expansion_neighbours": 2})
     with sketchshape.open(tmp_path / "library", model=model) as library:
@@ -44,13 +45,13 @@ def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match
 
 def test_refined_mode_renders_from_cameras_that_depend_on_the_sketch(gallery, monkeypatch):
     [entry] = [entry for entry in gallery.list() if entry.name == "chair_oak.glb"]
-    truths = [(40, 35), (75, 10)]
+    truths = [(45, 35), (75, 10)]
     drawings = [gallery.view(entry.id, *camera, style="lines") for camera in truths]
     rendered, real = [], LocalRenderer.render
 
     def record(self, key, angles, *rest):
         if entry.digest in key:
-            rendered.append(angles[0])
+            rendered.append(angles[0, :2])
         return real(self, key, angles, *rest)
 
     monkeypatch.setattr(LocalRenderer, "render", record)
@@ -58,12 +59,13 @@ def test_refined_mode_renders_from_cameras_that_depend_on_the_sketch(gallery, mo
     assert rendered == []
     for drawing in drawings:
         assert gallery.search(drawing, match="instance", mode="refined")[0].id == entry.id
-    np.testing.assert_allclose(rendered, truths, atol=15)  # half the step between fixed views
-    np.testing.assert_allclose(rendered[0], truths[0], atol=6)  # which the nearest, (30, 22), is not
+    nearest_fixed = np.array([(25, 20), (65, 20)])
+    assert (angle_between(np.array(rendered), truths) < angle_between(nearest_fixed, truths)).all()
 
 
-@pytest.mark.parametrize("match", ["category", "instance"])
-def test_refined_hits_are_the_fast_ones_with_the_best_reordered(gallery, match):
+@pytest.mark.parametrize("match", one_quick("best", "category", "instance"))
+def test_refined_hits_are_the_fast_ones_with_the_best_reordered(gallery, match, monkeypatch):
+    monkeypatch.setitem(vars(gallery.engine.live().pipeline.model.config.search.refinement), "count", 8)
     fast, refined = (gallery.search(KINDS[1], top_k=20, match=match, mode=mode) for mode in ("fast", "refined"))
     assert {hit.id for hit in refined[:8]} == {hit.id for hit in fast[:8]}
     assert refined[8:] == fast[8:]

@@ -62,3 +62,14 @@ def test_ground_truth_that_cannot_be_used_is_refused_by_its_cause(tmp_path, chan
     (path := tmp_path / "truth.json").write_text(json.dumps(FILE | change))
     with pytest.raises(InputError, match=message):
         read_ground_truth(path, GALLERY, QUERIES)
+
+
+def test_a_table_says_which_files_are_right_for_each_sketch(tmp_path):
+    names = FILE["imlist"]
+    (path := tmp_path / "truth.CSV").write_text(
+        f"sketch,about,files\r\n{QUERIES[0].name},a,{names[2]}|{names[0]}\r\n", "utf-8-sig"
+    )
+    assert read_ground_truth(path, GALLERY, QUERIES) == [Truth(QUERIES[0], [GALLERY[2], GALLERY[0]], [], [])]
+    path.write_text(f"sketch;files\n{QUERIES[0].name};{names[0]}\n")
+    with pytest.raises(InputError, match="columns sketch and files"):
+        read_ground_truth(path, GALLERY, QUERIES)

@@ -5,8 +5,10 @@ import json
 import zipfile
 
 import httpx2
+import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 from tests.commands import run
 from tests.samples import SKETCHES, write_wedge
@@ -48,6 +50,17 @@ def test_an_upload_cannot_have_a_buffer_read_from_the_servers_disk(api, tmp_path
     for route in ("upload", "search"):
         reply = api.post(route, files={"mesh": (str(tmp_path / "model.gltf"), json.dumps(document))})
         assert (reply.status_code, "buffer" in reply.json()["error"]) == (400, True)
+
+
+def test_other_sides_join_a_sketch_and_a_view_can_be_rolled(api, tmp_path):
+    entry = api.post("upload", files={"mesh": ("a.obj", write_wedge(tmp_path / "a.obj").read_bytes())}).json()
+    chair, lamp = ((SKETCHES / name).read_bytes() for name in ("chair.png", "lamp.png"))
+    replies = [api.post("search", files=[("sketch", chair), *[("other_side", lamp)] * count]) for count in (0, 2, 3)]
+    assert [reply.status_code for reply in replies] == [200, 200, 400]
+    assert replies[0].json()["hits"][0]["score"] != replies[1].json()["hits"][0]["score"]
+    pngs = (api.get("view", params={"id": entry["id"], "roll": roll}).content for roll in (0, 180))
+    level, rolled = (np.asarray(Image.open(io.BytesIO(png)), float) for png in pngs)
+    assert np.abs(rolled - np.rot90(level, 2)).mean() < 0.1 < np.abs(rolled - level).mean()
 
 
 def test_a_callers_text_is_never_a_path(api, tmp_path):

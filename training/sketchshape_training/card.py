@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sketchshape.models.config import ModelConfig
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.recipes import Recipe
 
@@ -19,6 +20,14 @@ def model_card(recipe: Recipe, corpus: Corpus) -> str:
         "Meshes": f"{len(corpus.shapes.meshes):,}, of which {(corpus.shapes.label != NONE).sum():,} labelled",
         "Steps": f"{recipe.cached_steps:,} on cached descriptors, {recipe.rendered_steps:,} through the renderer",
     }
+    if outline := recipe.outline:
+        rows["Imitation sketches"] = f"{recipe.steps * outline.sets * outline.set_size:,} freehand, for each worker"
+        rows["Generated parts"] = f"{outline.parts:,}"
+    return card(model, rows, recipe.model_dump_json(exclude={"model"}, indent=2))
+
+
+def card(model: ModelConfig, rows: dict[str, str], settings: str) -> str:
+    """`settings` are JSON."""
     lines = [
         f"# {model.name}",
         "",
@@ -40,7 +49,15 @@ def model_card(recipe: Recipe, corpus: Corpus) -> str:
         "## Settings",
         "",
         "```json",
-        recipe.model_dump_json(exclude={"model"}, indent=2),
+        settings,
         "```",
     ]
     return "\n".join(lines) + "\n"
+
+
+def kept_look(first: ModelConfig) -> str:
+    sources = "".join(f"- {source}\n" for source in first.sources)
+    return (
+        f"\n## Look\n\nIts outline network, viewpoint predictor, views and ranking are those of `{first.name}`, "
+        f"unchanged. That model learned from:\n\n{sources}"
+    )

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.heads.latent import LINES, SHADED
 from sketchshape.models.heads.whitening import Whitening, WhiteningHeads
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
@@ -20,8 +21,11 @@ DRAWINGS_FOR_THE_BACKBONE = 1000
 
 
 @torch.no_grad()
-def fit_to_edge_backbone(network: Network, corpus: Corpus, recipe: Recipe, runtime: Runtime) -> None:
-    """From drawings of meshes, each with a line view and an imitation photo from the drawing's camera."""
+def fit_to_edge_backbone(network: Network, corpus: Corpus, recipe: Recipe, runtime: Runtime, grid: bool) -> None:
+    """From drawings of meshes, each with a line view and an imitation photo from the drawing's camera.
+
+    Without `grid`, the view-specific projection stays as it was trained.
+    """
     backbone, heads, sketches = network.backbone, network.heads, corpus.sketches
     assert backbone and isinstance(heads, WhiteningHeads) and isinstance(recipe.model.backbone, EdgeBackbone)
     random, device = np.random.default_rng(recipe.seed), resolve_device(runtime.device)
@@ -41,9 +45,19 @@ def fit_to_edge_backbone(network: Network, corpus: Corpus, recipe: Recipe, runti
         return torch.cat([backbone(batch.to(device)).cpu() for batch in modality.split(BATCH)])
 
     described = torch.stack(list(map(describe, pictures)))
-    backbone.cpu()
+    backbone.train().cpu()
     _fit(heads.embedding, normalize(described[:, :, 0], dim=-1), recipe)
-    _fit(heads.grid, described[:, :, 1:], recipe)
+    if grid:
+        _fit(heads.grid, described[:, :, 1:], recipe)
+    else:
+        heads.grid.means[SHADED] = heads.grid.means[LINES]
+
+
+def is_fitted(network: Network) -> bool:
+    """Whether its view-specific projection came from another model."""
+    assert isinstance(network.heads, WhiteningHeads)
+    projection = network.heads.grid.projection
+    return not torch.equal(projection, torch.eye(*projection.shape))
 
 
 def _fit(whitening: Whitening, samples: Tensor, recipe: Recipe) -> None:

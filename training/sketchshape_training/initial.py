@@ -75,7 +75,8 @@ def _take_weights(network: Network, start: str) -> set[str]:
             raise InputError(f"{start} is not a safetensors file ({error})") from None
     else:
         other = load_network(find_model(start))
-        offered = other.state_dict()
+        sees_edges = network.config.takes_photos
+        offered = (other.look if other.look and sees_edges else other).state_dict()
         if isinstance(other.heads, AlignedHeads):
             drawn = {word for word, seen in zip(other.heads.config.words, other.heads.drawn, strict=True) if seen}
     own = network.state_dict()

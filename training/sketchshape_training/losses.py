@@ -75,3 +75,10 @@ def contrastive(queries: Tensor, others: Tensor, margin: float) -> Tensor:
     """The thesis's loss for unit queries (N, D), each with a positive and then negatives (N, 1 + K, D)."""
     distances = (others - queries[:, None]).square().sum(dim=2).add(1e-12).sqrt()
     return (distances[:, 0].square() + (margin - distances[:, 1:]).relu().square().sum(dim=1)).mean() / 2
+
+
+def info_nce(first: Tensor, second: Tensor, same: Tensor, temperature: float) -> Tensor:
+    """Both ways, between unit vectors (N, D) that match row by row. Pairs marked in `same` (N, N) are no negatives."""
+    own = torch.arange(len(first), device=first.device)
+    logits = (first @ second.T / temperature).masked_fill(same & (own[:, None] != own), -torch.inf)
+    return (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)) / 2

@@ -141,7 +141,7 @@ class Objective(nn.Module):
             if (exact := sketches.shape[task.sketch] != NONE).any():
                 terms["instance"] = losses.instance(sketch.mean[exact], fixed.mean, self._tensor(own[exact]))
 
-        cameras = self._tensor(self.recipe.model.angles("lines")).expand(pairs, -1, -1)
+        cameras = self._tensor(self.recipe.model.angles("lines")[:, :2]).expand(pairs, -1, -1)
         if viewer:
             surfaces = viewer.surface(self._tensor(shapes.points[distinct]))[own]
             cameras = viewer(heads.viewer_descriptor(descriptors, every)[support], surfaces, likeness)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from sketchshape_training.objective import Objective, Step
+from sketchshape_training.outline import OutlineObjective
 from sketchshape_training.siamese import SiameseObjective
 
 WARM_UP, FLOOR = 0.1, 0.01  # shares of the steps and of the learning rate
@@ -17,7 +18,7 @@ OPTIMISER = "optimiser"
 
 
 class Optimisation:
-    def __init__(self, objective: Objective | SiameseObjective) -> None:
+    def __init__(self, objective: Objective | SiameseObjective | OutlineObjective) -> None:
         self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
         groups = [
@@ -50,10 +51,13 @@ class Optimisation:
         return max(FLOOR, min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2))
 
     def save(self, folder: Path, steps_done: int) -> None:
-        tensors = {name: tensor.contiguous() for name, tensor in self.objective.state_dict().items()}
+        tensors = self.objective.state_dict()
         for number, moments in self.optimiser.state_dict()["state"].items():
             tensors |= {f"{OPTIMISER}.{number}.{name}": tensor for name, tensor in moments.items()}
-        safetensors.torch.save_file(tensors | {"steps_done": torch.tensor(steps_done)}, folder / CHECKPOINT)
+        tensors["steps_done"] = torch.tensor(steps_done)
+        safetensors.torch.save_file(
+            {name: tensor.contiguous() for name, tensor in tensors.items()}, folder / CHECKPOINT
+        )
 
     def restore(self, folder: Path) -> int:
         """Returns the number of steps that are done."""
@@ -64,6 +68,9 @@ class Optimisation:
         steps_done = int(tensors.pop("steps_done"))
         self.objective.load_state_dict(tensors)
         self.optimiser.load_state_dict(state)
+        for weights, moments in self.optimiser.state.items():  # the fused step needs each laid out as its weights are
+            for name in ("exp_avg", "exp_avg_sq"):
+                moments[name] = torch.empty_like(weights).copy_(moments[name])
         return steps_done
 
 

@@ -11,8 +11,10 @@ from sketchshape.models.backbones.edgemac import EdgeMacConfig
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.inception import InceptionConfig
 from sketchshape.models.backbones.interface import EdgeBackbone
-from sketchshape.models.config import ModelConfig, RefinementConfig, SearchConfig, ViewerConfig, ring
+from sketchshape.models.config import ModelConfig, ViewerConfig
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
+from sketchshape.models.search_config import RefinementConfig, SearchConfig
+from sketchshape.models.views import every_side, ring
 from sketchshape.sections import Section
 from sketchshape_training.overrides import override
 
@@ -49,10 +51,24 @@ class Siamese(Section):
     epoch_steps: PositiveInt = 100  # after which the pool is drawn and described again
 
 
+class Outline(Section):
+    """Training an edge backbone on freehand imitations against line views, in place of the paper's losses."""
+
+    sets: PositiveInt = 6  # of shapes that look alike, in each worker's batch
+    set_size: int = Field(default=8, ge=2)
+    parts: NonNegativeInt = 6000  # generated, beside the meshes that are given
+    part_share: float = Field(default=0.45, ge=0, le=1)  # of the sets that start from one
+    roughness: tuple[NonNegativeFloat, NonNegativeFloat] = (0.3, 1.1)  # of the drawings, least and most
+    temperature: PositiveFloat = 0.07
+    # How the names of untrained weights begin. Leaving out the first stage saves a quarter of a step.
+    frozen: tuple[str, ...] = ("backbone.filter", "backbone.stem", "backbone.blocks.0", "backbone.blocks.1")
+
+
 class Recipe(Section):
     model: ModelConfig
     losses: Losses = Losses()
     siamese: Siamese | None = None
+    outline: Outline | None = None
     seed: NonNegativeInt = 0
     cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
     rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
@@ -151,6 +167,23 @@ PRESETS = {
         decoded_size=16,
         checkpoint_every=100,
     ),
+    "outline": Recipe(
+        model=ModelConfig(
+            name="outline",
+            licence=UNSTATED,
+            backbone=EdgeMacConfig(cell_share=0.375),
+            views=every_side(),
+            heads=WhiteningConfig(cell_size=24),
+        ),
+        outline=Outline(),
+        whitening="learned",
+        rendered_steps=1000,
+        learning_rate=2.5e-4,
+        annealed=True,
+        drawings=1,
+        decoded_size=16,
+        checkpoint_every=200,
+    ),
     "bow": Recipe(
         model=ModelConfig(name="bow", licence=UNSTATED, backbone=BowConfig(), views=ring(12), heads=WhiteningConfig()),
         drawings=4,
@@ -169,14 +202,17 @@ def make_recipe(preset: str, settings: Iterable[str] = ()) -> Recipe:
     backbone = recipe.model.backbone
     if recipe.cached_steps and not isinstance(backbone, FrozenBackbone):
         raise InputError("cached_steps needs a frozen backbone; use rendered_steps")
-    if recipe.siamese and not (isinstance(backbone, EdgeBackbone) and backbone.has_gradients):
-        raise InputError("siamese training is for a backbone that sees edges and has gradients, such as edgemac")
-    if recipe.steps and recipe.model.heads.kind == "whitening" and not recipe.siamese:
+    method = "siamese" if recipe.siamese else "outline" if recipe.outline else None
+    if method and not (isinstance(backbone, EdgeBackbone) and backbone.has_gradients):
+        raise InputError(f"{method} training is for a backbone that sees edges and has gradients, such as edgemac")
+    if recipe.siamese and recipe.outline:
+        raise InputError("siamese and outline are two ways to train one backbone; set one of them to null")
+    if recipe.steps and recipe.model.heads.kind == "whitening" and not method:
         raise InputError("whitening heads are fitted, not trained, so they take no steps")
     if recipe.whitening == "learned" and not recipe.model.takes_photos:
         raise InputError("whitening=learned is for backbones that see edges; for others, run whiten afterwards")
     if recipe.model.whitening:
         raise InputError("model.whitening is not trained; run whiten on the trained model")
     if recipe.model.look:
-        raise InputError("model.look is not trained with the rest; train that backbone as a model of its own")
+        raise InputError("model.look is not trained with the rest; train the outline preset, and then run join")
     return recipe

@@ -35,14 +35,15 @@ class Vectors:
 
 def without_whitening(model: Model) -> Model:
     """A whitening is fitted to what the heads give, so it replaces an earlier one."""
-    if model.config.look:
-        raise InputError(f"{model.config.name} has two backbones, and only a model with one can be whitened")
-    if not model.config.whitening:
+    config, look = model.config, model.config.look
+    if not config.whitening and not (look and look.whitening):
         return model
     network = load_network(model)
     network.whitening = None
-    config = model.config.model_copy(update={"whitening": None}).model_dump_json().encode()
-    return Model((model.files() | {CONFIG: config, WEIGHTS: network.encode_weights()}).get, model.config.name)
+    if look and network.look:
+        network.look.whitening, look = None, look.model_copy(update={"whitening": None})
+    bare = config.model_copy(update={"whitening": None, "look": look}).model_dump_json().encode()
+    return Model((model.files() | {CONFIG: bare, WEIGHTS: network.encode_weights()}).get, config.name)
 
 
 def entry_vectors(gallery: Gallery) -> Vectors:
@@ -58,20 +59,24 @@ def entry_vectors(gallery: Gallery) -> Vectors:
 
 def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Picture, str]]) -> Vectors:
     probes, labels = zip(
-        *((sketch_probe(picture, gallery.pipeline), label) for picture, label in sketches), strict=True
+        *((sketch_probe([picture], gallery.pipeline), label) for picture, label in sketches), strict=True
     )
     semantic, views = np.array([probe.semantic for probe in probes]), np.array([probe.views for probe in probes])
-    return Vectors(torch.tensor(semantic)[:, None], torch.tensor(views), torch.full([len(probes)], SKETCH), labels)
+    return Vectors(
+        torch.tensor(semantic)[:, None], torch.tensor(views[:, 0]), torch.full([len(probes)], SKETCH), labels
+    )
 
 
 def rewhiten(base: Model, config: RewhiteningConfig, shrinkage: float, sketches: Vectors, entries: Vectors) -> Network:
-    network = Network(ModelConfig.model_validate(dict(base.config) | {"whitening": config}))
+    look = base.config.look and base.config.look.model_copy(update={"whitening": config})
+    network = Network(ModelConfig.model_validate(dict(base.config) | {"whitening": config, "look": look}))
     network.load_state_dict(load_network(base).state_dict(), strict=False)
-    assert network.whitening
+    of_views = (network.look or network).whitening
+    assert network.whitening and of_views
     pairs = _pairs(sketches.labels, entries.labels) if config.method == "learned" else None
     for whitening, drawn, stored in (
         (network.whitening.semantic, sketches.semantic, entries.semantic),
-        (network.whitening.view, sketches.views, entries.views),
+        (of_views.view, sketches.views, entries.views),
     ):
         _fit(whitening, drawn[:, 0], stored, entries.modality, pairs, shrinkage)
     return network

@@ -10,21 +10,24 @@ from typing import TYPE_CHECKING
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
 from sketchshape.local_ray import isolated_ray
-from sketchshape.models.folder import CONFIG, save_model
-from sketchshape.models.network import Network
-from sketchshape.options import Match, Runtime
+from sketchshape.models.folder import CONFIG, Model, find_model, save_model
+from sketchshape.models.network import Network, load_network
+from sketchshape.options import LabelKind, Runtime
 from sketchshape.results import Progress
-from sketchshape_training.card import model_card
+from sketchshape_training.card import kept_look, model_card
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import TrainingFiles, select_files
 from sketchshape_training.data.vocabulary import as_word, read_words
-from sketchshape_training.fitting import fit_to_edge_backbone
+from sketchshape_training.fitting import fit_to_edge_backbone, is_fitted
 from sketchshape_training.initial import initial_network, with_vocabulary
+from sketchshape_training.joining.assembling import with_look_of
 from sketchshape_training.recipes import Recipe
 
 if TYPE_CHECKING:
     from sketchshape_training.worker import Event
+
+log = logging.getLogger("sketchshape")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class TrainingData:
     shapes: Path | None = None  # meshes with the sketches' labels
     shape_classes: Path | None = None  # their .cla file
     unlabelled: Sequence[Path] = ()
-    match: Match = "category"  # whether a label names a kind, or one mesh
+    match: LabelKind = "category"  # whether a label names a kind, or one mesh
     up: Axis | None = None
     class_map: Path | None = None
     hold_out: Path | None = None  # a class map, of whose unseen classes no sketch is used
@@ -75,7 +78,10 @@ def train(
 
     def start() -> tuple[Corpus, Network]:
         corpus = prepare(files, recipe, runtime, preparing)
-        return corpus, initial_network(recipe, corpus, runtime, init)
+        network = initial_network(recipe, corpus, runtime, init)
+        if recipe.outline and not is_fitted(network):
+            fit_to_edge_backbone(network, corpus, recipe, runtime, grid=True)
+        return corpus, network
 
     digests: list[str] = []
     if recipe.steps:
@@ -84,9 +90,24 @@ def train(
     else:
         corpus, network = start()
     if recipe.model.takes_photos:
-        fit_to_edge_backbone(network, corpus, recipe, runtime)
-    save_model(out, recipe.model, network.encode_weights(), model_card(recipe, corpus))
+        fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not recipe.outline)
+    card = model_card(recipe, corpus)
+    if first := _look_to_keep(init, recipe, files):
+        network, card = with_look_of(network, load_network(first)), card + kept_look(first.config)
+    save_model(out, network.config, network.encode_weights(), card)
     return digests
+
+
+def _look_to_keep(init: str | None, recipe: Recipe, files: TrainingFiles) -> Model | None:
+    """A run trains one backbone. If it starts from a model with two, the result keeps that model's second."""
+    if not init or Path(init).is_file() or not recipe.model.has_vocabulary:
+        return None
+    if not (first := find_model(init)).config.look:
+        return None
+    if files.paired or recipe.model.rendering != first.config.rendering:
+        log.info("Pairs, or another rendering, do not suit the outline network of %s, so it is left out", init)
+        return None
+    return first
 
 
 def _select(data: TrainingData, recipe: Recipe, init: str | None) -> tuple[TrainingFiles, Recipe]:

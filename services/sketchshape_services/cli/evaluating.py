@@ -37,12 +37,12 @@ def evaluate(
     ] = None,
     ground_truth: Annotated[
         Path | None,
-        typer.Option(metavar="JSON", help="Each sketch's easy, hard and ignored items, in place of labels."),
+        typer.Option(metavar="JSON|CSV", help="Each sketch's right and ignored items, in place of labels."),
     ] = None,
     distractors: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="More to rank, which is never relevant; repeatable.")
     ] = None,
-    match: options.MatchOption = "category",
+    match: options.MatchOption = "best",
     mode: Annotated[Literal["fast", "refined", "both"], typer.Option(help="Both adds a paired interval.")] = "fast",
     model: options.ModelOption = None,
     settings: Annotated[
@@ -118,7 +118,8 @@ def _report(
         for mode, result in scores.items():
             record = {"mode": mode, "queries": queries, "shapes": shapes, "metrics": result.means}
             extra = {"gain_interval": gains, "viewer": viewer} if mode == "refined" else {}
-            output.print_json(record | extra | {"precision": result.precision, "protocols": result.protocols})
+            rest = {"precision": result.precision, "protocols": result.protocols, "good": result.good}
+            output.print_json(record | extra | rest)
         return
     title = f"{queries:,} queries, {shapes:,} shapes, in percent"
     if first:
@@ -132,5 +133,7 @@ def _report(
             for mode, name, means in judged
         ]
         output.print_table(["", "", *judged[0][2]], rows, title)
+    if good := next(iter(scores.values())).good:
+        output.print_table(["", "%"], ((name, f"{100 * value:.1f}") for name, value in good.items()))
     if viewer:
         output.print_table(["", ""], ((name, f"{value:.1f}") for name, value in viewer.items()))

@@ -46,7 +46,8 @@ UpOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else on stdout.")]
 MatchOption = Annotated[
-    Match, typer.Option(envvar="SKETCHSHAPE_MATCH", help="Find the drawn kind of thing, or the very shape.")
+    Match,
+    typer.Option(envvar="SKETCHSHAPE_MATCH", help="By kind and look together (best), by kind alone, or by look alone."),
 ]
 ModelOption = Annotated[
     str | None, typer.Option(envvar="SKETCHSHAPE_MODEL", help="A shipped model's name, or a model folder.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +18,7 @@ from sketchshape_services.cli import options, output
 
 # A label, a picture for the sheet, and the search's arguments or why there are none.
 Asked = tuple[str, Picture | None, dict[str, Any] | InputError]
+VERDICTS = {True: "good", False: "weak", None: ""}
 
 
 def search(
@@ -27,12 +28,15 @@ def search(
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Alone, or added to the other query.")] = None,
     like: Annotated[str | None, typer.Option(metavar="ID_OR_MESH", help="Search with an entry or a mesh file.")] = None,
     photo: Annotated[Path | None, typer.Option(readable=False, metavar="FILE", help="Search with a photo.")] = None,
+    together: Annotated[
+        bool, typer.Option("--together", help="The sketches, up to three, show sides of one thing.")
+    ] = False,
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
     top_k: Annotated[
         int, typer.Option(min=1, max=limits.MAX_TOP_K, envvar="SKETCHSHAPE_TOP_K", help="How many hits.")
     ] = 10,
-    match: options.MatchOption = "category",
+    match: options.MatchOption = "best",
     mode: Annotated[
         Mode, typer.Option(envvar="SKETCHSHAPE_MODE", help="Refined also renders the best hits for this sketch.")
     ] = "fast",
@@ -47,13 +51,16 @@ def search(
     subjects = bool(sketches) + (like is not None) + (photo is not None)
     if subjects > 1 or (not subjects and text is None):
         raise typer.BadParameter("give sketches, --like or --photo, or --text, which can also go with any of them")
+    if together and not sketches:
+        raise typer.BadParameter("--together needs sketches")
     if text is not None:
         with options.usage():
             limits.check_words(text)
     refused = False
     drawn: list[tuple[str, Picture | None, list[Hit]]] = []
     with options.open_library(library, server) as shapes:
-        for label, picture, asked in _queries(sketches, text, like, photo):
+        queries = _queries(sketches, text, like, photo)
+        for label, picture, asked in [_as_one(queries)] if together else queries:
             try:
                 if isinstance(asked, InputError):
                     raise asked
@@ -87,11 +94,23 @@ def _queries(sketches: list[Path] | None, text: str | None, like: str | None, ph
         yield str(text if like is None else like), None, {"like": like}
 
 
+def _as_one(queries: Iterator[Asked]) -> Asked:
+    """One sketch too many is read, so that the search refuses them, however many a file holds."""
+    labels, pictures, sketches = [], [], []
+    for label, picture, asked in islice(queries, limits.MAX_SKETCHES + 1):
+        if isinstance(asked, InputError):
+            return label, picture, asked
+        labels.append(label)
+        pictures.append(picture)
+        sketches.append(asked["sketch"])
+    return " + ".join(labels), pictures[0], {"sketch": sketches[0], "other_sides": sketches[1:]}
+
+
 def _report(label: str, hits: list[Hit], error: str | None, as_json: bool) -> None:
     if as_json:
         output.print_json({"query": label, "hits": list(map(asdict, hits)), "error": error})
     elif error:
         output.say(f"refused {error}", "red")
     elif hits:
-        rows = ((rank, f"{hit.score:.3f}", hit.name, hit.id) for rank, hit in enumerate(hits, start=1))
-        output.print_table(["rank", "score", "name", "id"], rows, title=label)
+        rows = ((n, f"{hit.score:.3f}", hit.name, hit.id, VERDICTS[hit.good]) for n, hit in enumerate(hits, start=1))
+        output.print_table(["rank", "score", "name", "id", "match"], rows, title=label)

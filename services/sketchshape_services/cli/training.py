@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from sketchshape import InputError
-from sketchshape.options import Match
+from sketchshape.options import LabelKind
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sketchshape_training.worker import Event
 
 
-Preset = Literal["default", "paper", "untrained", "edgemac", "bow"]
+Preset = Literal["default", "paper", "untrained", "edgemac", "bow", "outline"]
 
 
 def _option(panel: str, metavar: str | None, text: str, *names: str) -> typer.models.OptionInfo:
@@ -30,7 +30,7 @@ def train(
     shapes: Annotated[Path | None, _option("Data", "DIR", "Meshes with the sketches' labels.")] = None,
     shape_classes: Annotated[Path | None, _option("Data", "CLA", "The meshes' .cla file.")] = None,
     unlabelled: Annotated[list[Path] | None, _option("Data", "DIR", "Meshes to learn from as they are.")] = None,
-    match: Annotated[Match, _option("Data", None, "Whether a label names a kind, or one mesh.")] = "category",
+    match: Annotated[LabelKind, _option("Data", None, "Whether a label names a kind, or one mesh.")] = "category",
     up: options.UpOption = "auto",
     class_map: Annotated[Path | None, _option("Data", "CSV", "Shape classes beside sketch classes.")] = None,
     hold_out: Annotated[Path | None, _option("Data", "CSV", "Use no sketch of a map's unseen classes.")] = None,

@@ -16,6 +16,7 @@ from ray.serve.handle import DeploymentHandle
 
 from sketchshape.client import RemoteLibrary
 from sketchshape.errors import SketchshapeError, UnavailableError
+from sketchshape.generations import MOVING_ON, is_first_default
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import MAX_REQUEST_BYTES
 from sketchshape.v1 import library_pb2, library_pb2_grpc
@@ -74,6 +75,8 @@ class Gateway(Host):
             if not self.warm:
                 self.handles.wait_until_warm()
                 self.warm = True
+                if is_first_default(live.pipeline.model):
+                    log.warning(MOVING_ON)
             live.index.check_ready()
             self._set_ready(True)
         except SketchshapeError:

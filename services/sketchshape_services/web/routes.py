@@ -71,9 +71,10 @@ def search(
     side_files: SideFiles = None,
     text: Annotated[str | None, Form(description="English words for the thing.")] = None,
     tag: Annotated[list[str] | None, Form(description="Only entries that have every tag given.")] = None,
-    match: Annotated[Match, Form(description="That kind of thing, or the very shape.")] = "category",
+    match: Annotated[Match, Form(description="By kind and look together, by kind alone, or by look alone.")] = "best",
     mode: Annotated[Mode, Form(description="Refined also renders a sketch's best hits again.")] = "fast",
     top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
+    other_side: Annotated[list[UploadFile] | None, File(description="Up to two more sketches of the thing.")] = None,
 ) -> Found:
     """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
     if like and mesh:
@@ -82,7 +83,10 @@ def search(
     if mesh:
         shape = GivenShape.read(gather_mesh_file(mesh.filename or "", mesh.file.read(), _by_name(side_files)))
     drawn, seen = (image.file.read(MAX_IMAGE_BYTES + 1) if image else None for image in (sketch, photo))
-    hits = library.search(drawn, text=text, photo=seen, like=shape, top_k=top_k, match=match, mode=mode, tags=tag or ())
+    sides = [side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []]
+    hits = library.search(
+        drawn, text=text, photo=seen, like=shape, top_k=top_k, match=match, mode=mode, tags=tag or (), other_sides=sides
+    )
     return Found(hits=hits)
 
 
@@ -94,9 +98,11 @@ def view(
     elevation: Annotated[float, Query(description="Degrees from -90 to 90; positive looks down.")] = 20,
     size: Annotated[int, Query(description="From 16 to 1,024 pixels.")] = 256,
     style: Style = "shaded",
+    roll: Annotated[float, Query(description="Degrees by which the picture is turned clockwise.")] = 0,
 ) -> Response:
-    """Draw an entry, upright, from any camera. Scope: search."""
-    library.view(id, azimuth, elevation, size=size, style=style).save(png := io.BytesIO(), "PNG", compress_level=1)
+    """Draw an entry from any camera. Scope: search."""
+    picture = library.view(id, azimuth, elevation, size=size, style=style, roll=roll)
+    picture.save(png := io.BytesIO(), "PNG", compress_level=1)
     return Response(png.getvalue(), media_type="image/png")
 
 

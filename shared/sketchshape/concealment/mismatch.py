@@ -63,15 +63,13 @@ def conceal(
 ) -> Concealed:
     """`sketch` is in normal form, and `model` is that of the library which will be searched."""
     config = model.config.backbone
-    if not isinstance(config, FrozenBackbone) or model.config.look:
-        raise InputError(
-            f"conceal needs a model whose one backbone is frozen, as siglip is; {model.config.name}'s is not"
-        )
+    if not isinstance(config, FrozenBackbone):
+        raise InputError(f"conceal needs a model whose backbone is frozen, as siglip is; {model.config.name}'s is not")
     networks = Networks(model, runtime)
     device, size = networks.device, config.side("shaded")
     base = Carrier(open_photo(carrier, "the carrier"), device)
     wanted = LocalSketchEncoder(networks).encode(sketch[None])
-    semantic, view = (torch.tensor(vector, device=device) for vector in (wanted.semantic, wanted.view_specific))
+    semantic, view = (torch.tensor(vector, device=device) for vector in (wanted.semantic, wanted.view_specific[0]))
     backbone: Any = config.load(size, runtime).to(device)
     heads = load_network(model).requires_grad_(False).to(device).last_heads()
     drawn = torch.tensor(shrink(sketch, size)[None], device=device) / 255
@@ -80,7 +78,9 @@ def conceal(
     def mismatch(seen: Tensor) -> Tensor:
         descriptors, tokens = backbone.describe(seen[None])
         found = heads.shape(descriptors[None], seen.new_ones(1))
-        loss = losses.descriptor(found[0], semantic) + VIEW_WEIGHT * losses.descriptor(found[1], view)
+        loss = losses.descriptor(found[0], semantic)
+        if not model.config.look:  # beside a look backbone, a photo is ranked by its kind
+            loss = loss + VIEW_WEIGHT * losses.descriptor(found[1], view)
         if disguise.loss == "descriptor":
             return loss
         compare = losses.tensor if disguise.loss == "tensor" else losses.histogram

@@ -31,7 +31,17 @@ class IndexLayout:
     semantic_size: int
     views: int
     view_size: int
-    searches_views: bool  # whether `nearest_by_view` works, which takes room
+    searches_views: bool  # whether `shortlist` works, which takes room
+
+
+@dataclass(frozen=True)
+class ViewQuery:
+    """Vectors, and the pairs of one of them and one of an entry's views that count. An index may try others too."""
+
+    vectors: Vectors  # (N, view_size)
+    vector: NDArray[np.integer]  # (pairs,)
+    view: NDArray[np.integer]  # (pairs,)
+    handicap: Vectors  # (pairs,): taken off the pair's cosine
 
 
 class VectorIndex(ABC, Generic[C]):
@@ -53,8 +63,13 @@ class VectorIndex(ABC, Generic[C]):
         """The entries that have all the tags, most similar first. Unless `exact`, it may miss a few."""
 
     @abstractmethod
-    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
-        """As `nearest`, by the best match between any of an entry's views and any of these, (N, view_size)."""
+    def shortlist(
+        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+    ) -> list[Neighbour]:
+        """In no order: the nearest by kind, those whose views match best, and perhaps some that do well at both.
+
+        `views` has a query for each sketch. It may miss a few entries.
+        """
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
         """The whole rows in the same order, without those that were removed meanwhile."""

@@ -16,14 +16,16 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from sketchshape.errors import BusyError, LibraryError
-from sketchshape.index.interface import Batch, IndexLayout, VectorIndex, Vectors
+from sketchshape.index import signs
+from sketchshape.index.interface import Batch, IndexLayout, VectorIndex, Vectors, ViewQuery
 from sketchshape.index.matrix_file import MatrixFile
+from sketchshape.index.picking import best, best_blends
 from sketchshape.index.rows import Neighbour, Row
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
 from sketchshape.storage.layout import hashed
 
-SCHEMA_VERSION = 1  # raise it with each change to the tables or the files: an index of another is built again
+SCHEMA_VERSION = 2  # raise it with each change to the tables or the files: an index of another is built again
 # An entry's line is its place in the matrix files. The one row of `state` has a new `version` after each change.
 SCHEMA = """
 CREATE TABLE entries (line INTEGER PRIMARY KEY, slot TEXT UNIQUE, id TEXT, revision TEXT, description TEXT, other BLOB);
@@ -36,14 +38,17 @@ INSERT INTO state VALUES (0, '', NULL, NULL);
 PREFIX = "matrix-"
 CACHED_TAGS = 64
 LOCK_POLL_SECONDS = 0.005
+SPARE_ENTRIES, SPARE_VIEWS = 6, 4  # times the wanted entries, and views of each, that are compared exactly
+ROUGH_SHARES, SHARES = (0.3, 0.6, 1), (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)  # of look, in the blends that are tried
 
 Mask = NDArray[np.bool_]
+Lines = NDArray[np.integer]
 
 log = logging.getLogger(__name__)
 
 
 class MatrixIndex(VectorIndex[Connection]):
-    """Compares a query with every entry, so it is exact, and a tag costs nothing more.
+    """Compares a query with every entry, so it is exact by kind, and a tag costs nothing more.
 
     Processes take turns, each for one call. A new vector goes to a line that no entry has, and only then does a
     transaction give the line to its entry, so a crash leaves the index whole.
@@ -57,9 +62,10 @@ class MatrixIndex(VectorIndex[Connection]):
         """Each generation has a folder in `root`. `wait` is the seconds to wait for another process."""
         super().__init__(catalog, generation, layout)
         self.folder, self._lock, self._wait = root / (PREFIX + generation), lock, wait
-        self._semantic = MatrixFile(self.folder / "semantic.f32", (layout.semantic_size,))
-        self._views = MatrixFile(self.folder / "views.f32", (layout.views, layout.view_size))
-        self._files = [self._semantic, self._views] if layout.searches_views else [self._semantic]
+        self._semantic = MatrixFile(self.folder / "semantic.f32", (layout.semantic_size,), "<f4")
+        self._views = MatrixFile(self.folder / "views.f16", (layout.views, layout.view_size), "<f2")
+        self._signs = MatrixFile(self.folder / "signs.u64", (layout.views, signs.WORDS), np.uint64)
+        self._files = [self._semantic, self._views, self._signs] if layout.searches_views else [self._semantic]
         self._in_use = threading.Lock()
         self._version: str | None = None  # of the state that is mapped, and that the masks describe
         self._masks: dict[str | None, Mask] = {}  # the lines with a tag; under None, all that are in use
@@ -67,13 +73,42 @@ class MatrixIndex(VectorIndex[Connection]):
     def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
         with self._connected() as database:
             self._refresh(database)
-            return self._best(database, self._semantic.lines @ semantic.astype(np.float32), count, tags)
+            lines = self._lines(database, tags)
+            return self._neighbours(database, lines[best(self._kinds(semantic)[lines], count)])
 
-    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
+    def shortlist(
+        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+    ) -> list[Neighbour]:
+        """All entries' views are compared by their signs, and then those of the likeliest by their vectors.
+
+        Among thousands of one kind, the best blend is often the best neither by kind nor by look.
+        """
         with self._connected() as database:
             self._refresh(database)
-            scores = self._views.lines.reshape(-1, self.layout.view_size) @ views.astype(np.float32).T
-            return self._best(database, scores.reshape(-1, self.layout.views * len(views)).max(axis=1), count, tags)
+            lines = self._lines(database, tags)
+            kinds = self._kinds(semantic)[lines]
+            rough = np.mean([self._rough_looks(wanted)[lines] for wanted in views], axis=0)
+            likely = best_blends(kinds, rough, ROUGH_SHARES, SPARE_ENTRIES * by_view)
+            looks = np.mean([self._looks(wanted, lines[likely]) for wanted in views], axis=0)
+            by_both = best_blends(kinds[likely], looks, SHARES, 1 + by_view // 3)
+            chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
+            return self._neighbours(database, lines[chosen])
+
+    def _kinds(self, semantic: Vectors) -> Vectors:
+        return self._semantic.lines @ semantic.astype(np.float32)
+
+    def _rough_looks(self, wanted: ViewQuery) -> Vectors:
+        codes = signs.sign_codes(wanted.vectors)[wanted.vector]
+        return signs.COSINES[signs.least_distances(self._signs.lines, wanted.view, codes)]
+
+    def _looks(self, wanted: ViewQuery, lines: Lines) -> Vectors:
+        """Each entry's best, of the pairs whose signs are nearest."""
+        codes = signs.sign_codes(wanted.vectors)[wanted.vector]
+        nearness = signs.COSINES[signs.distances(self._signs.lines[lines], wanted.view, codes)] - wanted.handicap
+        pairs = np.argsort(-nearness, axis=1)[:, :SPARE_VIEWS]
+        views = self._views.lines[lines[:, None], wanted.view[pairs]].astype(np.float32)
+        cosines = np.take_along_axis(views @ wanted.vectors.T, wanted.vector[pairs][..., None], axis=2)[..., 0]
+        return (cosines - wanted.handicap[pairs]).max(axis=1)
 
     def count(self) -> int:
         with self._connected() as database:
@@ -150,7 +185,9 @@ class MatrixIndex(VectorIndex[Connection]):
         lines = _take_lines(database, len(rows))  # before any is freed: those are in use until the transaction ends
         self._semantic.write(lines, (row.semantic for row in rows.values()))
         if self.layout.searches_views:
-            self._views.write(lines, (row.candidate(self.layout.views).features.view_specific for row in rows.values()))
+            views = [row.candidate(self.layout.views).features.view_specific for row in rows.values()]
+            self._views.write(lines, views)
+            self._signs.write(lines, map(signs.sign_codes, views))
         for slot in batch:
             for [line] in database.execute("SELECT line FROM entries WHERE slot = ?", [slot]).fetchall():
                 database.execute("DELETE FROM entries WHERE line = ?", [line])
@@ -190,14 +227,12 @@ class MatrixIndex(VectorIndex[Connection]):
             self._masks[tag] = self._mask(database.execute("SELECT line FROM tags WHERE tag = ?", [hashed(tag)]))
         return self._masks[tag]
 
-    def _best(self, database: Connection, scores: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
-        """From a score for each line. Ties go to the lower line, so that a shorter list starts as a longer one does."""
+    def _lines(self, database: Connection, tags: Iterable[str]) -> Lines:
+        """Of the entries that have all the tags."""
         masks = [self._masks[None], *(self._tagged(database, tag) for tag in tags)]
-        lines = np.flatnonzero(np.logical_and.reduce(masks))
-        if len(lines) > count:
-            least = np.partition(scores[lines], -count)[-count]
-            lines = lines[scores[lines] >= least]
-        lines = lines[np.argsort(-scores[lines], kind="stable")[:count]]
+        return np.flatnonzero(np.logical_and.reduce(masks))
+
+    def _neighbours(self, database: Connection, lines: Lines) -> list[Neighbour]:
         query = "SELECT id, revision FROM entries WHERE line = ?"
         found = []
         for line, vector in zip(lines.tolist(), self._semantic.lines[lines], strict=True):

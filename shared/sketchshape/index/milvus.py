@@ -1,12 +1,15 @@
 """The service's index, in Milvus."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from sketchshape.index import milvus_rows
-from sketchshape.index.interface import BATCH, Batch, IndexLayout, VectorIndex, Vectors
+from sketchshape.index.interface import BATCH, Batch, IndexLayout, VectorIndex, Vectors, ViewQuery
 from sketchshape.index.milvus_rows import NEIGHBOUR_FIELDS, ROW_FIELDS, Fields
 from sketchshape.index.rows import Neighbour, Row
 from sketchshape.storage.catalog import Catalog
@@ -24,7 +27,7 @@ FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
 Connect = Callable[[], AbstractContextManager["MilvusClient"]]
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
 EXACT_ROWS = 8000  # up to which a search compares the query with every row
-MOST_HITS = 16_384  # that a Milvus server returns
+VIEWS_AN_ENTRY = 3  # hits among the views for each entry that is wanted, as an entry's views come together
 CELLS, PROBED_CELLS = 128, 40  # of an IVF index, in each of Milvus's segments
 BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
 
@@ -48,20 +51,30 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self._connect, self.large, self._prefix = connect, large, f"library_{hashed(library)}_"
         self.entries, self.views = self._prefix + generation, f"{self._prefix}{generation}_views"
         self._collections = [self.entries, self.views] if layout.searches_views else [self.entries]
-        self._is_tiny = False  # the last search wanted more rows than there are
+        self._is_tiny = dict.fromkeys(self._collections, False)  # the last search wanted more rows than there are
 
     def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
         with self._connected() as milvus:
-            hits = self._search(milvus, self.entries, [semantic], count, list(tags), exact, NEIGHBOUR_FIELDS)
+            hits = self._search(milvus, self.entries, semantic, count, list(tags), exact, NEIGHBOUR_FIELDS)
         return [milvus_rows.to_neighbour(hit["entity"]) for hit in hits]
 
-    def nearest_by_view(self, views: Vectors, count: int, tags: Iterable[str]) -> list[Neighbour]:
-        enough = min(count * self.layout.views, MOST_HITS)  # even if each entry's views all come together
+    def shortlist(
+        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+    ) -> list[Neighbour]:
+        found = self.nearest(semantic, by_kind, tags := list(tags), False)
+        found += [neighbour for wanted in views for neighbour in self._nearest_by_view(wanted, by_view, tags)]
+        return list({neighbour.id: neighbour for neighbour in found}.values())
+
+    def _nearest_by_view(self, wanted: ViewQuery, count: int, tags: list[str]) -> list[Neighbour]:
+        """Each vector is compared with all views. One that is in few pairs is given few hits."""
+        pairs, hits = np.bincount(wanted.vector), []
         with self._connected() as milvus:
-            hits = self._search(milvus, self.views, list(views), enough, list(tags), False, ["slot"])
+            for vector, share in zip(wanted.vectors, pairs / pairs.max(), strict=True):
+                enough = math.ceil(VIEWS_AN_ENTRY * count * share)
+                hits += self._search(milvus, self.views, vector, enough, tags, False, ["slot"])
             hits.sort(key=lambda hit: -hit["distance"])
             slots = list(dict.fromkeys(hit["entity"]["slot"] for hit in hits))[:count]
-            found = {fields["key"]: fields for fields in self._get(milvus, slots, NEIGHBOUR_FIELDS)}
+            found = {fields["key"]: fields for fields in self._get(milvus, self.entries, slots, NEIGHBOUR_FIELDS)}
         return [milvus_rows.to_neighbour(found[slot]) for slot in slots if slot in found]
 
     def count(self) -> int:
@@ -89,35 +102,32 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self,
         milvus: "MilvusClient",
         collection: str,
-        queries: list[Vectors],
+        query: Vectors,
         count: int,
         tags: list[str],
         exact: bool,
         fields: list[str],
     ) -> list[Any]:
-        """Each query's hits in turn."""
         condition = f"array_contains_all(tags, {json.dumps(list(map(hashed, tags)))})" if tags else ""
-        wanted = count * len(queries)
 
         def probe(cells: int) -> list[Any]:
             effort = {"params": {"nprobe": cells, "ef": 2 * count}}
-            return [
-                hit for hits in milvus.search(collection, queries, condition, count, fields, effort) for hit in hits
-            ]
+            return list(milvus.search(collection, [query], condition, count, fields, effort)[0])
 
         if exact or tags:  # the nearest cells may hold few of the rows with those tags
             return probe(CELLS)
-        if self._is_tiny or len(found := probe(PROBED_CELLS)) < wanted:  # or few rows at all, after deletions
+        # Or few rows at all, after deletions.
+        if self._is_tiny[collection] or len(found := probe(PROBED_CELLS)) < count:
             found = probe(CELLS)
-            self._is_tiny = len(found) < wanted
+            self._is_tiny[collection] = len(found) < count
         return found
 
-    def _get(self, milvus: "MilvusClient", slots: Sequence[str], fields: list[str]) -> Iterator[Fields]:
-        for start in range(0, len(slots), BATCH):
-            yield from milvus.get(self.entries, list(slots[start : start + BATCH]), output_fields=fields)
+    def _get(self, milvus: "MilvusClient", collection: str, keys: Sequence[str], fields: list[str]) -> Iterator[Fields]:
+        for start in range(0, len(keys), BATCH):
+            yield from milvus.get(collection, list(keys[start : start + BATCH]), output_fields=fields)
 
     def _fetch(self, milvus: "MilvusClient", slots: Sequence[str]) -> Iterable[Row]:
-        return map(milvus_rows.to_row, self._get(milvus, slots, ROW_FIELDS))
+        return map(milvus_rows.to_row, self._get(milvus, self.entries, slots, ROW_FIELDS))
 
     def _applied(self, milvus: "MilvusClient") -> LogPosition | None:
         applied = _position(milvus, self.entries, APPLIED)
@@ -158,11 +168,13 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
             milvus.upsert(self.entries, [milvus_rows.entry_fields(*each) for each in present.items()])
         if gone:
             milvus.delete(self.entries, ids=gone)
-        if self.layout.searches_views and present:
+        if self.layout.searches_views:
             rows = [fields for slot, row in present.items() for fields in milvus_rows.view_fields(slot, row, views)]
-            milvus.upsert(self.views, rows)
-        if self.layout.searches_views and gone:
-            milvus.delete(self.views, ids=[key for slot in gone for key in milvus_rows.view_keys(slot, views)])
+            if rows:
+                milvus.upsert(self.views, rows)
+            unused = {key for slot in batch for key in milvus_rows.view_keys(slot, views)} - {r["key"] for r in rows}
+            if stale := [fields["key"] for fields in self._get(milvus, self.views, sorted(unused), ["key"])]:
+                milvus.delete(self.views, ids=stale)
         return len(present)
 
     def _record(self, milvus: "MilvusClient", applied: LogPosition) -> None:

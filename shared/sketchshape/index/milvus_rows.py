@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from pymilvus import CollectionSchema, MilvusClient
 
 Fields = dict[str, Any]
-CACHED_ROWS = 8192
+CACHED_ROWS = 4096
+SAME_VIEW = 0.99  # a cosine
 HASH_LENGTH, LONGEST_TEXT = 32, 65535
 NEIGHBOUR_FIELDS = ["revision", "entry_id", "semantic_base64"]
 ROW_FIELDS = [*NEIGHBOUR_FIELDS, "description", "other_features"]
@@ -56,8 +57,10 @@ def view_keys(slot: str, views: int) -> list[str]:
 
 
 def view_fields(slot: str, row: Row, views: int) -> list[Fields]:
+    """Equal views, of which a symmetric shape has many, are there once."""
     vectors, tags = row.candidate(views).features.view_specific, row.tag_hashes
-    pairs = zip(view_keys(slot, views), vectors, strict=True)
+    distinct = vectors[~np.tril(vectors @ vectors.T > SAME_VIEW, -1).any(axis=1)]
+    pairs = zip(view_keys(slot, len(distinct)), distinct, strict=True)
     return [{"key": key, "vector": vector, "tags": tags, "slot": slot} for key, vector in pairs]
 
 

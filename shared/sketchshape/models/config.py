@@ -1,14 +1,16 @@
 """What a model folder's `config.json` holds."""
 
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.registry import AnyBackbone
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, RewhiteningConfig, WhiteningConfig
+from sketchshape.models.search_config import GoodMatchConfig, SearchConfig
+from sketchshape.models.views import SHADED_VIEWS, Poses, View, poses_of, ring
 from sketchshape.options import Style
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.sections import Section
@@ -16,12 +18,8 @@ from sketchshape.sketches.normal import Picture, shrink, with_stroke_width
 
 MODEL_FORMAT = 2
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field
-
-
-class View(Section):
-    azimuth: float
-    elevation: float = Field(gt=-90, lt=90)
-    style: Style
+# For a model with a vocabulary that was not calibrated itself, such as the first release's default.
+GOOD_BY_WORDS = GoodMatchConfig(kind=0.72, words=0.4, shape=0.6)
 
 
 class ViewerConfig(Section):
@@ -39,44 +37,13 @@ class ViewerConfig(Section):
     surface_size: int = Field(default=512, gt=0, multiple_of=2)
 
 
-class RefinementConfig(Section):
-    """What `refined` mode does with views from predicted cameras."""
+class LookViewerConfig(Section):
+    """The Dynamic Viewer of a look backbone. It predicts how far each camera is from a fixed view that matches."""
 
-    count: PositiveInt = 8  # the hits that are rendered again
-    view_weight: NonNegativeFloat = 0.05  # of their likeness in view, when matching by category
-    semantic_weight: float = Field(default=0, ge=0, le=1)  # how far their pooled semantics replace the indexed ones
-
-
-class DiffusionConfig(Section):
-    neighbours: PositiveInt = 12
-    seeds: PositiveInt = 8
-    alpha: float = Field(default=0.8, ge=0, lt=1)
-    power: PositiveFloat = 3
-    damping: NonNegativeFloat = 0.05
-    share: float = Field(default=0.95, ge=0, le=1)  # of the score; the rest is the plain similarity
-
-
-class SearchConfig(Section):
-    """How a shortlist is ranked. Changing it needs no new features."""
-
-    shortlist: int = Field(default=200, gt=0, le=2000)
-    shortlist_by_view: int = Field(default=0, ge=0, le=200)  # more for an instance search, found by best line view
-    expansion_neighbours: NonNegativeInt = 0
-    expansion_alpha: NonNegativeFloat = 3
-    diffusion: DiffusionConfig | None = DiffusionConfig()
-    instance_pooling: Literal["best", "max"] = "best"  # the best view, or the paper's element-wise maximum
-    refinement: RefinementConfig = RefinementConfig()
-
-
-def ring(count: int) -> tuple[View, ...]:
-    """Line views all round: nearly level along the axes, as plans are drawn, and from above between them."""
-    azimuths = [360 * step / count for step in range(count)]
-    return tuple(View(azimuth=a, elevation=22 if a % 90 else 5, style="lines") for a in azimuths)
-
-
-SHADED_VIEWS = tuple(
-    View(azimuth=a, elevation=e, style="shaded") for a, e in ((45, 30), (135, 15), (225, 30), (315, 15))
-)
+    cameras: int = Field(default=2, gt=0, le=8)
+    layers: tuple[PositiveInt, ...] = Field(default=(64, 64), min_length=1)
+    head_size: PositiveInt = 64
+    rank: PositiveInt = 8
 
 
 class LookConfig(Section):
@@ -87,6 +54,8 @@ class LookConfig(Section):
 
     backbone: AnyBackbone
     heads: WhiteningConfig = WhiteningConfig()
+    whitening: RewhiteningConfig | None = None
+    viewer: LookViewerConfig | None = None
 
 
 class ModelConfig(Section):
@@ -117,8 +86,10 @@ class ModelConfig(Section):
             self.look.heads.check(self.look.backbone)
             if not shaded:
                 raise ValueError("beside a look backbone the first sees only shaded views, so there must be one")
-            if self.viewer or self.whitening:
-                raise ValueError("a model with a look backbone can have neither a viewer nor a last whitening")
+            if self.viewer:
+                raise ValueError("beside a look backbone, the viewer belongs under look")
+            if self.look.viewer and self.look.viewer.cameras > lines:
+                raise ValueError(f"the viewer has at most one camera for each of the {lines} line views")
         if self.viewer and self.heads.kind == "whitening":
             raise ValueError("a viewer needs trained heads")
         if self.viewer and self.viewer.anchored and self.viewer.cameras > lines:
@@ -138,7 +109,20 @@ class ModelConfig(Section):
         if not self.look:
             return None
         lines = tuple(view for view in self.views if view.style == "lines")
-        return self.model_copy(update=dict(self.look) | {"views": lines, "look": None})
+        return self.model_copy(update=dict(self.look) | {"views": lines, "look": None, "viewer": None})
+
+    @property
+    def poses(self) -> Poses:
+        return poses_of(self.views)
+
+    @property
+    def has_viewer(self) -> bool:
+        return bool(self.look.viewer if self.look else self.viewer)
+
+    @property
+    def good_match(self) -> GoodMatchConfig | None:
+        """None if nothing says what this model's scores are worth."""
+        return (self.search.good or GOOD_BY_WORDS) if self.has_vocabulary and not self.whitening else None
 
     @property
     def reads_words(self) -> bool:
@@ -160,9 +144,8 @@ class ModelConfig(Section):
 
     @property
     def view_size(self) -> int:
-        if self.look:
-            return self.look.heads.view_size
-        return min(self.heads.view_size, self.whitening.length if self.whitening else MAX_FEATURES)
+        own = self.look or self
+        return min(own.heads.view_size, own.whitening.length if own.whitening else MAX_FEATURES)
 
     @property
     def surface_size(self) -> int:
@@ -178,6 +161,6 @@ class ModelConfig(Section):
         return shrink(with_stroke_width(sketch, self.rendering.stroke_width), self.backbone.size)
 
     def angles(self, style: Style) -> NDArray[np.float32]:
-        """Azimuth and elevation (views, 2) of the fixed views in a style."""
-        angles = [(view.azimuth, view.elevation) for view in self.views if view.style == style]
-        return np.array(angles, np.float32).reshape(-1, 2)
+        """Azimuth, elevation and roll (views, 3) of the fixed views in a style."""
+        angles = [(view.azimuth, view.elevation, view.roll) for view in self.views if view.style == style]
+        return np.array(angles, np.float32).reshape(-1, 3)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.models.backbones.frozen import FrozenBackbone, FrozenLoader, load_frozen_backbone
+from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
-from sketchshape.models.runtime.runners import Runner, Traceable, in_batches, runner_on
+from sketchshape.models.runtime.runners import Runner, Traceable, describer_on, runner_on
 from sketchshape.options import Runtime, Style
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Networks:
         if isinstance(backbone, FrozenBackbone):
             return self._once(size, lambda: self.load_frozen(backbone, size, self.runtime))(pictures)
         part: Part = "photo" if style == "shaded" and self.config.takes_photos else "backbone"
-        return in_batches(partial(self.run, part), self.device)(pictures)
+        return self._once(f"{part} of pictures", lambda: self._load(part, describer_on))(pictures)
 
     def read(self, text: str) -> NDArray[np.float32]:
         """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
@@ -60,7 +61,7 @@ class Networks:
         return self.runner(part)(*arrays)
 
     def runner(self, part: "Part") -> Runner:
-        return self._once(part, lambda: self._load(part))
+        return self._once(part, lambda: self._load(part, runner_on))
 
     def _once(self, key: str | int, load: Callable[[], T]) -> T:
         if key not in self._loaded:
@@ -69,13 +70,18 @@ class Networks:
                     self._loaded[key] = load()
         return self._loaded[key]
 
-    def _load(self, part: "Part") -> Runner:
+    def _load(self, part: "Part", on_device: Callable[[str, str, Callable[[], Traceable], Runtime], T]) -> T:
+        backbone, is_int8 = self.config.backbone, self.device == "cpu" and self.runtime.precision == "int8"
+
         def build() -> Traceable:
             from sketchshape.models.network import load_network
 
             network = load_network(self.model)
-            return (network.look if self.is_look and network.look else network).traceable(part)
+            network = network.look if self.is_look and network.look else network
+            if is_int8 and part in ("backbone", "photo") and isinstance(backbone, IncludedBackbone):
+                backbone.quantise(network.backbone)
+            return network.traceable(part)
 
-        code = code_digest(*NETWORK_SOURCES, source_of(type(self.config.backbone)))
-        name = f"{'look-' * self.is_look}{part}-{self.model.fingerprint}-{code}"
-        return runner_on(self.device, name, build, self.runtime)
+        code = code_digest(*NETWORK_SOURCES, source_of(type(backbone)))
+        name = f"{'look-' * self.is_look}{part}-{self.model.fingerprint}-{self.runtime.precision}-{code}"
+        return on_device(self.device, name, build, self.runtime)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from sketchshape.errors import InputError
+from sketchshape.models.anchors import PROFILE_SIZE
 from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.folder import Model
@@ -15,7 +16,7 @@ from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.heads.rewhitening import Heads, RewhitenedHeads, Rewhitening
 from sketchshape.models.heads.whitening import WhiteningHeads
 from sketchshape.models.runtime.runners import Traceable
-from sketchshape.models.viewer import DynamicViewer
+from sketchshape.models.viewer import DynamicViewer, LookViewer
 from sketchshape.sketches.normal import CANVAS
 
 Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras"]
@@ -40,7 +41,9 @@ class Network(nn.Module):
         self.whitening = None
         if config.whitening:
             self.whitening = Rewhitening(config.heads.semantic_size, config.heads.view_size, config.whitening.length)
-        self.viewer = None
+        self.viewer, self.look_viewer = None, None
+        if config.look and config.look.viewer:
+            self.look_viewer = LookViewer(config.look.viewer, config.look.heads.view_size)
         if config.viewer:
             fixed = torch.tensor(config.angles("lines"))
             self.viewer = DynamicViewer(config.viewer, self.heads.descriptor_size, fixed)
@@ -64,6 +67,8 @@ class Network(nn.Module):
             assert self.backbone and isinstance(self.config.backbone, EdgeBackbone)
             edge_map = self.config.backbone.edge_map(self.config.rendering.stroke_width)
             return nn.Sequential(edge_map, self.backbone), (torch.ones(2, CANVAS, CANVAS),)
+        if self.look_viewer and self.look:
+            return self.look_viewer, (torch.rand(2, self.look.heads.descriptor_size), torch.rand(2, PROFILE_SIZE))
         assert self.viewer
         if part == "surface":
             return self.viewer.surface, (torch.rand(2, self.viewer.config.points, 3),)

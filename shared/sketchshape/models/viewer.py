@@ -1,5 +1,6 @@
 """The paper's Dynamic Viewer (section III-B): cameras for a shape, chosen by a sketch."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchshape.models.config import ViewerConfig
+from sketchshape.models.anchors import PROFILE_SIZE
+from sketchshape.models.config import LookViewerConfig, ViewerConfig
 from sketchshape.models.dgcnn import Dgcnn
 
 HIGHEST = 75  # degrees of elevation; at a pole, "up" is undefined
@@ -25,15 +27,15 @@ class HyperLayer(nn.Module):
     At low rank, α is a learned matrix plus U S V, of which the sketch writes only the small S.
     """
 
-    def __init__(self, config: ViewerConfig, sketch_size: int, inputs: int, outputs: int) -> None:
+    def __init__(self, sizes: Sequence[int], rank: int | None, inputs: int, outputs: int) -> None:
+        """`sizes` are those of f_ψ, from the sketch's on."""
         super().__init__()
-        sizes = [sketch_size, *config.head_sizes]
-        self.rows, self.columns = (config.rank, config.rank) if config.rank else (outputs, inputs)
+        self.rows, self.columns = (rank, rank) if rank else (outputs, inputs)
         self.head = nn.Sequential(*_perceptron(sizes))
         self.alpha, self.gamma = nn.Linear(sizes[-1], self.rows * self.columns), nn.Linear(sizes[-1], outputs)
         self.low_rank = None
-        if config.rank:
-            pairs = (inputs, outputs), (inputs, config.rank), (config.rank, outputs)
+        if rank:
+            pairs = (inputs, outputs), (inputs, rank), (rank, outputs)
             self.low_rank = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairs)
 
     def forward(self, sketch: Tensor, x: Tensor) -> Tensor:
@@ -48,10 +50,10 @@ class HyperLayer(nn.Module):
 class MetaViewLearner(nn.Module):
     """The N_h heads, and the projection m_φ that they write."""
 
-    def __init__(self, config: ViewerConfig, sketch_size: int) -> None:
+    def __init__(self, head_sizes: Sequence[int], rank: int | None, sizes: Sequence[int]) -> None:
+        """`head_sizes` start with the sketch descriptor's, and `sizes` with the shape descriptor's."""
         super().__init__()
-        sizes = pairwise([config.surface_size, *config.layers])
-        self.layers = nn.ModuleList(HyperLayer(config, sketch_size, a, b) for a, b in sizes)
+        self.layers = nn.ModuleList(HyperLayer(head_sizes, rank, a, b) for a, b in pairwise(sizes))
 
     def forward(self, sketch: Tensor, surface: Tensor) -> Tensor:
         for layer in self.layers:
@@ -107,10 +109,12 @@ class DynamicViewer(nn.Module):
         """`fixed` holds the azimuth and elevation of the model's line views, in order round the shape."""
         super().__init__()
         self.config = config
-        self.register_buffer("fixed", fixed, persistent=False)
+        self.register_buffer("fixed", fixed[:, :2], persistent=False)
         self.surface = Dgcnn(config.edge_sizes, config.neighbours, config.surface_size)
         self.dropout = nn.Dropout(0.2 if config.anchored else 0)
-        self.learner = MetaViewLearner(config, sketch_size)
+        self.learner = MetaViewLearner(
+            [sketch_size, *config.head_sizes], config.rank, [config.surface_size, *config.layers]
+        )
         inputs = config.layers[-1] + config.surface_size
         self.generator = (
             AnchoredViewGenerator(config, inputs, len(fixed)) if config.anchored else ViewGenerator(config, inputs)
@@ -120,3 +124,22 @@ class DynamicViewer(nn.Module):
         """Azimuths and elevations (pairs, N_v, 2), for each pair of a sketch's and a surface's descriptor."""
         projected = self.learner(self.dropout(sketch), surface)
         return self.generator(torch.cat([projected, surface], dim=1), likeness, self.fixed)
+
+
+class LookViewer(nn.Module):
+    """The Dynamic Viewer of a look backbone, which asks nothing about which way is up.
+
+    The sketch writes the projection, as in the paper. What it projects is an anchor's profile, in place of a
+    descriptor of the surface, and the result is a small turn of that anchor's camera.
+    """
+
+    def __init__(self, config: LookViewerConfig, sketch_size: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(0.3)
+        self.learner = MetaViewLearner([sketch_size, config.head_size], config.rank, [PROFILE_SIZE, *config.layers])
+        self.regress = nn.Linear(config.layers[-1] + PROFILE_SIZE, 3)
+
+    def forward(self, sketch: Tensor, profile: Tensor) -> Tensor:
+        """Rotation vectors (anchors, 3) in the anchor's axes, in radians."""
+        projected = self.learner(self.dropout(sketch * sketch.shape[1] ** 0.5 / 2), profile)
+        return math.radians(WIDEST_OFFSET) * self.regress(torch.cat([projected, profile], dim=1)).tanh()

@@ -12,6 +12,7 @@ from sketchshape.errors import BlankSketchError, InputError
 from sketchshape.geometry.files import MeshFile, as_ply, gather_mesh_file
 from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.mesh import Axis
+from sketchshape.limits import check_sides
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.results import Entry, Hit
 from sketchshape.sketches.normal import CANVAS, Picture
@@ -63,10 +64,11 @@ def from_query(query: Query) -> pb.SearchRequest:
         match=f"MATCH_{query.match.upper()}",
         mode=f"MODE_{query.mode.upper()}",
         tags=query.tags,
+        other_sides=[pb.Side(normal_form=_packed(side.picture)) for side in query.other_sides],
     )
     match query.subject:
         case Drawing(picture):
-            request.normal_form = np.packbits(picture < 128).tobytes()
+            request.normal_form = _packed(picture)
         case NormalPhoto(picture):
             request.normal_photo = picture.tobytes()
         case StoredShape(entry_id):
@@ -77,34 +79,46 @@ def from_query(query: Query) -> pb.SearchRequest:
     return request
 
 
+def _packed(sketch: Picture) -> bytes:
+    return np.packbits(sketch < 128).tobytes()
+
+
 def to_query(request: pb.SearchRequest) -> Query:
-    match, mode = _choice(pb.Match, request.match), _choice(pb.Mode, request.mode)
+    match, mode = _choice(pb.Match, request.match or pb.MATCH_BEST), _choice(pb.Mode, request.mode)
+    check_sides(len(request.other_sides))
+    sides = tuple(_to_drawing(side, side.WhichOneof("sketch")) for side in request.other_sides)
     try:
         subject = _to_subject(request)
     except BlankSketchError:
         if not request.text:
             raise
         subject = None
-    return Query(subject, request.text or None, request.top_k or 10, match, mode, tuple(request.tags))
+    return Query(subject, request.text or None, request.top_k or 10, match, mode, tuple(request.tags), sides)
+
+
+def _picture(levels: NDArray[np.uint8]) -> Picture:
+    if len(levels) != CANVAS * CANVAS:
+        raise InputError(f"a normal form has {CANVAS} rows of {CANVAS} pixels")
+    return levels.reshape(CANVAS, CANVAS)
+
+
+def _to_drawing(message: pb.SearchRequest | pb.Side, field: str | None) -> Drawing:
+    match field:
+        case "image":
+            return Drawing(read_sketch(message.image))
+        case "normal_form":
+            return Drawing((1 - _picture(np.unpackbits(np.frombuffer(message.normal_form, np.uint8)))) * 255)
+    return Drawing(read_sketch([[list(stroke.x), list(stroke.y)] for stroke in message.strokes.strokes]))
 
 
 def _to_subject(request: pb.SearchRequest) -> Subject | None:
-    def picture(levels: NDArray[np.uint8]) -> Picture:
-        if len(levels) != CANVAS * CANVAS:
-            raise InputError(f"a normal form has {CANVAS} rows of {CANVAS} pixels")
-        return levels.reshape(CANVAS, CANVAS)
-
     match request.WhichOneof("subject"):
-        case "image":
-            return Drawing(read_sketch(request.image))
-        case "strokes":
-            return Drawing(read_sketch([[list(stroke.x), list(stroke.y)] for stroke in request.strokes.strokes]))
-        case "normal_form":
-            return Drawing((1 - picture(np.unpackbits(np.frombuffer(request.normal_form, np.uint8)))) * 255)
+        case "image" | "strokes" | "normal_form" as field:
+            return _to_drawing(request, field)
         case "photo":
             return read_photo(request.photo)
         case "normal_photo":
-            return NormalPhoto(picture(np.frombuffer(request.normal_photo, np.uint8)))
+            return NormalPhoto(_picture(np.frombuffer(request.normal_photo, np.uint8)))
         case "like_id":
             return StoredShape(request.like_id)
         case "like_mesh":
@@ -115,19 +129,21 @@ def _to_subject(request: pb.SearchRequest) -> Subject | None:
 
 
 def to_hit(hit: pb.Hit) -> Hit:
-    azimuth, elevation = (hit.azimuth, hit.elevation) if hit.HasField("azimuth") else (None, None)
-    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), dict(sorted(hit.metadata.items())))
+    azimuth, elevation, roll = (hit.azimuth, hit.elevation, hit.roll) if hit.HasField("azimuth") else (None,) * 3
+    good, metadata = hit.good if hit.HasField("good") else None, dict(sorted(hit.metadata.items()))
+    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), metadata, roll, good)
 
 
 def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:
     style = f"STYLE_{view.style.upper()}"
     return pb.RenderViewRequest(
-        id=entry_id, azimuth=view.azimuth, elevation=view.elevation, size=view.size, style=style
+        id=entry_id, azimuth=view.azimuth, elevation=view.elevation, size=view.size, style=style, roll=view.roll
     )
 
 
 def to_viewpoint(request: pb.RenderViewRequest) -> Viewpoint:
-    return Viewpoint(request.azimuth, request.elevation, request.size or 256, _choice(pb.Style, request.style))
+    style = _choice(pb.Style, request.style)
+    return Viewpoint(request.azimuth, request.elevation, request.size or 256, style, request.roll)
 
 
 def _choice(enum: Any, number: int) -> Any:

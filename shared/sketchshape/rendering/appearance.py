@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from sketchshape.sections import Section
+from sketchshape.sketches.normal import CANVAS
 
 
 class Appearance(Section):
@@ -18,3 +19,7 @@ class Appearance(Section):
     headlight: NonNegativeFloat = 0.3
     key_direction: tuple[float, float, float] = (-0.4, 0.7, 0.59)  # in camera axes: above the viewer's left shoulder
     supersampling: int = Field(default=2, ge=1, le=4)
+
+    def pen_width(self, side: int) -> int:
+        """In pixels, on a picture of that side."""
+        return max(1, round(self.stroke_width * side / CANVAS))

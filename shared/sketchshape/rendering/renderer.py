@@ -1,7 +1,6 @@
 """The renderer: a back end finds what each pixel sees, and a style turns that into a picture."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -9,14 +8,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Mesh
 from sketchshape.options import Backend, Style
 from sketchshape.rendering import styles
+from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.cameras import Cameras, projection
+from sketchshape.rendering.choice import uses_pytorch3d
 from sketchshape.rendering.motion import with_edge_gradients
-from sketchshape.sketches.normal import CANVAS
 
 # Takes vertices (N, 3) as column, row and depth, faces (F, 3) and the picture's side. Gives each
 # pixel's nearest face (-1 for none) and its depth (infinite for none), both (side, side).
@@ -33,10 +32,7 @@ class MeshRenderer:
 
     @classmethod
     def create(cls, appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
-        installed = find_spec("pytorch3d") is not None
-        if backend == "pytorch3d" and not installed:
-            raise InputError("PyTorch3D is not installed; install it, or choose the numba renderer")
-        if backend == "pytorch3d" or (backend == "auto" and installed and device != "cpu"):
+        if uses_pytorch3d(backend, device):
             from sketchshape.rendering import pytorch3d_backend
 
             return cls(pytorch3d_backend.rasterize, appearance, device)
@@ -46,6 +42,9 @@ class MeshRenderer:
 
     def __call__(self, mesh: Mesh, cameras: Cameras, style: Style, size: int) -> Tensor:
         """(views, size, size), from 0 (black) to 1 (white)."""
+        return self._views(mesh, cameras.axes(), style, size)
+
+    def _views(self, mesh: Mesh, cameras: Tensor, style: Style, size: int) -> Tensor:
         vertices = torch.tensor(mesh.vertices, dtype=torch.float32, device=self.device)
         faces = torch.tensor(mesh.faces, dtype=torch.int64, device=self.device)
         a, b, c = vertices[faces].unbind(dim=1)
@@ -54,15 +53,15 @@ class MeshRenderer:
         with torch.autocast(vertices.device.type, enabled=False):
             views = [
                 self._view(vertices, faces, normals, axes, style, size * self.appearance.supersampling)
-                for axes in cameras.axes().to(vertices)
+                for axes in cameras.to(vertices)
             ]
             return functional.avg_pool2d(torch.stack(views), self.appearance.supersampling)
 
     def pictures(self, mesh: Mesh, angles: NDArray[np.floating], style: Style, size: int) -> NDArray[np.uint8]:
-        """(views, size, size) for azimuths and elevations (views, 2), without gradients."""
+        """(views, size, size) for azimuths, elevations and any rolls (views, 2 or 3), without gradients."""
         with torch.inference_mode():
-            cameras = Cameras(*torch.tensor(angles, dtype=torch.float32).T)
-            return (self(mesh, cameras, style, size) * 255).round().to(torch.uint8).cpu().numpy()
+            views = self._views(mesh, torch.tensor(camera_axes(angles)), style, size)
+            return (views * 255).round().to(torch.uint8).cpu().numpy()
 
     def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> NDArray[np.int64]:
         """(views, size, size): the face that each pixel sees, or -1."""
@@ -82,6 +81,6 @@ class MeshRenderer:
         if style == "shaded":
             picture, reach = styles.shaded(face, normals, self.appearance), 0
         else:
-            width = max(1, round(self.appearance.stroke_width * size / CANVAS))
+            width = self.appearance.pen_width(size)
             picture, reach = styles.lines(face, depth, normals, width, self.appearance), width // 2 + 1
         return with_edge_gradients(picture, depth, matrix, offset, reach) if axes.requires_grad else picture

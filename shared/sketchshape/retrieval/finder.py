@@ -1,9 +1,9 @@
 """The index as one query sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sketchshape.index.interface import VectorIndex
+from sketchshape.index.interface import VectorIndex, ViewQuery
 from sketchshape.index.rows import Candidate, Neighbour
 from sketchshape.queries import Query, StoredShape
 from sketchshape.stages.interfaces import Floats
@@ -16,17 +16,16 @@ class Finder:
 
     index: VectorIndex
     query: Query
-    follows_log: bool  # each call first brings the index up to date
     checks_entries: bool  # against the catalog, as the index may still hold some that are gone
 
     def nearest(self, semantic: Floats, count: int, exact: bool) -> list[Neighbour]:
-        return self._others(count, lambda more: self.index.nearest(semantic, more, self.query.tags, exact))
+        return self._others(self.index.nearest(semantic, count + self._spare, self.query.tags, exact))[:count]
 
-    def nearest_by_view(self, views: Floats, count: int) -> list[Neighbour]:
-        return self._others(count, lambda more: self.index.nearest_by_view(views, more, self.query.tags))
+    def shortlist(self, semantic: Floats, by_kind: int, views: Sequence[ViewQuery], by_view: int) -> list[Neighbour]:
+        spare = self._spare
+        return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, self.query.tags))
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
-        self._catch_up()
         candidates = self.index.load(neighbours)
         return list(filter(self._is_stored, candidates)) if self.checks_entries else candidates
 
@@ -34,12 +33,9 @@ class Finder:
         record = self.index.catalog.record(hashed(candidate.id))
         return record is not None and record.shape == candidate.shape
 
-    def _others(self, count: int, find: Callable[[int], list[Neighbour]]) -> list[Neighbour]:
-        self._catch_up()
-        if not isinstance(own := self.query.subject, StoredShape):
-            return find(count)
-        return [neighbour for neighbour in find(count + 1) if neighbour.id != own.id][:count]
+    @property
+    def _spare(self) -> int:
+        return isinstance(self.query.subject, StoredShape)
 
-    def _catch_up(self) -> None:
-        if self.follows_log:
-            self.index.catch_up()
+    def _others(self, found: list[Neighbour]) -> list[Neighbour]:
+        return [neighbour for neighbour in found if StoredShape(neighbour.id) != self.query.subject]

@@ -1,10 +1,14 @@
 """From any kind of query to the vectors that shapes are compared with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
 
 from sketchshape.errors import InputError, LibraryError
 from sketchshape.geometry.mesh import UPRIGHT, encode_mesh, turn
-from sketchshape.queries import GivenShape, Query, StoredShape, Subject
+from sketchshape.queries import GivenShape, Query, StoredShape
 from sketchshape.retrieval.reranking import unit
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import NormalPhoto
@@ -17,52 +21,52 @@ from sketchshape.storage.layout import Features, Record
 
 @dataclass(frozen=True)
 class Probe:
+    source: Literal["sketch", "photo", "shape", "words"]
     semantic: Floats  # (D,)
-    views: Floats | None = None  # (views, E): a picture's one, or a shape's line views
-    descriptor: Floats | None = None  # a sketch's, for the viewpoint predictor
+    views: Floats | None = None  # (pictures, turns, E): of each sketch, of a photo, or of a shape's line views
+    descriptors: Floats | None = None  # (sketches, d), for the viewpoint predictor
     words: Floats | None = None  # (D,), where words go with views
-    is_shape: bool = False
 
 
 def make_probe(query: Query, pipeline: Pipeline, catalog: Catalog) -> Probe:
     if query.text is None:
-        assert query.subject
-        return _of_subject(query.subject, pipeline, catalog)
+        return _of_subject(query, pipeline, catalog)
     if not (config := pipeline.model.config).reads_words:
         raise InputError(
             f"this library's model ({config.name}) cannot read words; leave them out, or reindex with the default model"
         )
     words = pipeline.encoder.read(query.text)
     if query.subject is None:
-        return Probe(words)
-    probe = _of_subject(query.subject, pipeline, catalog)
+        return Probe("words", words)
+    probe = _of_subject(query, pipeline, catalog)
     return replace(probe, semantic=unit(probe.semantic + words), words=words)
 
 
-def sketch_probe(picture: Picture, pipeline: Pipeline) -> Probe:
-    sketch = pipeline.encoder.encode(picture[None])
-    return Probe(sketch.semantic[0], sketch.view_specific, sketch.descriptor[0])
+def sketch_probe(pictures: Sequence[Picture], pipeline: Pipeline) -> Probe:
+    """Of one thing, from one side or several."""
+    sketches = pipeline.encoder.encode(np.stack(pictures))
+    return Probe("sketch", unit(sketches.semantic.sum(axis=0)), sketches.view_specific, sketches.descriptor)
 
 
-def _of_subject(subject: Subject, pipeline: Pipeline, catalog: Catalog) -> Probe:
+def _of_subject(query: Query, pipeline: Pipeline, catalog: Catalog) -> Probe:
     def stored(record: Record) -> Features:
         if features := catalog.features(pipeline.model.fingerprint, record.shape):
             return features
         raise LibraryError(f"{record.entry.name} has no features in {catalog.place}; run reindex")
 
-    is_shape = True
-    match subject:
+    is_photo = False
+    match query.subject:
         case Drawing(picture):
-            return sketch_probe(picture, pipeline)
-        case NormalPhoto():
-            [features], is_shape = embed_photos(pipeline, [subject]), False
+            return sketch_probe([picture, *(side.picture for side in query.other_sides)], pipeline)
+        case NormalPhoto() as photo:
+            [features], is_photo = embed_photos(pipeline, [photo]), True
         case StoredShape(entry_id):
             record = catalog.find(entry_id)
-            features, is_shape = stored(record), not record.is_photo
+            features, is_photo = stored(record), record.is_photo
         case GivenShape(mesh, digest, up):
             if same := next(catalog.holders(digest), None):  # which also knows an up axis that the user gave
                 features = stored(same)
             else:
                 upright = turn(mesh, UPRIGHT[up or find_up(pipeline, mesh)])
                 [features] = embed_meshes(pipeline, [encode_mesh(upright)])
-    return Probe(features.semantic, features.view_specific, is_shape=is_shape)
+    return Probe("photo" if is_photo else "shape", features.semantic, features.view_specific[:, None])

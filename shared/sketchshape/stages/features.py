@@ -6,10 +6,16 @@ from functools import partial
 import numpy as np
 
 from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
+from sketchshape.models.config import ModelConfig
 from sketchshape.options import Style
 from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline
 from sketchshape.storage.layout import Features
+
+
+def recognition_side(config: ModelConfig) -> int:
+    """Of the pictures from which up is chosen. Beside a look backbone, the winner serves again as a shaded view."""
+    return config.side("shaded") if config.look else config.backbone.size
 
 
 def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
@@ -19,7 +25,9 @@ def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
     config = pipeline.model.config
 
     def recognise(standing: Sequence[Mesh]) -> Floats:
-        render = partial(pipeline.renderer.render, angles=choosing.CAMERA, style="shaded", size=config.backbone.size)
+        render = partial(
+            pipeline.renderer.render, angles=choosing.CAMERA, style="shaded", size=recognition_side(config)
+        )
         return pipeline.embedder.recognise(np.concatenate([render(encode_mesh(mesh)) for mesh in standing]))
 
     return choosing.choose_up(mesh, recognise if config.has_vocabulary else None)

@@ -17,13 +17,13 @@ MeshSource = str | bytes  # the key of a stored render mesh, or one that is only
 @dataclass(frozen=True)
 class SketchEmbeddings:
     semantic: Floats  # (sketches, D), of unit length: what is drawn
-    view_specific: Floats  # (sketches, E), of unit length: how it looks from where it is drawn
+    view_specific: Floats  # (sketches, turns, E), of unit length: how it looks, in each anticlockwise quarter turn
     descriptor: Floats  # (sketches, d), for the viewpoint predictor
 
 
 @dataclass(frozen=True)
 class ShapeEmbeddings:
-    semantic: Floats  # (shapes, D), pooled over all views
+    semantic: Floats  # (shapes, D), pooled over all views that the first backbone sees; empty if it saw none
     view_specific: Floats  # (shapes, views, E), of a mesh's line views
 
 
@@ -40,15 +40,15 @@ class ViewpointPredictor(Protocol):
         """The descriptor of a mesh's surface."""
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
-        """Azimuths and elevations (shapes, cameras, 2) for one sketch's descriptor.
+        """Azimuths, elevations and rolls (shapes, cameras, 3) for one sketch's descriptor.
 
-        `likeness` (shapes, line views) is the sketch's similarity to each shape's fixed views.
+        `likeness` (shapes, poses) is the sketch's similarity to each shape in each of the model's poses.
         """
 
 
 class Renderer(Protocol):
     def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        """(views, size, size) for azimuths and elevations (views, 2). A stored photo is its every view."""
+        """(views, size, size) for azimuths, elevations and any rolls. A stored photo is its every view."""
 
 
 class Embedder(Protocol):

@@ -1,28 +1,33 @@
 """The stages, run in this process. Each loads what it needs when it is first used."""
 
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache, partial
+from typing import get_args
 
 import numpy as np
 
 from sketchshape.errors import LibraryError
 from sketchshape.geometry.mesh import Mesh, decode_mesh, sample_surface
+from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model
 from sketchshape.models.loading import Networks
 from sketchshape.models.runtime.devices import resolve_device
+from sketchshape.models.runtime.threads import in_parts
 from sketchshape.options import Runtime, Style
+from sketchshape.rendering.angles import camera_angles
 from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.choice import PictureRenderer, picture_renderer
 from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
+from sketchshape.stages.features import recognition_side
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
 from sketchshape.storage.store import Store
 
-if TYPE_CHECKING:
-    from sketchshape.rendering.renderer import MeshRenderer
-
 CACHED_MESHES = 32
+REMEMBERED_VIEWS = 96  # six ways up, for each shape of the largest batch
 
 
 class LocalSketchEncoder:
@@ -35,10 +40,12 @@ class LocalSketchEncoder:
             self.read("chair")
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
-        embeddings = _encode(self.networks, sketches)
-        if look := self.networks.look:
-            return replace(embeddings, view_specific=_encode(look, sketches).view_specific)
-        return embeddings
+        own = self.networks.look or self.networks
+        each_way = np.stack([np.rot90(sketches, turn, (1, 2)) for turn in range(own.config.poses.turns)], axis=1)
+        semantic, view_specific, descriptor = _encode(own, each_way)
+        if self.networks.look:
+            semantic = _encode(self.networks, sketches[:, None])[0]
+        return SketchEmbeddings(semantic[:, 0], view_specific, descriptor[:, 0])
 
     def read(self, text: str) -> Floats:
         return self.networks.run("text", self.networks.read(text))[0][0]
@@ -63,8 +70,9 @@ class LocalViewpointPredictor:
         self.networks, self.meshes = networks, meshes
 
     def warm_up(self) -> None:
-        if self.networks.model.config.viewer:
+        if self.networks.config.viewer:
             self.networks.runner("surface")
+        if self.networks.config.has_viewer:
             self.networks.runner("cameras")
 
     def describe(self, mesh: MeshSource) -> Floats:
@@ -73,7 +81,14 @@ class LocalViewpointPredictor:
         return self.networks.run("surface", sample_surface(surface, viewer.points)[None])[0][0]
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
-        return self.networks.run("cameras", np.tile(sketch, (len(surfaces), 1)), surfaces, likeness)[0]
+        config = self.networks.config
+        if not (config.look and config.look.viewer):
+            [cameras] = self.networks.run("cameras", np.tile(sketch, (len(surfaces), 1)), surfaces, likeness)
+            return np.pad(cameras, [(0, 0), (0, 0), (0, 1)])
+        anchors, profiles = find_anchors(likeness, config.poses, config.look.viewer.cameras)
+        profiles = np.concatenate(profiles)
+        [turns] = self.networks.run("cameras", np.tile(sketch, (len(profiles), 1)), profiles)
+        return camera_angles(turned(anchors, turns.reshape(*anchors.shape[:2], 3)))
 
 
 class LocalRenderer:
@@ -81,42 +96,48 @@ class LocalRenderer:
         self.meshes, self.appearance, self.runtime = meshes, appearance, runtime
 
     @cached_property
-    def renderer(self) -> "MeshRenderer":
-        from sketchshape.rendering.renderer import MeshRenderer
+    def device(self) -> str:
+        return resolve_device(self.runtime.device)
 
-        return MeshRenderer.create(self.appearance, self.runtime.renderer, resolve_device(self.runtime.device))
+    @cached_property
+    def renderer(self) -> PictureRenderer:
+        return picture_renderer(self.appearance, self.runtime.renderer, self.device)
 
     def warm_up(self) -> None:
-        self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), "lines", 16)
+        for style in get_args(Style):
+            self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), style, 16)
 
     def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
         if isinstance(shown := self.meshes.get(mesh), NormalPhoto):
             return np.stack([shrink(shown.picture, size)] * len(angles))
-        return self.renderer.pictures(shown, angles, style, size)
+        draw = partial(self.renderer.pictures, shown, style=style, size=size)
+        return in_parts(draw, angles, len(angles), self.runtime.threads if self.device == "cpu" else 1)
 
 
 class LocalEmbedder:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
+        self._recognised: deque[tuple[bytes, Floats]] = deque(maxlen=REMEMBERED_VIEWS)
 
     def warm_up(self) -> None:
         config = self.networks.model.config
 
         def blank(side: int) -> Pictures:
-            return np.zeros((1, 1, side, side), np.uint8)
+            return np.arange(2, dtype=np.uint8).repeat(side * side).reshape(1, 2, side, side)
 
         has_shaded = len(config.angles("shaded")) > 0
         self.embed(blank(config.side("lines")), blank(config.side("shaded")) if has_shaded else None)
         if has_shaded or config.takes_photos:
-            self.embed_photos(blank(CANVAS)[0])
+            self.embed_photos(blank(CANVAS)[0, :1])
         if config.has_vocabulary:
-            self.recognise(blank(config.backbone.size)[0])
+            self.recognise(blank(recognition_side(config))[0])
 
     def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
         if look := self.networks.look:
-            assert shaded is not None
-            kind = _embed(self.networks, {"shaded": shaded})
-            return replace(kind, view_specific=_embed(look, {"lines": lines}).view_specific)
+            views = _embed(look, {"lines": lines}).view_specific
+            if shaded is None:
+                return ShapeEmbeddings(np.zeros((len(lines), 0), np.float32), views)
+            return ShapeEmbeddings(_embed(self.networks, {"shaded": shaded}, self._recognised.copy()).semantic, views)
         both = _embed(self.networks, {"lines": lines} if shaded is None else {"lines": lines, "shaded": shaded})
         return replace(both, view_specific=both.view_specific[:, : lines.shape[1]])
 
@@ -127,23 +148,38 @@ class LocalEmbedder:
         return embeddings
 
     def recognise(self, pictures: Pictures) -> Floats:
-        return self.networks.run("recognise", self.networks.describe(pictures, "shaded"))[0]
+        """The picture that wins is one of the shape's shaded views, so its descriptor is kept for `embed`."""
+        descriptors = self.networks.describe(pictures, "shaded")
+        self._recognised.extend(list(zip(map(np.ndarray.tobytes, pictures), descriptors, strict=True)))
+        return self.networks.run("recognise", descriptors)[0]
 
 
-def _encode(networks: Networks, sketches: Pictures) -> SketchEmbeddings:
-    inputs = np.stack([networks.config.as_input(sketch) for sketch in sketches])
-    return SketchEmbeddings(*networks.run("sketch", networks.describe(inputs, "lines")))
+def _encode(networks: Networks, sketches: Pictures) -> list[Floats]:
+    """From (sketches, turns, 256, 256). Each output has those first two axes."""
+    inputs = np.stack([networks.config.as_input(sketch) for turns in sketches for sketch in turns])
+    outputs = networks.run("sketch", networks.describe(inputs, "lines"))
+    return [output.reshape(*sketches.shape[:2], -1) for output in outputs]
 
 
-def _embed(networks: Networks, views: dict[Style, Pictures]) -> ShapeEmbeddings:
+def _embed(
+    networks: Networks, views: dict[Style, Pictures], known: Iterable[tuple[bytes, Floats]] = ()
+) -> ShapeEmbeddings:
     """The semantic vector pools all the views, and each has a view-specific one."""
     descriptors, is_shaded = [], []
     for style, pictures in views.items():
         shapes, count, *sides = pictures.shape
-        described = networks.describe(pictures.reshape(-1, *sides), style)
+        described = _describe_once(networks, pictures.reshape(-1, *sides), style, dict(known))
         descriptors.append(described.reshape(shapes, count, *described.shape[1:]))
         is_shaded += [style == "shaded"] * count
     return ShapeEmbeddings(*networks.run("shape", np.concatenate(descriptors, axis=1), np.array(is_shaded, np.float32)))
+
+
+def _describe_once(networks: Networks, pictures: Pictures, style: Style, known: dict[bytes, Floats]) -> Floats:
+    """Many views of a symmetric shape are the same picture."""
+    keys = [picture.tobytes() for picture in pictures]
+    if new := {key: number for number, key in enumerate(keys) if key not in known}:
+        known = known | dict(zip(new, networks.describe(pictures[list(new.values())], style), strict=True))
+    return np.stack([known[key] for key in keys])
 
 
 def _embed_photos(networks: Networks, photos: Pictures) -> ShapeEmbeddings:

@@ -28,6 +28,7 @@ class Match(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MATCH_UNSPECIFIED: _ClassVar[Match]
     MATCH_CATEGORY: _ClassVar[Match]
     MATCH_INSTANCE: _ClassVar[Match]
+    MATCH_BEST: _ClassVar[Match]
 
 class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -52,6 +53,7 @@ ERROR_REASON_INTERNAL: ErrorReason
 MATCH_UNSPECIFIED: Match
 MATCH_CATEGORY: Match
 MATCH_INSTANCE: Match
+MATCH_BEST: Match
 MODE_UNSPECIFIED: Mode
 MODE_FAST: Mode
 MODE_REFINED: Mode
@@ -142,8 +144,18 @@ class MeshFile(_message.Message):
     digest: str
     def __init__(self, file_name: _Optional[str] = ..., data: _Optional[bytes] = ..., side_files: _Optional[_Mapping[str, bytes]] = ..., up: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
 
+class Side(_message.Message):
+    __slots__ = ("image", "strokes", "normal_form")
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    STROKES_FIELD_NUMBER: _ClassVar[int]
+    NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
+    image: bytes
+    strokes: Strokes
+    normal_form: bytes
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ...) -> None: ...
+
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -156,6 +168,7 @@ class SearchRequest(_message.Message):
     MATCH_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    OTHER_SIDES_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -168,10 +181,11 @@ class SearchRequest(_message.Message):
     match: Match
     mode: Mode
     tags: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
+    other_sides: _containers.RepeatedCompositeFieldContainer[Side]
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata")
+    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -186,6 +200,8 @@ class Hit(_message.Message):
     ELEVATION_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    ROLL_FIELD_NUMBER: _ClassVar[int]
+    GOOD_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     score: float
@@ -193,7 +209,9 @@ class Hit(_message.Message):
     elevation: float
     tags: _containers.RepeatedScalarFieldContainer[str]
     metadata: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    roll: float
+    good: bool
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("hits", "timings")
@@ -227,18 +245,20 @@ class StreamSearchResponse(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., result: _Optional[_Union[SearchResponse, _Mapping]] = ...) -> None: ...
 
 class RenderViewRequest(_message.Message):
-    __slots__ = ("id", "azimuth", "elevation", "size", "style")
+    __slots__ = ("id", "azimuth", "elevation", "size", "style", "roll")
     ID_FIELD_NUMBER: _ClassVar[int]
     AZIMUTH_FIELD_NUMBER: _ClassVar[int]
     ELEVATION_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
+    ROLL_FIELD_NUMBER: _ClassVar[int]
     id: str
     azimuth: float
     elevation: float
     size: int
     style: Style
-    def __init__(self, id: _Optional[str] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., size: _Optional[int] = ..., style: _Optional[_Union[Style, str]] = ...) -> None: ...
+    roll: float
+    def __init__(self, id: _Optional[str] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., size: _Optional[int] = ..., style: _Optional[_Union[Style, str]] = ..., roll: _Optional[float] = ...) -> None: ...
 
 class RenderViewResponse(_message.Message):
     __slots__ = ("png",)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeGuard
 
+from sketchshape.blas import one_blas_thread
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
 from sketchshape.stages.features import embed_meshes, embed_photos, find_up
@@ -44,6 +45,7 @@ class Preparer:
                 yield self._finish(batch)
                 batch = next_batch()
 
+    @one_blas_thread()
     def _read_batch(self, plans: Iterator[Plan]) -> list[Outcome]:
         batch: list[Outcome] = []
         deadline = time.monotonic() + BATCH_SECONDS
@@ -72,6 +74,7 @@ class Preparer:
             check_given_bytes(draft, self.pipeline.model.config)
         return self._identify(draft) if draft.needs_features and not draft.needs_up else draft
 
+    @one_blas_thread()
     def _finish(self, batch: Sequence[Outcome]) -> list[Outcome]:
         start = time.monotonic()
         batch = [_attempt(partial(self._identify, each)) if _needs_features(each) else each for each in batch]

@@ -1,5 +1,6 @@
-"""Ground truth in the layout of Revisiting Oxford and Paris, as JSON."""
+"""Ground truth: JSON in the layout of Revisiting Oxford and Paris, or a CSV of each sketch's right files."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ class Truth:
 
 def read_ground_truth(path: Path, gallery: Sequence[Path], queries: Sequence[Path]) -> list[Truth]:
     """`gallery` and `queries` are the files that its names may mean."""
+    if path.suffix.lower() == ".csv":
+        return _read_table(path, gallery, queries)
     try:
         file = _File.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
     except ValidationError as error:
@@ -53,6 +56,16 @@ def read_ground_truth(path: Path, gallery: Sequence[Path], queries: Sequence[Pat
         Truth(query, *([items[n] for n in numbers] for numbers in (truth.easy, truth.hard, truth.junk)))
         for query, truth in zip(asked, file.gnd, strict=True)
     ]
+
+
+def _read_table(path: Path, gallery: Sequence[Path], queries: Sequence[Path]) -> list[Truth]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = list(csv.DictReader(file))
+    if not rows or not all(row.get("sketch") and row.get("files") for row in rows):
+        raise InputError(f"{path} needs the columns sketch and files in each row, with | between a sketch's files")
+    asked = _resolve([row["sketch"] for row in rows], queries, path)
+    right = (_resolve(row["files"].split("|"), gallery, path) for row in rows)
+    return [Truth(query, files, [], []) for query, files in zip(asked, right, strict=True)]
 
 
 def _resolve(names: Sequence[str], files: Sequence[Path], source: Path) -> list[Path]:

@@ -1,13 +1,12 @@
 """Line renders made to look drawn: out of proportion, wobbly and short of detail."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from sketchshape.geometry.mesh import Mesh
-from sketchshape.rendering.cameras import Cameras
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.angles import camera_axes
+from sketchshape.rendering.choice import PictureRenderer
 from sketchshape.sketches.normal import CANVAS, Picture, redraw_ink
 
 STRETCH, SHEAR = 0.1, 0.04  # standard deviations, as shares of the size
@@ -24,7 +23,7 @@ def seed_of(digest: str) -> int:
     return int(digest[:8], 16)
 
 
-def draw_mesh(mesh: Mesh, seed: int, count: int, renderer: MeshRenderer) -> tuple[Picture, NDArray[np.float32]]:
+def draw_mesh(mesh: Mesh, seed: int, count: int, renderer: PictureRenderer) -> tuple[Picture, NDArray[np.float32]]:
     """Imitation sketches (count, 256, 256), and the azimuth and elevation (count, 2) of each.
 
     A larger count with the same seed gives the same first drawings.
@@ -43,7 +42,7 @@ def draw_mesh(mesh: Mesh, seed: int, count: int, renderer: MeshRenderer) -> tupl
 
 def _in_perspective(mesh: Mesh, camera: NDArray[np.float32], nearness: float) -> Mesh:
     """The mesh whose orthographic view is this one's view from a distance of 1 / nearness."""
-    towards = Cameras(*torch.tensor(camera)[:, None]).axes()[0, 2].numpy()
+    towards = camera_axes(camera)[2].astype(np.float32)
     return Mesh(mesh.vertices / (1 - nearness * mesh.vertices @ towards)[:, None], mesh.faces)
 
 

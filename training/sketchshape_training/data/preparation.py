@@ -23,7 +23,7 @@ from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest
 from sketchshape.options import Runtime, Style
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.choice import picture_renderer
 from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture, shrink
 from sketchshape.upright.choosing import choose_up
@@ -87,7 +87,7 @@ def prepare(files: TrainingFiles, recipe: Recipe, runtime: Runtime, progress: Pr
 class _Describer:
     def __init__(self, recipe: Recipe, runtime: Runtime, up: Axis | None) -> None:
         self.recipe, self.model, self.runtime, self.up = recipe, recipe.model, runtime, up
-        self.renderer = MeshRenderer.create(self.model.rendering, runtime.renderer, resolve_device(runtime.device))
+        self.renderer = picture_renderer(self.model.rendering, runtime.renderer, resolve_device(runtime.device))
         backbone = self.model.backbone
         self.frozen = None
         if isinstance(backbone, FrozenBackbone):

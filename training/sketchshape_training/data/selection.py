@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import Axis
-from sketchshape.options import Match
+from sketchshape.options import LabelKind
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.classes import read_class_map
 from sketchshape_training.data.folders import Labelled, Split, find_shapes, find_sketches, read_drawings, through_map
@@ -31,7 +31,7 @@ def select_files(
     unlabelled_folders: Sequence[Path],
     class_map: Path | None,
     hold_out: Path | None,
-    match: Match,
+    match: LabelKind,
     up: Axis | None = None,
 ) -> tuple[TrainingFiles, set[str]]:
     """The files, and the sketch classes that are held out. Only the train split of sketches is read."""

@@ -1,6 +1,6 @@
 """Ranking a labelled gallery for labelled queries, through the library's own search."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +32,7 @@ class Scores:
     per_query: dict[str, list[float]] = field(default_factory=dict)
     precision: list[float] = field(default_factory=list)  # the mean at each recall level
     protocols: dict[str, dict[str, float]] = field(default_factory=dict)
+    good: dict[str, float] = field(default_factory=dict)  # how far the model's verdicts on hits can be trusted
 
     @property
     def means(self) -> dict[str, float]:
@@ -62,13 +63,25 @@ def judged_sketches(gallery: Gallery, truths: Sequence[Truth]) -> list[Asked]:
 def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) -> Scores:
     sizes, depth = Counter(gallery.labels.values()), min(len(gallery.ids), MAX_TOP_K)
     measures, curves, rankings, judgements = [], [], [], []
+    verdicts: defaultdict[str, list[bool]] = defaultdict(list)
     for asked in queries:
-        ranking = [hit.id for hit in gallery.library.search(**asked.arguments, top_k=depth, match=match, mode=mode)]
+        hits = gallery.library.search(**asked.arguments, top_k=depth, match=match, mode=mode)
+        ranking = [hit.id for hit in hits]
         if asked.label is not None:
             relevant = sizes[asked.label] - ("like" in asked.arguments)  # a shape is left out of its own hits
             ranks = [rank for rank, hit in enumerate(ranking, start=1) if gallery.labels.get(hit) == asked.label]
             measures.append(measure(ranks, relevant))
             curves.append(precision_at_recall(ranks, relevant))
+            if hits[0].good is not None:
+                # A verdict depends on no other entry, so leaving out a label's hits is as taking it out of the gallery.
+                others = (hit for hit in hits if gallery.labels.get(hit.id) != asked.label)
+                verdicts["no hit good, without the class"].append(not any(hit.good for hit in others))
+                verdicts["right first hits marked good"] += [hits[0].good] * (ranks[:1] == [1])
+        elif asked.judgement and (right := asked.judgement.easy | asked.judgement.hard):
+            kept = (hit for hit in ranking if hit in right or hit not in asked.judgement.junk)
+            ranks = [rank for rank, hit in enumerate(kept, start=1) if hit in right]
+            measures.append(measure(ranks, len(right)))
+            curves.append(precision_at_recall(ranks, len(right)))
         if asked.judgement:
             rankings.append(ranking)
             judgements.append(asked.judgement)
@@ -76,4 +89,5 @@ def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) 
     if not measures:
         return Scores(protocols=protocols)
     per_query = {name: [values[name] for values in measures] for name in measures[0]}
-    return Scores(per_query, np.mean(curves, axis=0).tolist(), protocols)
+    good = {name: float(np.mean(values)) for name, values in verdicts.items() if values}
+    return Scores(per_query, np.mean(curves, axis=0).tolist(), protocols, good)

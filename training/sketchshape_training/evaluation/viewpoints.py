@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import decode_mesh
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.choice import picture_renderer
+from sketchshape.retrieval.looks import likeness
 from sketchshape.retrieval.probes import sketch_probe
-from sketchshape.retrieval.searching import likeness, look_again
+from sketchshape.retrieval.refining import look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Drawing
 from sketchshape.storage.layout import normal_form_key
@@ -33,7 +34,7 @@ class Imitation:
 
 def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
     catalog = gallery.library.engine.catalog
-    renderer = MeshRenderer.create(gallery.pipeline.model.config.rendering, "numba")
+    renderer = picture_renderer(gallery.pipeline.model.config.rendering, "numba")
     records = [record for record in map(catalog.find, gallery.labels) if not record.is_photo]
     if not records:
         raise InputError("only meshes can be drawn, and the gallery has none; give sketches with --queries")
@@ -53,7 +54,8 @@ def angle_between(first: Floats, second: Floats) -> Floats:
 
 def as_queries(gallery: Gallery, imitations: Iterable[Imitation]) -> Iterator[Asked]:
     """The drawn mesh is easy or hard by camera distance, and others of its label are ignored."""
-    angles = gallery.pipeline.model.config.angles("lines")
+    poses = gallery.pipeline.model.config.poses
+    angles = poses.angles[poses.standing, :2] if poses.standing.any() else poses.angles[:, :2]
     for imitation in imitations:
         label, own = gallery.labels[imitation.entry_id], frozenset([imitation.entry_id])
         alike = frozenset(entry_id for entry_id, other in gallery.labels.items() if other == label) - own
@@ -71,20 +73,20 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
     pipeline, config = gallery.pipeline, gallery.pipeline.model.config
     right, cameras = [], []
     for imitation in imitations:
-        sketch = sketch_probe(imitation.picture, pipeline)
-        assert sketch.views is not None and sketch.descriptor is not None
+        sketch = sketch_probe([imitation.picture], pipeline)
+        assert sketch.views is not None and sketch.descriptors is not None
         hits = gallery.library.search(
             Drawing(imitation.picture), top_k=config.search.refinement.count, match="instance"
         )
         best = [gallery.candidate(hit.id) for hit in hits]
-        predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.views[0]
-        winners = np.column_stack([predicted, likeness(sketch.views[0], best)]).argmax(axis=0)
+        predicted = look_again(pipeline, sketch, best)[1].view_specific[:, 0] @ sketch.views[0, 0]
+        winners = np.column_stack([predicted, likeness(sketch, best, config)[:, 0]]).argmax(axis=0)
         right.append([best[winner].id == imitation.entry_id for winner in winners])
 
         own = gallery.candidate(imitation.entry_id)
-        alike = likeness(sketch.views[0], [own])
-        camera = pipeline.predictor.predict(sketch.descriptor, own.features.surface[None], alike)[0, 0]
-        cameras.append([imitation.camera, camera, config.angles("lines")[alike.argmax()]])
+        alike = likeness(sketch, [own], config)[:, 0]
+        camera = pipeline.predictor.predict(sketch.descriptors[0], own.features.surface[None], alike)[0, 0]
+        cameras.append([imitation.camera, camera[:2], config.poses.angles[alike.argmax(), :2]])
 
     accuracy, (true, predicted, fixed) = 100 * np.mean(right, axis=0), np.swapaxes(cameras, 0, 1)
     drawn_at_random = np.random.default_rng(0).integers(len(true), size=(20, len(true)))

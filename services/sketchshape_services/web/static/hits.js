@@ -10,9 +10,10 @@ const SIZE = Math.min(512, 224 * Math.ceil(devicePixelRatio));
 
 const views = new Map(); // the least recently used first
 
-export async function viewOf(id, azimuth, elevation) {
+export async function viewOf(id, azimuth, elevation, roll) {
   const rounded = (angle) => Math.round(angle / STEP) * STEP;
-  const parameters = { id, azimuth: ((rounded(azimuth) % 360) + 360) % 360, elevation: rounded(elevation), size: SIZE };
+  const camera = { azimuth: ((rounded(azimuth) % 360) + 360) % 360, elevation: rounded(elevation), roll: rounded(roll) };
+  const parameters = { id, ...camera, size: SIZE };
   const key = JSON.stringify(parameters);
   const url = views.get(key) ?? URL.createObjectURL(await api.view(parameters));
   views.delete(key);
@@ -59,9 +60,10 @@ class Card {
   }
 
   show(hit, canDownload) {
-    [this.hit, this.camera] = [hit, [hit.azimuth ?? 0, hit.elevation ?? 0]];
+    [this.hit, this.camera] = [hit, [hit.azimuth ?? 0, hit.elevation ?? 0, hit.roll ?? 0]];
     this.#part(".name").textContent = this.image.alt = hit.name;
     this.#part(".score").textContent = hit.score.toFixed(2);
+    this.#part(".weak").hidden = hit.good !== false;
     this.#part(".save").hidden = !canDownload;
     const tags = hit.tags.map((tag) => chip(tag, `Filter by ${tag}`, () => this.actions.onTag(tag)));
     this.#part(".labels").replaceChildren(...tags);
@@ -72,8 +74,12 @@ class Card {
     return this.element.querySelector(selector);
   }
 
+  // A rolled picture is dragged along its own axes, so that the model follows the pointer.
   #turn(right, down) {
-    this.camera = [this.camera[0] - right, Math.min(Math.max(this.camera[1] + down, -85), 85)];
+    const [azimuth, elevation, roll] = this.camera;
+    const [cos, sin] = [Math.cos((roll * Math.PI) / 180), Math.sin((roll * Math.PI) / 180)];
+    const tilted = elevation + down * cos - right * sin;
+    this.camera = [azimuth - right * cos - down * sin, Math.min(Math.max(tilted, -90), 90), roll];
     this.#load();
   }
 

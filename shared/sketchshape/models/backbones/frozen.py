@@ -13,7 +13,7 @@ from sketchshape.errors import InputError
 from sketchshape.models.backbones.interface import Backbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
-from sketchshape.models.runtime.runners import Describer, Traceable, in_batches, runner_on
+from sketchshape.models.runtime.runners import Describer, Traceable, describer_on
 from sketchshape.options import Runtime
 
 if TYPE_CHECKING:
@@ -99,4 +99,4 @@ def load_frozen_backbone(backbone: FrozenBackbone, size: int, runtime: Runtime) 
             backbone.quantise(network, size)
         return network, (torch.ones(2, size, size),)
 
-    return in_batches(runner_on(device, backbone.export_name(size, runtime), build, runtime), device)
+    return describer_on(device, backbone.export_name(size, runtime), build, runtime)

@@ -57,6 +57,9 @@ class IncludedBackbone(Backbone):
     def initialise(self, network: Any) -> None:
         """Give a built network the weights that training starts from, if there are better than random ones."""
 
+    def quantise(self, network: Any) -> None:
+        """Change a built network so that its export runs in eight bits, if it can."""
+
 
 class EdgeBackbone(IncludedBackbone):
     """One that sees only lines. It is shown a photo's edge map, so its models take photos as entries."""

@@ -60,7 +60,7 @@ class WhiteningHeads(nn.Module):
 
     def __init__(self, config: WhiteningConfig, rows: int, width: int) -> None:
         super().__init__()
-        self.config, self.descriptor_size = config, config.semantic_size
+        self.config, self.descriptor_size = config, config.view_size
         self.embedding = Whitening((width,), config.semantic_size)
         self.grid = Whitening((rows - 1, width), config.cell_size)
 
@@ -70,7 +70,7 @@ class WhiteningHeads(nn.Module):
 
     def sketch(self, descriptors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         semantic, view_specific = self.encode(descriptors, SKETCH)
-        return functional.normalize(semantic, dim=-1), view_specific, semantic
+        return functional.normalize(semantic, dim=-1), view_specific, view_specific
 
     def text(self, centred: Tensor) -> Tensor:
         return functional.normalize(centred @ self.embedding.projection, dim=-1)

@@ -4,6 +4,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,14 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from sketchshape.atomic import write_atomically
+from sketchshape.models.runtime.threads import in_parts
 from sketchshape.options import Runtime
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-CPU_BATCH, GPU_BATCH = 4, 256  # more than a few pictures at once only spills a CPU's cache
+CPU_BATCH, GPU_BATCH = 2, 256  # more than a few pictures at once only spills a CPU's cache
+LONGEST_SPIN = 200  # microseconds that a thread waits for a network's next step, before it sleeps
 
 Runner = Callable[..., list[NDArray[Any]]]
 Describer = Callable[[NDArray[np.uint8]], NDArray[np.float32]]  # pictures (N, side, side) → (N, rows, width)
@@ -41,24 +44,32 @@ def torch_runner(network: "nn.Module", device: str) -> Runner:
 
 
 def runner_on(device: str, name: str, build: Callable[[], Traceable], runtime: Runtime) -> Runner:
-    return onnx_runner(name, build, runtime) if device == "cpu" else torch_runner(build()[0], device)
+    """`name` identifies the weights and the code that `build` runs, which a CPU calls only if the cache lacks it."""
+    if device != "cpu":
+        return torch_runner(build()[0], device)
+    return _onnx_runner(_exported(name, build, runtime), runtime.threads)
 
 
-def in_batches(run: Runner, device: str) -> Describer:
-    size = CPU_BATCH if device == "cpu" else GPU_BATCH
+def describer_on(device: str, name: str, build: Callable[[], Traceable], runtime: Runtime) -> Describer:
+    """A backbone. On a CPU, all threads work on a single picture, and several pictures get a thread each."""
+    if device != "cpu":
+        return partial(in_parts, _on_pictures(torch_runner(build()[0], device)), most_rows=GPU_BATCH, threads=1)
+    path = _exported(name, build, runtime)
+    with_threads = cache(lambda threads: _on_pictures(_onnx_runner(path, threads)))
 
     def describe(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
-        batches = (pictures[start : start + size] for start in range(0, len(pictures), size))
-        return np.concatenate([run(batch / np.float32(255))[0] for batch in batches])
+        if len(pictures) == 1:
+            return with_threads(runtime.threads)(pictures)
+        return in_parts(with_threads(1), pictures, CPU_BATCH, runtime.threads)
 
     return describe
 
 
-def onnx_runner(name: str, build: Callable[[], Traceable], runtime: Runtime) -> Runner:
-    """`name` identifies the weights and the code that `build` runs, which is called only if the cache lacks it."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports its use to its makers
-    import onnxruntime
+def _on_pictures(run: Runner) -> Describer:
+    return lambda pictures: run(pictures / np.float32(255))[0]
 
+
+def _exported(name: str, build: Callable[[], Traceable], runtime: Runtime) -> Path:
     path = runtime.cache / "exports" / f"{name}.onnx"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,10 +77,18 @@ def onnx_runner(name: str, build: Callable[[], Traceable], runtime: Runtime) -> 
             if not path.exists():
                 log.info("Preparing %s for the CPU, once", name)
                 _export(*build(), path)
+    return path
+
+
+def _onnx_runner(path: Path, threads: int) -> Runner:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports its use to its makers
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = runtime.threads
+    options.intra_op_num_threads = threads
     # Threads that spin between runs would take the cores from the renderer and the other networks.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", str(LONGEST_SPIN))
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     names = [node.name for node in session.get_inputs()]
     return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))

@@ -24,6 +24,7 @@ class EdgeMacConfig(EdgeBackbone):
     cell_share: float = Field(default=0.25, gt=0, le=1)  # of the side that a grid cell spans; cells may overlap
     scales: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(1,), min_length=1, max_length=5)
     mirror: bool = False  # descriptors are averaged over the scales and, with this, the mirror image
+    eight_bits: bool = False  # on a CPU
 
     @property
     def descriptor_shape(self) -> tuple[int, int]:
@@ -37,6 +38,12 @@ class EdgeMacConfig(EdgeBackbone):
         from sketchshape.models.backbones.edgemac.network import EdgeMac
 
         return EdgeMac(self)
+
+    def quantise(self, network: "EdgeMac") -> None:
+        from sketchshape.models.backbones.edgemac import int8
+
+        if self.eight_bits:
+            int8.quantise(network)
 
     def initialise(self, network: "EdgeMac") -> None:
         from huggingface_hub import hf_hub_download

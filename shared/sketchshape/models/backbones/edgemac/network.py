@@ -56,10 +56,13 @@ class EdgeMac(nn.Module):
         widths = [STAGES[0], *(width for width in STAGES for _ in range(2))]
         self.blocks = nn.Sequential(*map(Residual, widths, widths[1:]))
         self.pooling = Pooling(config.pooling)
+        self.in_eight_bits: nn.Module | None = None  # takes the place of the stem and the blocks in an export
 
     def activations(self, pictures: Tensor) -> Tensor:
         """(N, channels, side, side)."""
         edges = self.filter(1 - pictures)[:, None]
+        if self.in_eight_bits:
+            return self.in_eight_bits(edges)
         return self.blocks(functional.max_pool2d(self.stem(edges).relu(), 3, 2, 1))
 
     def forward(self, pictures: Tensor) -> Tensor:

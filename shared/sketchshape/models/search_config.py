@@ -1,0 +1,57 @@
+"""The `search` section of a model's config: how a shortlist is ranked. Changing it needs no new features."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from sketchshape.sections import Section
+
+
+class RefinementConfig(Section):
+    """What `refined` mode does with views from predicted cameras."""
+
+    count: PositiveInt = 8  # the hits that are rendered again
+    view_weight: NonNegativeFloat = 0.05  # of their likeness in view, when matching by category
+    semantic_weight: float = Field(default=0, ge=0, le=1)  # how far their pooled semantics replace the indexed ones
+
+
+class DiffusionConfig(Section):
+    neighbours: PositiveInt = 12
+    seeds: PositiveInt = 8
+    alpha: float = Field(default=0.8, ge=0, lt=1)
+    power: PositiveFloat = 3
+    damping: NonNegativeFloat = 0.05
+    share: float = Field(default=0.95, ge=0, le=1)  # of the score; the rest is the plain similarity
+
+
+class BlendConfig(Section):
+    """How `best` weighs look against kind. Look's share is a logistic function of `scoring.blend_cues`."""
+
+    shortlist: int = Field(default=200, gt=0, le=2000)  # of those found by kind, how many are also judged by look
+    bias: float = 0
+    look_gain: float = 0
+    kind_gain: float = 0
+    agreement_gain: float = 0
+    shape_share: float = Field(default=0.3, ge=0, le=1)  # look's share when the query is a shape
+
+
+class GoodMatchConfig(Section):
+    """A hit is a good match if it reaches either of these, in cosines that no other entry affects."""
+
+    kind: float  # to a sketch or a photo, over the vocabulary
+    look: float | None = None
+    words: float  # to words alone
+    shape: float  # to a shape, in kind and look together
+
+
+class SearchConfig(Section):
+    shortlist: int = Field(default=200, gt=0, le=2000)
+    shortlist_by_view: int = Field(default=0, ge=0, le=200)  # more, found by their best line view alone
+    expansion_neighbours: NonNegativeInt = 0
+    expansion_alpha: NonNegativeFloat = 3
+    diffusion: DiffusionConfig | None = DiffusionConfig()
+    instance_pooling: Literal["best", "max"] = "best"  # the best view, or the paper's element-wise maximum
+    standing_bonus: NonNegativeFloat = 0  # for views that show a shape the right way up, as things are mostly drawn
+    blend: BlendConfig = BlendConfig()
+    good: GoodMatchConfig | None = None
+    refinement: RefinementConfig = RefinementConfig()

@@ -1,0 +1,93 @@
+"""Training an outline network, and joining it to a kind model."""
+
+import pytest
+import torch
+
+import sketchshape
+from sketchshape import Runtime
+from sketchshape.models.folder import find_model
+from sketchshape.models.network import load_network
+from sketchshape_training.data.preparation import prepare
+from sketchshape_training.data.selection import select_files
+from sketchshape_training.initial import initial_network
+from sketchshape_training.losses import info_nce
+from sketchshape_training.optimisation import Optimisation
+from sketchshape_training.outline import OutlineObjective
+from sketchshape_training.recipes import make_recipe
+from tests.commands import run, run_process, set_flags
+from tests.samples import SKETCHES, example_view
+
+CPU = Runtime(device="cpu")
+SMALL = "model.backbone.size=64", "outline.parts=16", "outline.sets=2", "outline.set_size=3"
+
+
+def test_a_pair_that_looks_the_same_is_no_negative():
+    vectors, same = torch.eye(2)[[0, 0, 1]], torch.tensor([[1, 1, 0], [1, 1, 0], [0, 0, 1]]).bool()
+    assert info_nce(vectors, vectors, same, 0.05) < 1e-6 < 0.4 < info_nce(vectors, vectors, ~same & same, 0.05)
+
+
+def test_the_outline_network_learns_a_batch_and_goes_on_from_a_checkpoint_as_if_never_stopped(classes, tmp_path):
+    recipe = make_recipe("outline", [*SMALL, "annealed=false"])
+    corpus = prepare(select_files([], None, None, [classes / "meshes"], None, None, "category")[0], recipe, CPU)
+    first, second = (
+        Optimisation(OutlineObjective(initial_network(recipe, corpus, CPU, "default"), recipe, corpus, CPU, "cpu"))
+        for _ in range(2)
+    )
+
+    def losses(optimisation):
+        return [optimisation.step(optimisation.objective, 0, 0).loss.item() for _ in range(3)]
+
+    before = losses(first)
+    first.save(tmp_path, 3)
+    assert second.restore(tmp_path) == 3
+    after = losses(first)
+    assert after[-1] < before[0] / 2
+    assert losses(second) == pytest.approx(after, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_a_trained_outline_network_joins_a_kind_model_and_the_two_search(classes, tmp_path):
+    outline, joined, meshes = tmp_path / "outline", tmp_path / "joined", ["--unlabelled", classes / "meshes"]
+    settings = set_flags(*SMALL, "rendered_steps=4", "checkpoint_every=2")
+    run_process("train", outline, "--preset", "outline", "--init", "default", *meshes, *settings, check=True)
+    sizes = set_flags("parts=8", "drawings=3")
+    done = run(
+        "join", joined, "--kind", "classic", "--look", outline, "--sketches", classes / "sketches", *meshes, *sizes
+    )
+    assert done.returncode == 0, done.stderr
+    with sketchshape.open(tmp_path / "library", model=joined) as library:
+        library.add(classes / "meshes")
+        assert library.search(SKETCHES / "lamp.png")[0].name == "lamp_shade.glb"
+        drawn = example_view("chair_arms", 40, 25, "lines")
+        assert library.search(drawn, match="instance", mode="refined")[0].name == "chair_arms.glb"
+
+
+@pytest.mark.parametrize(
+    ("kind", "look", "cause"), [("edgemac", "default", "vocabulary"), ("classic", "untrained", "must see edges")]
+)
+def test_models_that_cannot_be_joined_are_refused_by_their_cause(classes, tmp_path, kind, look, cause):
+    data = "--sketches", classes / "sketches", "--unlabelled", classes / "meshes"
+    refused = run("join", tmp_path / "model", "--kind", kind, "--look", look, *data)
+    assert (refused.returncode, cause in " ".join(refused.stderr.split())) == (1, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("match", ["category", "instance"])
+def test_training_the_default_further_keeps_its_look_unless_pairs_train_another(classes, tmp_path, match):
+    data = ["--sketches", classes / "sketches", "--shapes", classes / "meshes", "--match", match]
+    done = run("train", tmp_path, "--init", "default", *data, *set_flags("cached_steps=0", "rendered_steps=0"))
+    trained, shipped = load_network(find_model(tmp_path)), load_network(find_model("default"))
+    assert (trained.config.has_viewer, trained.look is None) == (True, match == "instance"), done.stderr
+    if trained.look:
+        torch.testing.assert_close(trained.look.state_dict(), shipped.look.state_dict())
+
+
+@pytest.mark.slow
+def test_whitening_the_default_shortens_both_backbones_vectors(classes, tmp_path):
+    assert run("whiten", tmp_path / "short", "--gallery", classes / "meshes", "--length", 128).returncode == 0
+    config = find_model(tmp_path / "short").config
+    assert (config.semantic_size, config.view_size) == (128, 128)
+    with sketchshape.open(tmp_path / "library", model=tmp_path / "short") as library:
+        library.add(classes / "meshes")
+        best = library.search(example_view("chair_arms", 25, 20, "lines"), match="instance", mode="refined")[0]
+        assert (best.name, best.good) == ("chair_arms.glb", None)

@@ -1,0 +1,100 @@
+"""A whole join, from two models and folders of files to a model folder. `sketchshape join` only calls `join`."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sketchshape.errors import InputError
+from sketchshape.geometry.files import load_mesh, read_mesh_file
+from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, turn
+from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
+from sketchshape.models.folder import CONFIG, find_model, save_model
+from sketchshape.models.network import Network, load_network
+from sketchshape.options import Runtime
+from sketchshape.results import Progress
+from sketchshape.upright.choosing import choose_up
+from sketchshape_training.card import card
+from sketchshape_training.data.folders import find_shapes, find_sketches
+from sketchshape_training.data.parts import generate_part
+from sketchshape_training.joining.assembling import as_model, assemble
+from sketchshape_training.joining.blend import fit_blend, good_look, tasks
+from sketchshape_training.joining.examples import Amounts, Examples, make_examples
+from sketchshape_training.joining.viewer import fit_viewer
+
+FIRST_PART = 1_000_000  # a seed beyond those that training uses
+
+log = logging.getLogger("sketchshape")
+
+
+def join(
+    out: Path,
+    kind: str,
+    look: str,
+    sketches: Sequence[Path],
+    unlabelled: Sequence[Path],
+    *,
+    up: Axis | None = None,
+    amounts: Amounts | None = None,
+    runtime: Runtime | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Write a model folder, whose name is the model's. `kind` and `look` are models, and neither is changed."""
+    amounts = amounts or Amounts()
+    if (out / CONFIG).exists():
+        raise InputError(f"{out} already holds a model; choose another folder")
+    network = assemble(load_network(find_model(kind)), load_network(find_model(look)))
+    doodles = [sketch for folder in sketches for sketch in find_sketches(folder, split="validation")]
+    meshes = list(islice(_shuffled_meshes(unlabelled, up), amounts.shapes))
+    meshes += [generate_part(FIRST_PART + number) for number in range(amounts.parts)]
+    if len(meshes) < 2:
+        raise InputError("a blend is fitted on two meshes or more; give more with --unlabelled")
+    report = progress or (lambda done, total: None)
+    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime or Runtime(), report)
+    network = fitted(network, examples, out.resolve().name)
+    save_model(out, network.config, network.encode_weights(), _card(network.config, examples, amounts))
+
+
+def fitted(network: Network, examples: Examples, name: str) -> Network:
+    """With a viewpoint predictor, a blend and a rule for good matches."""
+    config, poses, all_tasks = network.config, network.config.poses, tasks(examples, network.config)
+    assert config.look
+    good = (config.good_match or GOOD_BY_WORDS).model_copy(update={"look": good_look(all_tasks[0])})
+    search = config.search.model_copy(update={"blend": fit_blend(all_tasks, config.search.blend), "good": good})
+    look = config.look.model_copy(update={"viewer": (viewer := LookViewerConfig())})
+    torch.manual_seed(0)
+    whole = Network(config.model_copy(update={"name": name, "look": look, "search": search}))
+    whole.load_state_dict(network.state_dict(), strict=False)
+    assert whole.look_viewer
+    likeness = np.einsum("sdte,sve->sdtv", examples.drawn_views, examples.views, optimize=True)
+    of_each_drawing = examples.drawn_views[:, :, 0], likeness[:, :, poses.turn, poses.view], examples.drawn_axes
+    fit_viewer(whole.look_viewer, viewer.cameras, poses, *map(np.concatenate, of_each_drawing))
+    return whole
+
+
+def _shuffled_meshes(folders: Sequence[Path], up: Axis | None) -> Iterator[Mesh]:
+    paths = [shape.path for folder in folders for shape in find_shapes(folder)]
+    for number in np.random.default_rng(0).permutation(len(paths)):
+        try:
+            mesh = load_mesh(file := read_mesh_file(paths[number]))[0]
+        except InputError as error:
+            log.warning("left out %s", error)
+        else:
+            yield turn(mesh, UPRIGHT[up or file.up or choose_up(mesh, None)])
+
+
+def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:
+    assert model.look and model.look.viewer
+    shapes, drawings = examples.drawn_views.shape[:2]
+    rows = {
+        "Licence": model.licence,
+        "Kind": f"{model.backbone.summary}, with {model.heads.kind} heads; {len(model.angles('shaded'))} shaded views",
+        "Look": f"{model.look.backbone.summary}; {len(model.angles('lines'))} line views",
+        "Viewpoint predictor": f"{model.look.viewer.cameras} cameras, from {shapes * drawings:,} imitation sketches",
+        "Blend": f"Fitted on {shapes:,} meshes, of which {amounts.parts:,} are generated parts, with an imitation "
+        f"sketch of each and {len(examples.doodle_word):,} validation sketches",
+    }
+    return card(model, rows, amounts.model_dump_json(indent=2))
