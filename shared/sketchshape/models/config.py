@@ -19,7 +19,7 @@ from sketchshape.sketches.normal import Picture, shrink, with_stroke_width
 MODEL_FORMAT = 2
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field
 # For a model with a vocabulary that was not calibrated itself, such as the first release's default.
-GOOD_BY_WORDS = GoodMatchConfig(kind=0.72, words=0.4, shape=0.6)
+GOOD_BY_WORDS = GoodMatchConfig(kind=0.65, words=0.4, shape=0.6)
 
 
 class ViewerConfig(Section):

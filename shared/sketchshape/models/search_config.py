@@ -39,7 +39,8 @@ class GoodMatchConfig(Section):
     """A hit is a good match if it reaches either of these, in cosines that no other entry affects."""
 
     kind: float  # to a sketch or a photo, over the vocabulary
-    look: float | None = None
+    look_share: float = Field(default=0, ge=0, le=1)  # of what must reach `kind`
+    look: float | None = None  # alone
     words: float  # to words alone
     shape: float  # to a shape, in kind and look together
 

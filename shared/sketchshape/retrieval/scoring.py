@@ -16,7 +16,7 @@ from sketchshape.stages.interfaces import Floats
 WORDS_SHARE = 0.3  # of an instance score
 MOST_LOOK_BESIDE_WORDS = 0.5  # of a blended score
 MOST_ALIKE = 10  # the shapes by whose kind it is judged whether look can be trusted
-PICTURE_POWER, SHAPE_POWER = 2, 0.5  # of the distributions over words, when a match is judged
+PICTURE_POWER, SHAPE_POWER = 2, 0.35  # of the distributions over words, when a match is judged
 
 
 def usable_match(asked: Match, probe: Probe, config: ModelConfig) -> Match:
@@ -84,7 +84,8 @@ def good_matches(
     elif probe.source == "shape":
         is_good = kinds + config.search.blend.shape_share * (looks - kinds) >= rule.shape
     else:
-        is_good = (_same_word(probe.semantic, vectors, config) >= rule.kind) | (looks >= (rule.look or np.inf))
+        words = _same_word(probe.semantic, vectors, config)
+        is_good = (words + rule.look_share * (looks - words) >= rule.kind) | (looks >= (rule.look or np.inf))
     return list(is_good.tolist())
 
 

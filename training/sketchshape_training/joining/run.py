@@ -26,6 +26,7 @@ from sketchshape_training.joining.examples import Amounts, Examples, make_exampl
 from sketchshape_training.joining.viewer import fit_viewer
 
 FIRST_PART = 1_000_000  # a seed beyond those that training uses
+GOOD_WITH_LOOK = {"kind": 0.545, "look_share": 0.5}  # docs/results.md says how they were chosen
 
 log = logging.getLogger("sketchshape")
 
@@ -62,7 +63,7 @@ def fitted(network: Network, examples: Examples, name: str) -> Network:
     """With a viewpoint predictor, a blend and a rule for good matches."""
     config, poses, all_tasks = network.config, network.config.poses, tasks(examples, network.config)
     assert config.look
-    good = (config.good_match or GOOD_BY_WORDS).model_copy(update={"look": good_look(all_tasks[0])})
+    good = GOOD_BY_WORDS.model_copy(update=GOOD_WITH_LOOK | {"look": good_look(all_tasks[0])})
     search = config.search.model_copy(update={"blend": fit_blend(all_tasks, config.search.blend), "good": good})
     look = config.look.model_copy(update={"viewer": (viewer := LookViewerConfig())})
     torch.manual_seed(0)
