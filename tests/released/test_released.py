@@ -19,6 +19,7 @@ RELEASE = Path(__file__).parent / "format1"
 PINNED = json.loads((RELEASE / "pinned.json").read_text())
 # Processors round differently in eight bits. Each keeps a cosine of 0.99 to the exact vector, and so 0.98 to another.
 SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.98
+REFINED_TOLERANCE = 0.1  # rounding can also decide a tie between fixed views, and so move a predicted camera
 
 
 def unpack_library(folder):
@@ -49,8 +50,9 @@ def check_holds(library, pinned):
         if "sketch" in earlier["asked"] and best["id"] == "chair":  # the others look the same from several sides
             chair = next(hit for hit in hits if hit["id"] == "chair")
             assert (chair["azimuth"], chair["elevation"]) == pytest.approx((best["azimuth"], best["elevation"]), abs=2)
+        tolerance = REFINED_TOLERANCE if earlier["asked"].get("mode") == "refined" else SCORE_TOLERANCE
         for hit in hits:
-            assert hit["score"] == pytest.approx(then[hit["id"]]["score"], abs=SCORE_TOLERANCE), earlier["asked"]
+            assert hit["score"] == pytest.approx(then[hit["id"]]["score"], abs=tolerance), earlier["asked"]
             assert all(hit[key] == then[hit["id"]][key] for key in ("name", "tags", "metadata"))
 
 

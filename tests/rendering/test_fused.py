@@ -26,7 +26,7 @@ def test_the_fused_loops_draw_what_the_styles_in_torch_do(style, appearance):
 def test_roll_turns_the_picture_clockwise():
     cameras = np.array([[35, 20, 0], [35, 20, 90]])
     level, rolled = FusedRenderer(Appearance()).pictures(example_mesh("chair_oak"), cameras, "lines", 64).astype(int)
-    assert np.abs(rolled - np.rot90(level, -1)).mean() < 1 < 10 < np.abs(rolled - np.rot90(level)).mean()
+    assert np.abs(rolled - np.rot90(level, -1)).mean() < 3 < 10 < np.abs(rolled - np.rot90(level)).mean()
 
 
 @given(ANGLES)

@@ -16,6 +16,7 @@ from sketchshape_training.evaluation.turning import ORIENTATIONS
 from tests.commands import json_lines, run
 from tests.samples import SKETCHES, example_mesh, write_model
 
+PLAIN = np.zeros(1024)  # a query that says nothing of how it is meant
 TEETH = circle(np.tile([0.8, 0.8, 1, 1], 10), sides=40)
 HOOK = np.array([[0, 0], [3, 0], [3, 1], [1, 1], [1, 4], [2, 4], [2, 5], [0, 5]])
 OUTLINES = {
@@ -106,10 +107,10 @@ def test_the_view_that_decides_which_way_is_up_is_not_described_again(tmp_path, 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 0.7)), min_size=1, max_size=30))
 def test_look_has_more_say_the_surer_it_is(scores):
     blend, (kinds, looks) = find_model("default").config.search.blend, np.array(scores).round(3).T
-    assert 0 < look_share(kinds, looks, blend) < look_share(kinds, looks + 0.25, blend) < 1
+    assert 0 < look_share(PLAIN, kinds, looks, blend) < look_share(PLAIN, kinds, looks + 0.25, blend) < 1
 
 
 def test_look_has_more_say_where_the_shapes_that_look_alike_are_of_the_right_kind():
     blend, looks = find_model("default").config.search.blend, np.linspace(0.6, 0.4, 100)
     mixed, all_cameras = np.where(np.arange(100) < 90, 0.1, 0.7), np.full(100, 0.7)
-    assert look_share(mixed, looks, blend) < 0.5 < look_share(all_cameras, looks, blend)
+    assert look_share(PLAIN, mixed, looks, blend) < 0.5 < look_share(PLAIN, all_cameras, looks, blend)

@@ -89,7 +89,7 @@ def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, 
 def test_a_fault_of_our_own_leaves_the_index_as_it_is(filled, monkeypatch):
     folder, _ = filled
     before = {path: path.read_bytes() for path in folder.glob("index/*/*")}
-    monkeypatch.setattr(MatrixIndex, "_best", lambda *_: len(None))
+    monkeypatch.setattr(MatrixIndex, "_kinds", lambda *_: len(None))
     with pytest.raises(TypeError):
         sketchshape.open(folder).search(CHAIR)
     assert before == {path: path.read_bytes() for path in folder.glob("index/*/*")} != {}
@@ -115,6 +115,7 @@ def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monk
     def then_remove(*arguments):
         neighbours = real(*arguments)
         library.remove(best)
+        library.engine.live().index.catch_up()  # as another search would
         return neighbours
 
     monkeypatch.setattr(Finder, "nearest", then_remove)
@@ -123,11 +124,12 @@ def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monk
 
 
 def test_a_search_by_category_fetches_whole_rows_only_for_its_hits_and_only_once(filled, monkeypatch):
-    (folder, hits), fetched, real = filled, [], Row.candidate
+    folder, fetched, real = filled[0], [], Row.candidate
     monkeypatch.setattr(Row, "candidate", lambda row, views: fetched.append(row.id) or real(row, views))
     with sketchshape.open(folder) as library:
-        assert library.search(CHAIR, top_k=1) + library.search(CHAIR, top_k=2) == [hits[0], *hits[:2]]
-    assert fetched == [hits[0].id, hits[1].id]
+        [first], both = (library.search(CHAIR, top_k=count, match="category") for count in (1, 2))
+    assert first == both[0]
+    assert fetched == [hit.id for hit in both]
 
 
 def test_an_index_ahead_of_a_restored_store_is_rebuilt(filled, tmp_path):

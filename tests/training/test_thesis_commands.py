@@ -81,7 +81,7 @@ def test_learned_whitening_teaches_a_model_pairs_that_it_would_not_match(tmp_pat
             assert library.search(SKETCHES / f"{sketch}.png", match="instance")[0].name == f"{mesh}.glb"
         catalog = library.engine.catalog
         features = catalog.features(catalog.generation(), next(catalog.records()).shape)
-        assert (features.semantic.shape, features.view_specific.shape) == ((128,), (12, 128))
+        assert (features.semantic.shape, features.view_specific.shape) == ((128,), (54, 128))
         for asked in ({"text": "a lamp"}, {"sketch": SKETCHES / "cup.png", "mode": "refined"}):
             assert len(library.search(**asked)) == 3
 

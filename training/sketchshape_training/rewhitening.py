@@ -69,7 +69,9 @@ def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Picture, str]]) ->
 
 def rewhiten(base: Model, config: RewhiteningConfig, shrinkage: float, sketches: Vectors, entries: Vectors) -> Network:
     look = base.config.look and base.config.look.model_copy(update={"whitening": config})
-    network = Network(ModelConfig.model_validate(dict(base.config) | {"whitening": config, "look": look}))
+    blend = base.config.search.blend.model_copy(update={"query_gains": ()})  # they were fitted to other axes
+    changes = {"whitening": config, "look": look, "search": base.config.search.model_copy(update={"blend": blend})}
+    network = Network(ModelConfig.model_validate(dict(base.config) | changes))
     network.load_state_dict(load_network(base).state_dict(), strict=False)
     of_views = (network.look or network).whitening
     assert network.whitening and of_views

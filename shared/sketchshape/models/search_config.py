@@ -25,13 +25,14 @@ class DiffusionConfig(Section):
 
 
 class BlendConfig(Section):
-    """How `best` weighs look against kind. Look's share is a logistic function of `scoring.blend_cues`."""
+    """How `best` weighs look against kind. Look's share is a logistic function: see `scoring.look_share`."""
 
     shortlist: int = Field(default=200, gt=0, le=2000)  # of those found by kind, how many are also judged by look
     bias: float = 0
     look_gain: float = 0
     kind_gain: float = 0
     agreement_gain: float = 0
+    query_gains: tuple[float, ...] = ()  # of the first numbers of the query's semantic vector
     shape_share: float = Field(default=0.3, ge=0, le=1)  # look's share when the query is a shape
 
 

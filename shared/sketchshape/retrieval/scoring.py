@@ -49,7 +49,7 @@ def blended_scores(
             return looks, 1
         return looks + WORDS_SHARE * (vectors @ probe.words - looks), 1 - WORDS_SHARE
     kinds = vectors @ probe.semantic
-    share = look_share(kinds, looks, config.blend)
+    share = look_share(probe.semantic, kinds, looks, config.blend)
     if probe.source == "shape":
         share = config.blend.shape_share
     elif probe.words is not None:
@@ -66,8 +66,10 @@ def blend_cues(kinds: Floats, looks: Floats) -> Floats:
     return np.array([looks.max(), kinds.max(), kinds[np.argsort(-looks, kind="stable")[:MOST_ALIKE]].mean()])
 
 
-def look_share(kinds: Floats, looks: Floats, blend: BlendConfig) -> float:
+def look_share(query: Floats, kinds: Floats, looks: Floats, blend: BlendConfig) -> float:
+    """The query's own semantic vector has a say too, as it shows whether a doodle or a likeness was meant."""
     odds = blend.bias + blend_cues(kinds, looks) @ (blend.look_gain, blend.kind_gain, blend.agreement_gain)
+    odds += query[: len(blend.query_gains)] @ np.array(blend.query_gains)
     return float(0.5 + np.tanh(odds / 2) / 2)
 
 

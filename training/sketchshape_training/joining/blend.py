@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from sketchshape.models.config import ModelConfig
+from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.search_config import BlendConfig
 from sketchshape.rendering.angles import Floats
 from sketchshape.retrieval.scoring import blend_cues
@@ -16,14 +17,16 @@ from sketchshape_training.joining.examples import Examples
 ONE_KIND = 100  # the shapes of a gallery in which all are of one kind
 SAME_LOOK = 0.97  # a shape whose views are this like the drawn one's is as right
 STEPS, LEARNING_RATE, SHRINKAGE = 400, 0.05, 1e-3
+QUERY_SCALE = 2.2  # brings a semantic vector's latent part near unit length
 FIRST_SHARPNESS = 20.0
 BY_CHANCE = 0.03  # the share of doodles to which a shape of another word may be a good match by look
 
 
 @dataclass(frozen=True)
 class Task:
-    """Queries of one sort. Each array is (queries, candidates)."""
+    """Queries of one sort. But for the first, each array is (queries, candidates)."""
 
+    latents: Floats  # the part of each query's semantic vector that is not words
     kinds: Floats
     looks: Floats
     right: NDArray[np.bool_]
@@ -33,31 +36,32 @@ def tasks(examples: Examples, config: ModelConfig) -> list[Task]:
     """Doodles want their word. A drawing wants its own shape, among all, and among those of its kind."""
     doodles, drawings = _doodles(examples, config), _drawings(examples, config)
     nearest = np.argsort(-examples.semantic @ examples.semantic.T, axis=1, kind="stable")[:, :ONE_KIND]
-    among_its_kind = Task(*(np.take_along_axis(part, nearest, axis=1) for part in vars(drawings).values()))
+    parts = drawings.kinds, drawings.looks, drawings.right
+    among_its_kind = Task(drawings.latents, *(np.take_along_axis(part, nearest, axis=1) for part in parts))
     return [doodles, drawings, among_its_kind]
 
 
 def fit_blend(all_tasks: list[Task], first: BlendConfig) -> BlendConfig:
-    """The likeliest first hits are to be right ones. Doodles count for half, and the drawings share the rest."""
-    weights = torch.zeros(4, requires_grad=True)
+    """The likeliest first hits are to be right ones. Each task counts alike."""
+    weights = torch.zeros(4 + all_tasks[0].latents.shape[1], requires_grad=True)
     sharpness = torch.full((len(all_tasks),), FIRST_SHARPNESS).log().requires_grad_()
     optimiser, prepared = torch.optim.Adam([weights, sharpness], LEARNING_RATE), list(map(_tensors, all_tasks))
 
     def losses() -> Iterator[torch.Tensor]:
         for number, (cues, kinds, looks, right) in enumerate(prepared):
-            share = torch.sigmoid(weights[0] + (cues - 0.5) @ weights[1:] * 4)[:, None]
+            share = torch.sigmoid(weights[0] + cues @ weights[1:])[:, None]
             chances = (sharpness[number].exp() * (kinds + share * (looks - kinds))).softmax(dim=1)
             # The floor keeps a query that no blend gets right from pulling at the others.
-            yield -((chances * right).sum(dim=1) + 0.05).log().mean() / (len(prepared) - 1 if number else 1)
+            yield -((chances * right).sum(dim=1) + 0.05).log().mean() / 2
 
     for _ in range(STEPS):
         optimiser.zero_grad()
         torch.stack([*losses(), SHRINKAGE * weights.square().sum()]).sum().backward()
         optimiser.step()
-    centred, *gains = weights.tolist()
-    values = np.round([centred - 2 * sum(gains), *(4 * gain for gain in gains)], 2).tolist()
-    names = "bias", "look_gain", "kind_gain", "agreement_gain"
-    return first.model_copy(update=dict(zip(names, values, strict=True)))
+    centred, gains, of_query = np.split(weights.detach().double().numpy(), [1, 4])
+    values = np.round([*(centred - 2 * gains.sum()), *(4 * gains)], 2).tolist()
+    named = dict(zip(("bias", "look_gain", "kind_gain", "agreement_gain"), values, strict=True))
+    return first.model_copy(update=named | {"query_gains": tuple(np.round(QUERY_SCALE * of_query, 2).tolist())})
 
 
 def good_look(doodles: Task) -> float:
@@ -65,21 +69,28 @@ def good_look(doodles: Task) -> float:
 
 
 def _tensors(task: Task) -> list[torch.Tensor]:
-    cues = np.array(list(map(blend_cues, task.kinds, task.looks)))
+    cues = np.hstack([4 * np.array(list(map(blend_cues, task.kinds, task.looks))) - 2, QUERY_SCALE * task.latents])
     return [torch.tensor(part, dtype=torch.float32) for part in (cues, task.kinds, task.looks, task.right)]
 
 
 def _doodles(examples: Examples, config: ModelConfig) -> Task:
     right = examples.doodle_word[:, None] == examples.word
     looks = _looks(examples.doodle_views, examples.views, config)
-    return Task(examples.doodle_semantic @ examples.semantic.T, looks, right)
+    return Task(
+        _latents(examples.doodle_semantic, config), examples.doodle_semantic @ examples.semantic.T, looks, right
+    )
 
 
 def _drawings(examples: Examples, config: ModelConfig) -> Task:
     whole = examples.views.reshape(len(examples.views), -1)
     right = whole @ whole.T / examples.views.shape[1] > SAME_LOOK
     looks = _looks(examples.drawn_views[:, 0], examples.views, config)
-    return Task(examples.drawn_semantic @ examples.semantic.T, looks, right)
+    return Task(_latents(examples.drawn_semantic, config), examples.drawn_semantic @ examples.semantic.T, looks, right)
+
+
+def _latents(semantic: Floats, config: ModelConfig) -> Floats:
+    assert isinstance(config.heads, AlignedConfig)
+    return semantic[:, : -len(config.heads.words)]
 
 
 def _looks(sketches: Floats, views: Floats, config: ModelConfig) -> Floats:
