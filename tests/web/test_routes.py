@@ -59,8 +59,8 @@ def test_other_sides_join_a_sketch_and_a_view_can_be_rolled(api, tmp_path):
     assert [reply.status_code for reply in replies] == [200, 200, 400]
     assert replies[0].json()["hits"][0]["score"] != replies[1].json()["hits"][0]["score"]
     pngs = (api.get("view", params={"id": entry["id"], "roll": roll}).content for roll in (0, 180))
-    level, rolled = (np.asarray(Image.open(io.BytesIO(png)), float) for png in pngs)
-    assert np.abs(rolled - np.rot90(level, 2)).mean() < 0.1 < np.abs(rolled - level).mean()
+    level, rolled = (np.asarray(Image.open(io.BytesIO(png))) < 255 for png in pngs)  # the light does not turn
+    assert np.mean(rolled != np.rot90(level, 2)) < 0.005 < np.mean(rolled != level)
 
 
 def test_a_callers_text_is_never_a_path(api, tmp_path):
