@@ -25,7 +25,7 @@ CHAIR = SKETCHES / "chair.png"
 @pytest.mark.slow
 def test_a_concealed_query_looks_like_its_carrier_and_finds_what_the_sketch_does(whole_gallery, tmp_path):
     def top(**asked):
-        return {hit.id for hit in whole_gallery.search(**asked, top_k=10)}
+        return {hit.id for hit in whole_gallery.search(**asked, top_k=10, match="category")}
 
     [report] = json_lines(run("conceal", CHAIR, PORTRAIT, tmp_path / "query.png", "--json").stdout)
     assert len(top(sketch=CHAIR) & top(photo=PORTRAIT)) < 5
