@@ -15,6 +15,12 @@ UNSHARE = ["unshare", "--user", "--map-root-user", "--mount"]
 FULL_SECONDS = 12
 
 
+def fill(file):
+    with pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(1 << 20))
+
+
 @pytest.mark.slow
 def test_searches_go_on_while_the_disk_is_full_and_changes_when_it_is_not(tmp_path):
     (tmp_path / "data").mkdir()
@@ -25,14 +31,15 @@ def test_searches_go_on_while_the_disk_is_full_and_changes_when_it_is_not(tmp_pa
         running_stack(tmp_path, wrapper, model=TINY_MODEL, takeover_seconds=4) as stack,
         traffic_through(stack) as traffic,
     ):
-        ballast, searches, jobs = stack.as_it_sees(stack.data / "ballast"), len(traffic.searches), len(traffic.jobs)
+        ballast = stack.as_it_sees(stack.data / "ballast")
         with ballast.open("wb", buffering=0) as file:
+            fill(file)
+            searches, jobs = len(traffic.searches), len(traffic.jobs)
             for _ in range(10 * FULL_SECONDS):  # again and again, to take whatever is freed
-                with pytest.raises(OSError, match="No space"):
-                    while True:
-                        file.write(bytes(1 << 20))
                 time.sleep(0.1)
-        assert len(traffic.jobs) <= jobs + OPEN_JOBS
-        assert len(traffic.searches) > searches + 3
-        assert set(traffic.searches) == {grpc.StatusCode.OK}
+                fill(file)
+        searches, jobs = len(traffic.searches) - searches, len(traffic.jobs) - jobs
         ballast.unlink()
+        assert jobs <= OPEN_JOBS
+        assert searches > 3
+        assert set(traffic.searches) == {grpc.StatusCode.OK}

@@ -57,9 +57,9 @@ def test_a_trained_outline_network_joins_a_kind_model_and_the_two_search(classes
     assert done.returncode == 0, done.stderr
     with sketchshape.open(tmp_path / "library", model=joined) as library:
         library.add(classes / "meshes")
-        assert library.search(SKETCHES / "lamp.png")[0].name == "lamp_shade.glb"
+        assert library.search(SKETCHES / "lamp.png")[0].name == "lamp/lamp_shade.glb"
         drawn = example_view("chair_arms", 40, 25, "lines")
-        assert library.search(drawn, match="instance", mode="refined")[0].name == "chair_arms.glb"
+        assert library.search(drawn, match="instance", mode="refined")[0].name == "chair/chair_arms.glb"
 
 
 @pytest.mark.parametrize(
@@ -90,4 +90,4 @@ def test_whitening_the_default_shortens_both_backbones_vectors(classes, tmp_path
     with sketchshape.open(tmp_path / "library", model=tmp_path / "short") as library:
         library.add(classes / "meshes")
         best = library.search(example_view("chair_arms", 25, 20, "lines"), match="instance", mode="refined")[0]
-        assert (best.name, best.good) == ("chair_arms.glb", None)
+        assert (best.name, best.good) == ("chair/chair_arms.glb", None)
