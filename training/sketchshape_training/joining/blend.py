@@ -36,8 +36,8 @@ def tasks(examples: Examples, config: ModelConfig) -> list[Task]:
     """Doodles want their word. A drawing wants its own shape, among all, and among those of its kind."""
     doodles, drawings = _doodles(examples, config), _drawings(examples, config)
     nearest = np.argsort(-examples.semantic @ examples.semantic.T, axis=1, kind="stable")[:, :ONE_KIND]
-    parts = drawings.kinds, drawings.looks, drawings.right
-    among_its_kind = Task(drawings.latents, *(np.take_along_axis(part, nearest, axis=1) for part in parts))
+    near = np.arange(len(nearest))[:, None], nearest
+    among_its_kind = Task(drawings.latents, drawings.kinds[near], drawings.looks[near], drawings.right[near])
     return [doodles, drawings, among_its_kind]
 
 
