@@ -38,7 +38,8 @@ INSERT INTO state VALUES (0, '', NULL, NULL);
 PREFIX = "matrix-"
 CACHED_TAGS = 64
 LOCK_POLL_SECONDS = 0.005
-SPARE_ENTRIES, SPARE_VIEWS = 6, 4  # times the wanted entries, and views of each, that are compared exactly
+SPARE_ENTRIES, SPARE_VIEWS = 6, 6  # times the wanted entries, and views of each, that are compared exactly
+SPARE_SHARE = 0.008  # of a large library, in which more entries are within the signs' error of the best
 ROUGH_SHARES, SHARES = (0.3, 0.6, 1), (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)  # of look, in the blends that are tried
 
 Mask = NDArray[np.bool_]
@@ -88,7 +89,8 @@ class MatrixIndex(VectorIndex[Connection]):
             lines = self._lines(database, tags)
             kinds = self._kinds(semantic)[lines]
             rough = np.mean([self._rough_looks(wanted)[lines] for wanted in views], axis=0)
-            likely = best_blends(kinds, rough, ROUGH_SHARES, SPARE_ENTRIES * by_view)
+            spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
+            likely = best_blends(kinds, rough, ROUGH_SHARES, spare)
             looks = np.mean([self._looks(wanted, lines[likely]) for wanted in views], axis=0)
             by_both = best_blends(kinds[likely], looks, SHARES, 1 + by_view // 3)
             chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
