@@ -84,14 +84,15 @@ class MatrixIndex(VectorIndex[Connection]):
 
         Among thousands of one kind, the best blend is often the best neither by kind nor by look.
         """
+        coded = [(wanted, signs.sign_codes(wanted.vectors)[wanted.vector]) for wanted in views]
         with self._connected() as database:
             self._refresh(database)
             lines = self._lines(database, tags)
             kinds = self._kinds(semantic)[lines]
-            rough = np.mean([self._rough_looks(wanted)[lines] for wanted in views], axis=0)
+            rough = np.mean([self._rough_looks(wanted, codes)[lines] for wanted, codes in coded], axis=0)
             spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
             likely = best_blends(kinds, rough, ROUGH_SHARES, spare)
-            looks = np.mean([self._looks(wanted, lines[likely]) for wanted in views], axis=0)
+            looks = np.mean([self._looks(wanted, codes, lines[likely]) for wanted, codes in coded], axis=0)
             by_both = best_blends(kinds[likely], looks, SHARES, 1 + by_view // 3)
             chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
             return self._neighbours(database, lines[chosen])
@@ -99,13 +100,11 @@ class MatrixIndex(VectorIndex[Connection]):
     def _kinds(self, semantic: Vectors) -> Vectors:
         return self._semantic.lines @ semantic.astype(np.float32)
 
-    def _rough_looks(self, wanted: ViewQuery) -> Vectors:
-        codes = signs.sign_codes(wanted.vectors)[wanted.vector]
+    def _rough_looks(self, wanted: ViewQuery, codes: signs.Codes) -> Vectors:
         return signs.COSINES[signs.least_distances(self._signs.lines, wanted.view, codes)]
 
-    def _looks(self, wanted: ViewQuery, lines: Lines) -> Vectors:
+    def _looks(self, wanted: ViewQuery, codes: signs.Codes, lines: Lines) -> Vectors:
         """Each entry's best, of the pairs whose signs are nearest."""
-        codes = signs.sign_codes(wanted.vectors)[wanted.vector]
         nearness = signs.COSINES[signs.distances(self._signs.lines[lines], wanted.view, codes)] - wanted.handicap
         pairs = np.argsort(-nearness, axis=1)[:, :SPARE_VIEWS]
         views = self._views.lines[lines[:, None], wanted.view[pairs]].astype(np.float32)

@@ -62,7 +62,7 @@ def judged_sketches(gallery: Gallery, truths: Sequence[Truth]) -> list[Asked]:
 
 def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) -> Scores:
     sizes, depth = Counter(gallery.labels.values()), min(len(gallery.ids), MAX_TOP_K)
-    measures, curves, rankings, judgements = [], [], [], []
+    outcomes, rankings, judgements = [], [], []  # an outcome is the right hits' ranks, and how many there could be
     verdicts: defaultdict[str, list[bool]] = defaultdict(list)
     for asked in queries:
         hits = gallery.library.search(**asked.arguments, top_k=depth, match=match, mode=mode)
@@ -70,8 +70,7 @@ def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) 
         if asked.label is not None:
             relevant = sizes[asked.label] - ("like" in asked.arguments)  # a shape is left out of its own hits
             ranks = [rank for rank, hit in enumerate(ranking, start=1) if gallery.labels.get(hit) == asked.label]
-            measures.append(measure(ranks, relevant))
-            curves.append(precision_at_recall(ranks, relevant))
+            outcomes.append((ranks, relevant))
             if hits[0].good is not None:
                 # A verdict depends on no other entry, so leaving out a label's hits is as taking it out of the gallery.
                 others = (hit for hit in hits if gallery.labels.get(hit.id) != asked.label)
@@ -80,14 +79,15 @@ def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) 
         elif asked.judgement and (right := asked.judgement.easy | asked.judgement.hard):
             kept = (hit for hit in ranking if hit in right or hit not in asked.judgement.junk)
             ranks = [rank for rank, hit in enumerate(kept, start=1) if hit in right]
-            measures.append(measure(ranks, len(right)))
-            curves.append(precision_at_recall(ranks, len(right)))
+            outcomes.append((ranks, len(right)))
         if asked.judgement:
             rankings.append(ranking)
             judgements.append(asked.judgement)
     protocols = score_protocols(rankings, judgements)
-    if not measures:
+    if not outcomes:
         return Scores(protocols=protocols)
+    measures = [measure(*outcome) for outcome in outcomes]
+    curves = [precision_at_recall(*outcome) for outcome in outcomes]
     per_query = {name: [values[name] for values in measures] for name in measures[0]}
     good = {name: float(np.mean(values)) for name, values in verdicts.items() if values}
     return Scores(per_query, np.mean(curves, axis=0).tolist(), protocols, good)
