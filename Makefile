@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-collection bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -79,6 +79,9 @@ bench-release: install
 
 bench-index: install
 	$(BIN)/python -m tests.benchmarks.index $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)
+
+bench-collection: install
+	$(BIN)/python -m tests.benchmarks.collection $(or $(wildcard $(DATA)/parts/stl),examples/models)
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)

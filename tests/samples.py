@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sketchshape.geometry.files import parse_mesh, read_mesh_file
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import SHIPPED
 from sketchshape.rendering.appearance import Appearance

@@ -1,19 +1,25 @@
 """A collection of files as people save them, which is not part of this repository.
 
 SKETCHSHAPE_TEST_INPUTS names its folder, if that is not `shared/inputs` beside the repository. Its expected.csv says
-what must become of each file.
+what must become of each file, and collection/expected.json does for a folder as people have them.
 """
 
 import csv
+import json
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import sketchshape
 from sketchshape import InputError
-from sketchshape.geometry.files import parse_mesh, read_mesh_file
-from tests.samples import ROOT
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import parse_mesh
+from sketchshape.sketches.reading import read_sketch
+from tests.samples import ROOT, TINY_MODEL
+from tests.sketches.test_reading import agreement
 
 FOLDER = Path(os.environ.get("SKETCHSHAPE_TEST_INPUTS", ROOT.parent / "shared/inputs"))
 if not FOLDER.is_dir():
@@ -77,3 +83,44 @@ def test_a_mesh_scores_as_its_reference_does(row, whole_gallery, like_the_refere
 @each("sketch", "same-as-reference")
 def test_a_sketch_shares_most_hits_with_its_reference(row, whole_gallery):
     assert shared_hits(whole_gallery, FOLDER / row["file"], FOLDER / "sketches/reference.png") >= 7
+
+
+COLLECTION = FOLDER / "collection"
+EXPECTED = json.loads((COLLECTION / "expected.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    """A library of its meshes, and the results for each file."""
+    library, results = sketchshape.open(tmp_path_factory.mktemp("collection"), model=TINY_MODEL), defaultdict(list)
+    for result in library.add(COLLECTION / "meshes"):
+        name = Path(result.path).relative_to(COLLECTION).as_posix()
+        results["".join(name.partition(".zip")[:2])].append(result)
+    return library, results
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.startswith("meshes/")])
+def test_a_file_of_a_collection_meets_its_fate(name, collection):
+    library, results, expected = collection[0], collection[1][name], EXPECTED[name]
+    if isinstance(expected, dict):
+        [entry] = [library.get(result.id) for result in results]
+        assert entry.triangles == expected["triangles"]
+        assert np.divide(entry.size, max(entry.size)) == pytest.approx(expected["proportions"], abs=0.002)
+    elif "plates" in expected:
+        assert [result.triangles for result in results] == [108, 60, 12]
+    else:
+        assert [result.status for result in results] == [expected.split()[0]]
+        assert "G-code" not in expected or "sliced G-code" in results[0].error
+
+
+@pytest.mark.slow
+def test_a_chair_sketch_finds_the_plate_with_the_chair(tmp_path):
+    (library := sketchshape.open(tmp_path)).add(COLLECTION / "meshes/plates_a.3mf")
+    assert library.search(COLLECTION / "sketches/twin_chair.png")[0].name.endswith("(plate 1)")
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.startswith("sketches/")])
+def test_a_sketch_on_real_paper_is_its_clean_twin(name, gallery):
+    sketch, twin = COLLECTION / name, COLLECTION / "sketches" / EXPECTED[name].removeprefix("as ")
+    assert agreement(read_sketch(sketch), read_sketch(twin)) > 0.97
+    assert gallery.search(sketch)[0].name.partition("_")[0] == gallery.search(twin)[0].name.partition("_")[0]

@@ -22,6 +22,9 @@ define best-and
 	$(MEASURE) $(2) --match $(1)
 endef
 
+results/geometry: install
+	$(BIN)/python -m tests.benchmarks.geometry $(DATA)/parts
+
 results/parts: install
 	$(call best-and,instance,$(PARTS) --mode both)
 results/parts-mixed: install

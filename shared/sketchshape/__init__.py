@@ -14,12 +14,13 @@ from sketchshape.errors import (
 )
 from sketchshape.library import Library
 from sketchshape.options import Runtime
-from sketchshape.results import AddResult, Entry, Hit
+from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit
 
 __all__ = [
     "AccessError",
     "AddResult",
     "BusyError",
+    "DuplicateGroup",
     "Entry",
     "Hit",
     "InputError",

@@ -17,7 +17,8 @@ from sketchshape.queries import Query, Viewpoint
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.destination import RemoteDestination
-from sketchshape.results import Hit, Progress
+from sketchshape.results import DuplicateGroup, Hit, Progress
+from sketchshape.selection import Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -76,17 +77,29 @@ class RemoteLibrary(Library):
     def _search(self, query: Query) -> list[Hit]:
         return list(map(messages.to_hit, self._connection.call("Search", messages.from_query(query)).hits))
 
+    def _duplicates(self, selection: Selection, progress: Progress | None) -> list[DuplicateGroup]:
+        def attempt(**options: object) -> list[DuplicateGroup]:
+            request, groups = pb.FindDuplicatesRequest(**messages.filter_fields(selection)), []
+            for response in self._connection.stub.FindDuplicates(request, **options):
+                if response.HasField("group"):
+                    groups.append(messages.to_group(response.group))
+                elif progress:
+                    progress(response.steps_done, response.steps)
+            return groups
+
+        return self._connection.transfer(attempt)
+
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture:
         response = self._connection.call("RenderView", messages.from_viewpoint(id, viewpoint))
         return np.asarray(Image.open(io.BytesIO(response.png)))
 
     def _original(self, record: Record) -> MeshFile:
         def attempt(**options: object) -> messages.Parts:
-            pieces = self._connection.stub.Download(pb.DownloadRequest(id=record.entry.id), **options)
+            pieces = self._connection.stub.Download(pb.DownloadRequest(id=record.entry.id, attachments=True), **options)
             return messages.from_chunks(piece.chunk for piece in pieces)
 
-        files = {name: data for (_, name), data in self._connection.transfer(attempt).items()}
-        file = MeshFile(record.files[0], files.pop("", b""), files)
-        if file.digest != record.entry.digest or sorted(files) != sorted(record.files[1:]):
+        file = messages.to_mesh_file(record.files[0], self._connection.transfer(attempt))
+        expected = record.entry.digest, sorted(record.files[1:]), record.present_attachments
+        if (file.digest, sorted(file.side_files), file.attachment_digests) != expected:
             raise LibraryError(f"{record.entry.name} changed while it was downloaded; try again")
         return file

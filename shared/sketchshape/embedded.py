@@ -1,6 +1,7 @@
 """The embedded library: a folder store and a matrix index, used from this process."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,21 +15,25 @@ from sketchshape.errors import BusyError, LibraryError
 from sketchshape.generations import MOVING_ON, is_first_default, live_model
 from sketchshape.geometry.files import MeshFile
 from sketchshape.index.matrix import MatrixIndex
+from sketchshape.index.register import Register
 from sketchshape.library import Library, PathLike
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model, find_model
 from sketchshape.options import Runtime
 from sketchshape.queries import Query, Viewpoint
-from sketchshape.results import Hit, Progress
+from sketchshape.results import DuplicateGroup, Hit, Progress
+from sketchshape.selection import Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.stages.local import local_pipeline
 from sketchshape.storage.archive import write_archive
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore
-from sketchshape.storage.layout import Record
+from sketchshape.storage.layout import FORMAT, Record
+from sketchshape.writing.upgrading import upgrade
 from sketchshape.writing.writer import Writer
 
-INDEX, LOCKS = "index", "locks"
+INDEX, REGISTER, LOCKS = "index", "register", "locks"
+UPGRADE_NOTICE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +54,16 @@ class EmbeddedLibrary(Library):
         self._catalog = Catalog(self._store, path)
         index = partial(MatrixIndex, root=path / INDEX, lock=path / LOCKS / "matrix", wait=wait)
         pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_frozen=load_frozen)
-        self.engine = Engine(self._catalog, index, pipeline, follows_log=True)
+        self.engine = Engine(self._catalog, index, pipeline, True, Register(self._catalog, path / REGISTER, wait))
         self._chosen = None if model is None else find_model(model)
         self._check_folder()
         if (own := live_model(self._catalog)) and is_first_default(own):
             self._chosen = None if model == "default" else self._chosen  # which is what made it
             self._tell_once(MOVING_ON)
         self._model()
+        if self._catalog.needs_upgrade():
+            with suppress(BusyError, LibraryError), self._as_only_writer(create=False, wait=0):
+                pass  # which upgrades it. One that is busy or cannot be written is read as it is.
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
         with self._as_only_writer(create=False):
@@ -90,6 +98,15 @@ class EmbeddedLibrary(Library):
         if self._catalog.log.unfinished():
             self._recover()
         return self.engine.search(query)
+
+    def _duplicates(self, selection: Selection, progress: Progress | None) -> list[DuplicateGroup]:
+        groups = []
+        for found in self.engine.duplicates(selection):
+            if isinstance(found, DuplicateGroup):
+                groups.append(found)
+            elif progress:
+                progress(*found)
+        return groups
 
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture:
         return self.engine.view(id, viewpoint)
@@ -132,14 +149,24 @@ class EmbeddedLibrary(Library):
         except Timeout:
             pass  # the change is under way, not abandoned
 
+    def _upgrade(self) -> None:
+        log.info("Upgrading %s to format %d, once. If this is stopped, it goes on at the next use.", self._path, FORMAT)
+        told = time.monotonic()
+        for done, total in upgrade(self.engine.writer(self._model())):
+            if time.monotonic() - told > UPGRADE_NOTICE_SECONDS:
+                log.info("%s of %s entries are upgraded", f"{done:,}", f"{total:,}")
+                told = time.monotonic()
+
     @contextmanager
-    def _as_only_writer(self, create: bool) -> Iterator[None]:
+    def _as_only_writer(self, create: bool, wait: float | None = None) -> Iterator[None]:
         if not create and self._catalog.generation() is None:
             raise LibraryError(f"{self._path} holds no library yet; add some meshes first")
         try:
-            with FileLock(self._path / LOCKS / "writer", timeout=self._wait):
+            with FileLock(self._path / LOCKS / "writer", timeout=self._wait if wait is None else wait):
                 self._store.discard_partial_writes()
                 self._catalog.recover()
+                if self._catalog.needs_upgrade():
+                    self._upgrade()
                 yield
         except Timeout:
             raise BusyError(f"another process is changing {self._path}; try again when it is done") from None

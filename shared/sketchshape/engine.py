@@ -1,20 +1,25 @@
 """A catalog, its index and its model's pipeline, kept on the same generation."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sketchshape.errors import LibraryError, SketchshapeError, UnavailableError
 from sketchshape.generations import stored_model
 from sketchshape.index.interface import IndexLayout, VectorIndex
+from sketchshape.index.register import Register
+from sketchshape.limits import MAX_TOP_K
 from sketchshape.models.folder import Model
 from sketchshape.queries import Query, StoredShape, Viewpoint
-from sketchshape.results import Hit, Progress
+from sketchshape.results import DuplicateGroup, Hit, Progress
+from sketchshape.retrieval.containing import find_holders
+from sketchshape.retrieval.duplicates import Steps, Twins
 from sketchshape.retrieval.finder import Finder
 from sketchshape.retrieval.probes import make_probe
 from sketchshape.retrieval.searching import search
+from sketchshape.selection import Selection
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage.catalog import Catalog
@@ -22,6 +27,7 @@ from sketchshape.storage.layout import normal_form_key
 from sketchshape.writing.writer import Writer
 
 SEARCH_RETRIES = 3
+SPARE_HITS = 3  # times as many are looked through for distinct ones, and so on if those are too few
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +53,18 @@ class Engine:
         make_index: Callable[[Catalog, str, IndexLayout], VectorIndex],
         make_pipeline: Callable[[Model], Pipeline],
         follows_log: bool,
+        register: Register | None = None,
     ) -> None:
         """With `follows_log` a search first brings the index up to date; without, another process does that."""
-        self.catalog, self.follows_log = catalog, follows_log
+        self.catalog, self.follows_log, self.register = catalog, follows_log, register or Register(catalog)
         self.make_index, self.make_pipeline = make_index, make_pipeline
         self._loaded: dict[str, Generation] = {}
 
     def search(self, query: Query) -> list[Hit]:
         if (live := self.live()) is None:
-            if isinstance(query.subject, StoredShape):
-                self.catalog.find(query.subject.id)
+            for shape in (query.subject, query.containing):
+                if isinstance(shape, StoredShape):
+                    self.catalog.find(shape.id)
             return []
         for retries in range(SEARCH_RETRIES):
             try:
@@ -70,10 +78,32 @@ class Engine:
         return self._search(live, query, is_retry=True)
 
     def _search(self, live: Generation, query: Query, is_retry: bool) -> list[Hit]:
+        best = self._ranker(live, query, is_retry)
+        if not query.distinct:
+            return best(query.top_k)
+        twins, count = Twins(self.register), query.top_k
+        while True:
+            hits = best(count := min(SPARE_HITS * count, MAX_TOP_K))
+            if len(kept := twins.distinct(hits, query.top_k)) == query.top_k or len(hits) < count or count == MAX_TOP_K:
+                return kept
+
+    def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
+        """Gives any number of the best hits. The query is encoded once."""
+        is_narrowed = query.name or query.size or (query.containing and query.tags)
+        among = self.register.slots(query.selection) if is_narrowed else None
+        if query.containing:
+            holders = find_holders(query.containing, self.register, among)
+            if query.is_for_holders:
+                return lambda count: [holder.hit for holder in holders[:count]]
+            among = frozenset(holder.record.slot for holder in holders)
         probe = make_probe(query, live.pipeline, self.catalog)
         if self.follows_log:
             live.index.catch_up()
-        return search(live.pipeline, Finder(live.index, query, checks_entries=is_retry), probe, query)
+        finder = Finder(live.index, query, among, checks_entries=is_retry)
+        return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
+
+    def duplicates(self, selection: Selection) -> Iterator[Steps | DuplicateGroup]:
+        return Twins(self.register).groups(selection)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         key, live = normal_form_key(self.catalog.find(entry_id).shape), self.live()
@@ -83,7 +113,7 @@ class Engine:
 
     def writer(self, model: Model) -> Writer:
         generation = self._generation(model)
-        return Writer(self.catalog, generation.pipeline, lambda: self._keep_log_short(generation.index))
+        return Writer(self.register, generation.pipeline, lambda: self._keep_log_short(generation.index))
 
     def reindex(self, model: Model, progress: Progress | None) -> None:
         """Build the model's generation beside the live one, then switch. The caller is the one writer."""
@@ -97,6 +127,8 @@ class Engine:
         target.index.catch_up()
         self.catalog.switch(model.fingerprint)
         target.index.drop_other_generations()
+        self.register.drop()
+        self.writer(model).suggest_words()
         self._keep_log_short(target.index)
 
     def live(self) -> Generation | None:

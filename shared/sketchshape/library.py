@@ -1,36 +1,46 @@
 """The operations on a library, wherever it lives. Arguments are checked here, once."""
 
 import builtins
+import logging
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
-from pathlib import Path, PureWindowsPath
-from typing import BinaryIO, Literal, Self
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 from PIL import Image
 
 from sketchshape import limits
 from sketchshape.atomic import replacing
-from sketchshape.errors import InputError, NotFoundError
-from sketchshape.geometry.files import MeshFile, gather_mesh_file, read_mesh_file
+from sketchshape.errors import BusyError, InputError, NotFoundError, UnavailableError
+from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.geometry.loading import Units
 from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match, Mode, Style
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import AddResult, Entry, Hit, Progress
+from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit, Progress
+from sketchshape.selection import Selection, SizeRange
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
 from sketchshape.sketches.reading import Drawing, Sketch, read_sketch
 from sketchshape.storage.archive import check_record, read_archive
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
+from sketchshape.storage.layout import MISSING, Record
+from sketchshape.writing.changes import AddRequest, with_up
 from sketchshape.writing.destination import Destination, DryRun, put
 from sketchshape.writing.drafts import Draft
-from sketchshape.writing.sources import find_sources
-from sketchshape.writing.syncing import AddRequest, copy_records, prune_folders, sync_files
+from sketchshape.writing.pruning import prune_folders
+from sketchshape.writing.sources import find_sources, stamp
+from sketchshape.writing.syncing import copy_records, sync_files
+from sketchshape.writing.uploading import upload_models
+from sketchshape.writing.watching import Watcher
 
 PathLike = str | os.PathLike[str]
+
+log = logging.getLogger(__name__)
 
 
 class Library(ABC):
@@ -51,34 +61,63 @@ class Library(ABC):
         dry_run: bool = False,
         on_result: Callable[[AddResult], None] | None = None,
         progress: Progress | None = None,
+        units: Units | None = None,
     ) -> builtins.list[AddResult]:
-        """Add mesh files, and the meshes below folders. A bad file is reported, and the rest are added.
+        """Add mesh files, and the meshes in folders and ZIP archives. A bad file is reported, and the rest are added.
 
-        Adding a path again is a sync: an unchanged file is not read, and its entry keeps its name, tags
-        and metadata. `id` names a single file's entry, and replaces any entry of that id whole. `link`
-        keeps no copy of the files. `prune` removes the entries of files that are gone from the folders.
-        `on_result` hears of each file as soon as its fate is durable. The `edgemac` and `bow` models take photos too.
+        Adding a path again is a sync: an unchanged file is not read, and an entry keeps its id, name, tags and
+        metadata, even if its file has moved. `id` names a single file's entry, and replaces any entry of that id whole.
+        `link` keeps no copy of the files. `prune` removes the entries of files that are gone from the folders. `units`
+        are those of the formats that have none. `on_result` hears of each file as soon as its fate is durable. The
+        `edgemac` and `bow` models take photos too.
         """
-        places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        if id is not None:
-            limits.check_text("an id", id, limits.MAX_ID_BYTES)
-            if len(places) != 1 or places[0].is_dir():
-                raise InputError("an id names one mesh; give a single file with it")
-        limits.check_up(up)
-        tags, metadata = limits.check_tags(tags), limits.check_metadata(metadata or {})
-        photos = self._takes_photos()
-        request = AddRequest(id, tags, metadata, None if up == "auto" else up, link, photos)
+        places, request = _places(paths), self._request(id, tags, metadata, up, units, link)
+        is_one_file = len(places) == 1 and not places[0].is_dir()
+        sources = find_sources(places, request.photos, plates=id is None) if id is None or is_one_file else []
+        if id is not None and len(sources) != 1:
+            raise InputError("an id names one mesh; give a single file with it")
         for folder in places if prune else []:
             # An unmounted disk looks just like a folder whose files were all deleted.
-            if not folder.is_dir() or all(source.error for source in find_sources([folder], photos)):
+            root = folder.resolve()
+            if not folder.is_dir() or all(each.error or not each.absolute.is_relative_to(root) for each in sources):
                 raise InputError(f"{folder} is not a folder with meshes in it, so nothing was pruned or added")
-        sources = find_sources(places, photos)
         with self._destination(changing=not dry_run) as real:
             target = DryRun(real) if dry_run else real
             done = _collect(sync_files(target, sources, request), len(sources), on_result, progress)
             if prune:
-                done += _collect(prune_folders(target, places), 0, on_result, None)
+                done += _collect(prune_folders(target, places, {result.id for result in done}), 0, on_result, None)
             return done
+
+    def watch(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        stop: threading.Event | None = None,
+        on_result: Callable[[AddResult], None] | None = None,
+        **options: Any,
+    ) -> None:
+        """`add` with these options, and again whenever files have changed, until `stop` is set.
+
+        After the first time, `on_result` hears only of what is new. Others may change the library in between.
+        """
+        places, told = _places(paths), set[AddResult]()
+        watcher, is_first = Watcher(places, self._takes_photos(), stop or threading.Event()), True
+
+        def report(result: AddResult) -> None:
+            is_news = result not in told if result.error else is_first or result.status != "unchanged"
+            if on_result and is_news:
+                on_result(result)
+
+        for _ in watcher.changes():
+            try:
+                told = {result for result in self.add(places, on_result=report, **options) if result.error}
+            except (InputError, BusyError, UnavailableError) as error:
+                if is_first:
+                    raise
+                log.warning("%s", error)
+                if not isinstance(error, InputError):
+                    watcher.try_again()
+            is_first = False
 
     def upload(
         self,
@@ -90,27 +129,39 @@ class Library(ABC):
         tags: Iterable[str] = (),
         metadata: Mapping[str, str] | None = None,
         up: Axis | Literal["auto"] = "auto",
+        units: Units | None = None,
+        on_result: Callable[[AddResult], None] | None = None,
     ) -> Entry:
-        """Add a mesh from memory, replacing any entry of its id, which by default is the start of its digest.
+        """Add a mesh from memory. With an `id`, it replaces any entry of that id.
 
-        The suffix of `name` gives the format. `side_files` are a glTF's buffers, by relative path.
+        Without one, content that the library has keeps its entry, and new content gets the start of its digest. The
+        suffix of `name` gives the format. `side_files` are buffers, materials and textures, by relative path. Of an
+        archive's models or a project's plates, this returns the first, and `on_result` hears of each.
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
-        file = gather_mesh_file(PureWindowsPath(name).name, data, side_files or {}, self._takes_photos())
-        entry = Entry(
-            id=file.digest[:16] if id is None else id,
-            name=name,
-            source="",
-            digest=file.digest,
-            tags=limits.check_tags(tags),
-            metadata=limits.check_metadata(metadata or {}),
-            triangles=None,
-            up=None if up == "auto" else up,
-        )
-        record = Record(entry, (file.name, *sorted(file.side_files)), (), linked=False)
-        check_record(record)
+        request = self._request(id, tags, metadata, up, units, link=False)
         with self._destination(changing=True) as destination:
-            return put(destination, Draft(record, file)).entry
+            results = _collect(upload_models(destination, name, data, side_files or {}, request), 0, on_result, None)
+            if (first := next((result.id for result in results if result.id), None)) is None:
+                raise InputError(results[0].error)
+            return self._find(first).entry
+
+    def _request(
+        self,
+        id: str | None,
+        tags: Iterable[str],
+        metadata: Mapping[str, str] | None,
+        up: Axis | Literal["auto"],
+        units: Units | None,
+        link: bool,
+    ) -> AddRequest:
+        if id is not None:
+            limits.check_text("an id", id, limits.MAX_ID_BYTES)
+        if units is not None:
+            limits.check_choice("units", units, Units)
+        limits.check_up(up)
+        tags, metadata = limits.check_tags(tags), limits.check_metadata(metadata or {})
+        return AddRequest(id, tags, metadata, None if up == "auto" else up, units, link, self._takes_photos())
 
     def search(
         self,
@@ -124,16 +175,21 @@ class Library(ABC):
         mode: Mode = "fast",
         tags: Iterable[str] = (),
         other_sides: Iterable[Sketch] = (),
+        name: str | None = None,
+        size: SizeRange | None = None,
+        containing: PathLike | StoredShape | GivenShape | None = None,
+        distinct: bool = False,
     ) -> builtins.list[Hit]:
-        """The entries most like a sketch, a photo or a shape, best first, among those that have all the tags.
+        """The entries most like a sketch, a photo or a shape, best first, among those that `list` would give.
 
         A sketch or a photo is a path, a file's bytes, a Pillow image or an array, and a sketch may be Quick, Draw!
-        strokes. `other_sides` is a list of one or two more sketches of the same thing. `like` is an entry's id or a
-        mesh file's path. `text` goes with any of them, or stands alone.
+        strokes. `other_sides` is a list of one or two more sketches of the same thing. `like` is an entry's id or
+        unique name, or a mesh file's path. `text` goes with any of them, or stands alone. `containing` is given as
+        `like` is, and finds only the plates, scenes and assemblies that hold that part; it may stand alone too.
 
         `match` asks for the right kind with the most alike first ("best"), for the kind alone ("category") or for the
         look alone ("instance"). The "refined" `mode` renders a sketch's best hits again, from cameras predicted for
-        it, and scores those views too.
+        it, and scores those views too. `distinct` leaves out the duplicates of better hits.
         """
         if sum(given is not None for given in (sketch, photo, like)) > 1:
             raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
@@ -146,32 +202,72 @@ class Library(ABC):
         elif photo is not None:
             subject = read_photo(photo)
         elif like is not None:
-            subject = like if isinstance(like, StoredShape | GivenShape) else self._shape_called(like)
+            subject = self._shape_called(like)
         sides = tuple(Drawing(read_sketch(side)) for side in other_sides)
-        return self._search(Query(subject, text, top_k, match, mode, limits.check_tags(tags), sides))
+        part = None if containing is None else self._shape_called(containing)
+        filters = limits.check_tags(tags), sides, name, size, part, bool(distinct)
+        return self._search(Query(subject, text, top_k, match, mode, *filters))
 
-    def _shape_called(self, name: PathLike) -> StoredShape | GivenShape:
+    def _shape_called(self, name: PathLike | StoredShape | GivenShape) -> StoredShape | GivenShape:
+        if isinstance(name, StoredShape | GivenShape):
+            return name
         if isinstance(name, str):
-            try:
+            with suppress(NotFoundError):
                 return StoredShape(self._find(name).entry.id)
-            except NotFoundError:
-                if not os.path.exists(name):  # noqa: PTH110 (it never raises)
-                    raise NotFoundError(f"{name!r} is neither an entry's id nor a mesh file") from None
+            if not os.path.exists(name):  # noqa: PTH110 (it never raises)
+                if named := self._named(name):
+                    return StoredShape(named.id)
+                if stamp(Path(name)) == MISSING:
+                    raise NotFoundError(
+                        f"{name!r} is neither an entry's id nor a mesh file, and no entry has that name"
+                    )
         return GivenShape.read(read_mesh_file(Path(name)))
+
+    def _named(self, name: str) -> Entry | None:
+        """By its whole name or, failing that, by the part after its folders."""
+        with self._destination(changing=False) as destination:
+            found = [record.entry for record in destination.records(Selection(called=name))] if name else []
+        if len(found := [entry for entry in found if entry.name == name] or found) > 1:
+            some = ", ".join(f"{entry.id} ({entry.name})" for entry in found[:5])
+            raise NotFoundError(f"{len(found):,} entries are called {name!r}; give an id, such as {some}")
+        return found[0] if found else None
 
     @abstractmethod
     def count(self) -> int:
         """The number of entries."""
 
-    def list(self, *, tags: Iterable[str] = ()) -> builtins.list[Entry]:
-        """The entries that have all the tags, by name."""
-        wanted = set(limits.check_tags(tags))
+    def list(
+        self, *, tags: Iterable[str] = (), name: str | None = None, size: SizeRange | None = None
+    ) -> builtins.list[Entry]:
+        """The entries that pass every filter, by name.
+
+        They have all the `tags`, and each of `name`'s words and part numbers in their names, folders, tags or metadata.
+        `size` is the least and the most of the longest side, of which either may be None.
+        """
+        selection = Selection.of(tags, name, size)
         with self._destination(changing=False) as destination:
-            entries = [record.entry for record in destination.records() if wanted <= set(record.entry.tags)]
+            entries = [record.entry for record in destination.records(selection)]
         return sorted(entries, key=lambda entry: (entry.name, entry.id))
 
+    def duplicates(
+        self,
+        *,
+        tags: Iterable[str] = (),
+        name: str | None = None,
+        size: SizeRange | None = None,
+        progress: Progress | None = None,
+    ) -> builtins.list[DuplicateGroup]:
+        """The groups of entries that are the same file or the same shape, among those that `list` would give."""
+        return self._duplicates(Selection.of(tags, name, size), progress)
+
     def get(self, id: str) -> Entry:
-        return self._find(id).entry
+        """By its id, or by a name that only it has."""
+        try:
+            return self._find(id).entry
+        except NotFoundError:
+            if named := self._named(id):
+                return named
+            raise
 
     def update(
         self,
@@ -180,17 +276,20 @@ class Library(ABC):
         name: str | None = None,
         tags: Iterable[str] | None = None,
         metadata: Mapping[str, str] | None = None,
+        up: Axis | None = None,
     ) -> Entry:
-        """Replace an entry's name, tags or metadata. Nothing is embedded again."""
+        """Replace an entry's name, tags, metadata or up axis. Only for the last is it embedded again."""
         with self._destination(changing=True) as destination:
-            record = self._find(id)
+            record = before = self._find(id)
             if name is not None:
                 record = record.with_entry(name=limits.check_text("a name", name, limits.MAX_NAME_BYTES))
             if tags is not None:
                 record = record.with_entry(tags=limits.check_tags(tags))
             if metadata is not None:
                 record = record.with_entry(metadata=limits.check_metadata(metadata))
-            return put(destination, Draft(record)).entry
+            if up is not None:
+                record = with_up(record, up)
+            return put(destination, Draft(record, before=before)).entry
 
     def remove(self, ids: str | Iterable[str]) -> None:
         """Remove entries. If one of the ids is unknown, nothing is removed."""
@@ -216,10 +315,10 @@ class Library(ABC):
         return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll)))
 
     def files(self, id: str) -> dict[str, bytes]:
-        """An entry's original files by relative path, the mesh first."""
+        """An entry's original files by relative path, the mesh first, with its materials and textures."""
         check_record(record := self._find(id))
         file = _linked_file(record) if record.linked and self._follows_links else self._original(record)
-        return {file.name: file.data, **file.side_files}
+        return {file.name: file.data, **file.companions}
 
     def download(self, id: str, folder: PathLike) -> Path:
         """Write an entry's original files into a folder, and return the mesh's path."""
@@ -294,10 +393,17 @@ class Library(ABC):
     def _search(self, query: Query) -> builtins.list[Hit]: ...
 
     @abstractmethod
+    def _duplicates(self, selection: Selection, progress: Progress | None) -> builtins.list[DuplicateGroup]: ...
+
+    @abstractmethod
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture: ...
 
     @abstractmethod
     def _original(self, record: Record) -> MeshFile: ...
+
+
+def _places(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _collect(
@@ -319,7 +425,7 @@ def _collect(
 
 
 def _linked_file(record: Record) -> MeshFile:
-    file = read_mesh_file(Path(record.entry.source), record.is_photo)
+    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True)
     if file.digest != record.entry.digest:
         raise InputError(f"{record.entry.source} has changed since it was linked; add it again")
     return file

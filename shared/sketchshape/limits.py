@@ -25,9 +25,9 @@ def check_text(what: str, text: object, most: int) -> str:
     return text
 
 
-def check_words(text: object) -> None:
-    if not any(map(str.isalnum, check_text("the text", text, MAX_WORDS_BYTES))):
-        raise InputError("the text has no words in it; say what to look for")
+def check_words(text: object, what: str = "the text") -> None:
+    if not any(map(str.isalnum, check_text(what, text, MAX_WORDS_BYTES))):
+        raise InputError(f"{what} has no words in it; say what to look for")
 
 
 def check_tags(tags: str | Iterable[str]) -> tuple[str, ...]:

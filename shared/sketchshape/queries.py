@@ -8,9 +8,11 @@ from typing import Self
 
 from sketchshape import limits
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, load_mesh
-from sketchshape.geometry.mesh import MAX_PASSING_FACES, Axis, Mesh, simplify
+from sketchshape.geometry.files import MeshFile
+from sketchshape.geometry.loading import load_mesh
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, Axis, Mesh, Size, simplify
 from sketchshape.options import Match, Mode, Style
+from sketchshape.selection import Selection, SizeRange
 from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.sketches.reading import Drawing
 
@@ -32,16 +34,20 @@ class GivenShape:
     mesh: Mesh  # normalised, in the file's own axes
     digest: str
     up: Axis | None
+    size: Size | None = None
 
     def __post_init__(self) -> None:
         limits.check_up(self.up or "auto")
         if not re.fullmatch("[0-9a-f]{64}", self.digest):
             raise InputError("a mesh's digest must be 64 hex digits")
+        if self.size is not None and not (len(self.size) == 3 and 0 < max(self.size) < math.inf):
+            raise InputError("a mesh's size must be three numbers")
 
     @classmethod
     def read(cls, file: MeshFile) -> Self:
         with _READING:
-            return cls(simplify(load_mesh(file)[0], MAX_PASSING_FACES), file.digest, file.up)
+            loaded = load_mesh(file)
+            return cls(simplify(loaded.mesh, MAX_PASSING_FACES), file.digest, loaded.up, loaded.size)
 
 
 Subject = Drawing | NormalPhoto | StoredShape | GivenShape
@@ -56,6 +62,18 @@ class Query:
     mode: Mode
     tags: tuple[str, ...]
     other_sides: tuple[Drawing, ...] = ()  # more sketches of the thing that the subject shows
+    name: str | None = None
+    size: SizeRange | None = None
+    containing: StoredShape | GivenShape | None = None  # alone it is what is searched for, and otherwise a filter
+    distinct: bool = False
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.tags, self.name, self.size)
+
+    @property
+    def is_for_holders(self) -> bool:
+        return self.subject is None and self.text is None
 
     def __post_init__(self) -> None:
         if self.other_sides and not isinstance(self.subject, Drawing):
@@ -63,12 +81,12 @@ class Query:
         limits.check_sides(len(self.other_sides))
         if self.text is not None:
             limits.check_words(self.text)
-        elif self.subject is None:
+        elif self.subject is None and self.containing is None:
             raise InputError("a search needs a sketch, words, a photo or a shape")
         limits.check_count("top_k", self.top_k, 1, limits.MAX_TOP_K)
         limits.check_choice("match", self.match, Match)
         limits.check_choice("mode", self.mode, Mode)
-        limits.check_tags(self.tags)
+        Selection(self.tags, self.name, self.size)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,31 @@
 """What a library hands back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from sketchshape.geometry.mesh import Axis
+from sketchshape.geometry.mesh import Axis, Size
 
-Status = Literal["added", "updated", "unchanged", "refused", "removed"]
+Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped"]
 Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One shape in a library."""
+    """One shape in a library. What is worked out from its content does not count when two are compared."""
 
     id: str
     name: str
-    source: str  # the absolute path that it was added from
+    source: str  # the absolute path of its file, which may lead into an archive
     digest: str  # of the file's content, geometry side files included
     tags: tuple[str, ...]
     metadata: dict[str, str]
     triangles: int | None
     up: Axis | None  # the file's axis that is shown pointing up; a stored mesh always has one, and a photo none
+    size: Size | None = field(default=None, compare=False)  # the sides of its bounds, along the file's X, Y and Z
+    units: Literal["mm"] | None = field(default=None, compare=False)  # of the size; None if it is as the file wrote it
+    words: tuple[str, ...] = field(default=(), compare=False)  # what the model takes it for, the likeliest first
+    plate: int | None = None  # its number, in a slicer's project that has several
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,17 @@ class Hit:
     metadata: dict[str, str]
     roll: float | None = None  # degrees clockwise, by which that camera's picture is turned to lie as the query does
     good: bool | None = None  # whether it is a good match, whatever the others are; None if the model cannot say
+    size: Size | None = field(default=None, compare=False)
+    source: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class DuplicateGroup:
+    """Entries that are all one file, or all one shape however it is turned, mirrored, scaled, saved or tessellated."""
+
+    kind: Literal["file", "shape"]
+    ids: tuple[str, ...]
+    names: tuple[str, ...]  # in the same order
 
 
 @dataclass(frozen=True)

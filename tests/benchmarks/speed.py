@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 import sketchshape
-from sketchshape.geometry.files import parse_mesh, read_mesh_file
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend

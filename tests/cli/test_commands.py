@@ -48,6 +48,22 @@ def test_a_library_is_made_edited_moved_and_emptied(cli, tmp_path):
     assert cli("list", "--json").stdout == ""
 
 
+def test_a_collection_is_accounted_for_filtered_and_checked_for_duplicates(cli, tmp_path):
+    for name, height in {"M8 bolt": 8, "M8 bolt copy": 8, "M10 bolt": 10}.items():
+        write_wedge(tmp_path / f"in/{name}.obj", height)
+    (tmp_path / "in/frame.sldprt").touch()
+    done = cli("add", tmp_path / "in", "--units", "cm")
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (0, "3 added, 1 skipped")
+    assert f"skipped {tmp_path}/in/frame.sldprt: its format is not supported" in done.stderr
+    assert "20 × 100 × 10 mm" in cli("list", "--size", "90..").stdout
+    [group] = json_lines(cli("duplicates", "--json").stdout)
+    assert (group["kind"], group["names"], len(group["ids"])) == ("file", ["M8 bolt copy.obj", "M8 bolt.obj"], 2)
+    [found] = json_lines(cli("search", CHAIR, "--name", "m8", "--size", "..80", "--distinct", "--json").stdout)
+    assert [hit["size"] for hit in found["hits"]] == [[20, 80, 10]]
+    assert json_lines(cli("update", "M10 bolt.obj", "--up", "-x", "--json").stdout)[0]["up"] == "-x"
+    assert "No entry holds that part" in cli("search", "--containing", "M10 bolt.obj").stderr
+
+
 def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery, gallery_folder, tmp_path):
     Image.new("L", (50, 50), 255).save(tmp_path / "blank.png")
     queries = [CHAIR, tmp_path / "blank.png", SKETCHES / "table.svg"]
@@ -76,6 +92,9 @@ def test_search_takes_words_a_photo_or_a_shape(gallery, gallery_folder, tmp_path
         (["search", CHAIR, "--like", "x"], 2, "give sketches"),
         (["search", CHAIR, "--top-k", "10001"], 2, "10000"),
         (["search", CHAIR, "--sheet", "sheet.txt"], 2, ".png"),
+        (["list", "--size", "20"], 2, "MIN..MAX"),
+        (["list", "--size", "5..1"], 2, "5 is more than 1"),
+        (["search", "--name", "bolt"], 2, "use list"),
         (["add", "a.obj", "--set", "novalue"], 2, "KEY=VALUE"),
         (["add", "a.obj", "--tag", ""], 2, "tag"),
         (["add", "a.obj", "--model", "nope"], 1, "no model nope"),

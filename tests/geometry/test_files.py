@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, parse_mesh, read_mesh_file
+from sketchshape.geometry.files import MeshFile, read_mesh_file
 from sketchshape.geometry.formats import limits
+from sketchshape.geometry.loading import parse_mesh
 
 TRIANGLE = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 
@@ -34,9 +35,18 @@ def test_digest_ignores_the_name_and_the_order_of_side_files():
     assert first.digest == MeshFile("b.gltf", b"{}", {"y": b"2", "x": b"1"}).digest
 
 
-@pytest.mark.parametrize(("name", "up"), [("a.GLB", "y"), ("a.gltf", "y"), ("a.3mf", "z"), ("a.stl", None)])
-def test_up_is_what_the_specification_says(name, up):
-    assert MeshFile(name, b"").up == up
+def test_materials_and_textures_are_found_as_exporters_name_them_and_leave_the_digest_alone(tmp_path):
+    (path := tmp_path / "in/a.obj").parent.mkdir()
+    path.write_bytes(b"mtllib my wood.mtl gone.mtl\r\n" + TRIANGLE)
+    maps = ["-bm 0.5 -clamp on maps\\my oak.png", "C:\\Users\\x\\pine.jpg", "../far.png", "link.png", "notes.txt"]
+    (tmp_path / "in/my wood.mtl").write_text("".join(f"\tmap_Kd {name}\n" for name in maps))
+    for name in ("in/maps/my oak.png", "in/pine.jpg", "in/notes.txt", "far.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / "in/link.png").symlink_to(tmp_path / "far.png")
+    file = read_mesh_file(path, attached=True)
+    assert list(file.companions) == ["maps/my oak.png", "my wood.mtl", "pine.jpg"]
+    assert file.digest == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_buffers_are_read_by_their_decoded_path_and_textures_are_not(tmp_path):
@@ -82,7 +92,7 @@ def test_the_byte_limit_counts_a_file_with_its_buffers(tmp_path, monkeypatch):
     ("name", "data", "cause"),
     [
         ("a.stl", b"", "empty"),
-        ("a.fbx", TRIANGLE, "not supported"),
+        ("a.blend", TRIANGLE, "not supported; export it as glTF"),
         ("a.glb", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.obj", b"<!DOCTYPE html><html></html>", "web page"),
         ("a.obj", b"v 0 0 0\nv 1 0 0\nl 1 2\n", "no faces"),
@@ -111,5 +121,5 @@ def test_map_coordinates_keep_their_detail():
 
 
 def test_importing_loads_no_heavy_library():
-    code = "import sys, sketchshape.geometry.files; print({'trimesh', 'torch', 'scipy'} & set(sys.modules))"
+    code = "import sys, sketchshape.geometry.loading; print({'trimesh', 'torch', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

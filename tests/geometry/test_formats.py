@@ -1,9 +1,5 @@
-import io
-import json
-import struct
-import zipfile
-
 import DracoPy
+import meshopt
 import numpy as np
 import pytest
 import trimesh
@@ -11,95 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, parse_mesh
+from sketchshape.geometry.files import MeshFile
 from sketchshape.geometry.formats import limits, text
 from sketchshape.geometry.formats.draco import draco_counts
-
-# A dart, whose fan from the first corner would cover its notch, and a triangle above it.
-POINTS = [(0, 0, 0), (2, 1, 0), (4, 0, 0), (2, 3, 0), (0, 0, 2)]
-POLYGONS = [(0, 1, 2, 3), (0, 2, 4)]
-TRIANGLES = [(0, 1, 3), (1, 2, 3), (0, 2, 4)]
-AREA = 8
+from sketchshape.geometry.loading import parse_mesh
+from tests.mesh_files import AREA, POINTS, TRIANGLES, binary_stl, draco_glb, glb, obj, off, ply, text_stl, threemf
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
-
-
-def words(values):
-    return " ".join(map(str, values))
-
-
-def obj(points=POINTS, faces=POLYGONS):
-    lines = [f"v {words(p)}" for p in points] + [f"f {words(f'{i + 1}/1/1' for i in f)}" for f in faces]
-    return "\n".join(lines).encode()
-
-
-def off(header="OFF\n5 2 0", extra=""):
-    lines = [words(p) + extra for p in POINTS] + [f"{len(f)} {words(f)}{extra}" for f in POLYGONS]
-    return "\n".join([header, *lines]).encode()
-
-
-def ply(order="", faces=POLYGONS):
-    layout = {"": "ascii", "<": "binary_little_endian", ">": "binary_big_endian"}[order]
-    header = (
-        f"ply\nformat {layout} 1.0\nelement vertex 5\nproperty uchar red\nproperty float x\n"
-        f"property float y\nproperty double z\nelement face {len(faces)}\n"
-        "property list uchar int vertex_indices\nproperty short label\nend_header\n"
-    )
-    rows = [("Bffd", (7, *p)) for p in POINTS] + [(f"B{len(f)}ih", (len(f), *f, 9)) for f in faces]
-    body = [struct.pack(order + kinds, *row) if order else f"{words(row)}\n".encode() for kinds, row in rows]
-    return header.encode() + b"".join(body)
-
-
-def binary_stl(header=b""):
-    rows = [struct.pack("<12fH", 0, 0, 0, *np.array(POINTS)[list(f)].ravel(), 0) for f in TRIANGLES]
-    return header.ljust(80) + struct.pack("<I", 3) + b"".join(rows)
-
-
-def text_stl():
-    loops = ["".join(f"  vertex {words(POINTS[i])}\n" for i in face) for face in TRIANGLES]
-    facets = "".join(f"facet normal 0 0 0\n outer loop\n{loop} endloop\nendfacet\n" for loop in loops)
-    return f"solid my vertex test\n{facets}endsolid\n".encode()
-
-
-def glb(nodes=({"mesh": 0},), primitive=(), positions=(), binary=None, **more):
-    binary = binary or np.array(POINTS, "<f4").tobytes() + np.array(TRIANGLES, "<u4").tobytes()
-    document = {
-        "asset": {"version": "2.0"},
-        "buffers": [{"byteLength": len(binary)}],
-        "bufferViews": [{"buffer": 0, "byteLength": len(binary)}],
-        "accessors": [
-            {"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 5, **dict(positions)},
-            {"bufferView": 0, "byteOffset": 60, "componentType": 5125, "type": "SCALAR", "count": 9},
-        ],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1, **dict(primitive)}]}],
-        "nodes": nodes,
-        "scenes": [{"nodes": [0]}],
-    }
-    header = json.dumps(document | more).encode()
-    chunks = struct.pack("<I4s", len(header), b"JSON") + header + struct.pack("<I4s", len(binary), b"BIN") + binary
-    return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
-
-
-def draco_glb(binary=None):
-    binary = binary or DracoPy.encode(np.array(POINTS, float), np.array(TRIANGLES), quantization_bits=20)
-    extension = {"KHR_draco_mesh_compression": {"bufferView": 0, "attributes": {"POSITION": 0}}}
-    return glb(primitive={"extensions": extension}, binary=binary)
-
-
-def threemf(build='<item objectid="1"/>', objects="", prologue=""):
-    vertices = "".join(f'<vertex x="{x}" y="{y}" z="{z}"/>' for x, y, z in POINTS)
-    faces = "".join(f'<triangle v1="{a}" v2="{b}" v3="{c}"/>' for a, b, c in TRIANGLES)
-    model = (
-        '<model xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02" '
-        'xmlns:p="http://schemas.microsoft.com/3dmanufacturing/production/2015/06"><resources>'
-        f'<object id="1"><mesh><vertices>{vertices}</vertices><triangles>{faces}</triangles></mesh></object>'
-        f"{objects}</resources><build>{build}</build></model>"
-    )
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name in ("3D/3dmodel.model", "3D/Other.model"):
-            archive.writestr(zipfile.ZipInfo(name), prologue + model, zipfile.ZIP_DEFLATED)
-    return stream.getvalue()
 
 
 def load(name, data):
@@ -115,6 +29,26 @@ def bounds(mesh):
     return [*mesh.vertices.min(axis=0), *mesh.vertices.max(axis=0)]
 
 
+def sparse_glb():
+    """Only the points that are not at the origin are stored."""
+    binary = np.array(POINTS, "<f4").tobytes() + np.array(TRIANGLES, "<u4").tobytes() + bytes([1, 2, 3, 4])
+    places = {"bufferView": 0, "byteOffset": 96, "componentType": 5121}
+    sparse = {"count": 4, "indices": places, "values": {"bufferView": 0, "byteOffset": 12}}
+    indices = {"bufferView": 0, "byteOffset": 60, "componentType": 5125, "type": "SCALAR", "count": 9}
+    return glb(
+        binary=binary, accessors=[{"componentType": 5126, "type": "VEC3", "count": 5, "sparse": sparse}, indices]
+    )
+
+
+def meshopt_glb():
+    rows = np.frombuffer(np.array(POINTS, "<f4").tobytes() + np.array(TRIANGLES, "<u4").tobytes(), "<u4").reshape(-1, 3)
+    packed = meshopt.encode_gltf_buffer(rows, "ATTRIBUTES")
+    place = {"buffer": 0, "byteLength": len(packed), "byteStride": 12, "count": 8, "mode": "ATTRIBUTES"}
+    view = {"buffer": 1, "byteLength": 96, "extensions": {"EXT_meshopt_compression": place}}
+    return glb(binary=packed, bufferViews=[view], buffers=[{"byteLength": len(packed)}, {"byteLength": 96}])
+
+
+HIDDEN = {"KHR_node_visibility": {"visible": False}}
 SAVED = {
     "plain.obj": obj(),
     "tabs_and_bom.obj": b"\xef\xbb\xbf" + obj().replace(b" ", b"\t"),
@@ -132,7 +66,20 @@ SAVED = {
     "solid_header_and_spare_bytes.stl": binary_stl(b"solid part") + b"\r\n",
     "text.stl": text_stl(),
     "capitals.STL": text_stl().upper(),
+    "count_low.stl": binary_stl()[:80] + b"\1\0\0\0" + binary_stl()[84:],
+    "count_zero.stl": binary_stl()[:80] + bytes(4) + binary_stl()[84:],
+    "padded.stl": binary_stl() + bytes(150),
+    "trailer.stl": binary_stl() + b"exported by a program that signs its files".ljust(100),
+    "keyword_name.stl": text_stl().replace(b"endsolid", b"endsolid frame-vertex"),
+    "end_solid.stl": text_stl().replace(b"endsolid", b"end solid part"),
+    "decimal_commas.stl": text_stl().replace(b" 2", b" 2,000"),
+    "listed_numbers.stl": text_stl().replace(b"vertex 2 1", b"vertex 2.0, 1.0,"),
+    "one_line.stl": text_stl().replace(b"\n", b" "),
     "plain.glb": glb(),
+    "sparse.glb": sparse_glb(),
+    "meshopt.glb": meshopt_glb(),
+    "hidden_node.glb": glb([{"mesh": 0, "children": [1]}, {"children": [2], "extensions": HIDDEN}, {"mesh": 0}]),
+    "node_of_no_size.glb": glb([{"mesh": 0, "children": [1]}, {"mesh": 0, "scale": [0] * 3, "translation": [9] * 3}]),
     "no_scene.glb": glb(scenes=[]),
     "camera_on_the_node.glb": glb([{"mesh": 0, "camera": 0}], cameras=[{}]),
     "draco.glb": draco_glb(),
@@ -177,6 +124,52 @@ def test_gltf_instances_follow_nested_transforms():
     assert bounds(mesh) == pytest.approx([-6, 0, 0, 8, 8, 14])
 
 
+@pytest.mark.parametrize(("mode", "corners", "expected"), [(6, [1, 2, 3, 0], 4), (5, [0, 1, 3, 2], 4)])
+def test_gltf_fans_and_strips_become_their_triangles(mode, corners, expected):
+    binary = np.array(POINTS, "<f4").tobytes() + np.array(corners, "<u4").tobytes()
+    accessors = [
+        {"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 5},
+        {"bufferView": 0, "byteOffset": 60, "componentType": 5125, "type": "SCALAR", "count": 4},
+    ]
+    mesh = load("a.glb", glb(primitive={"mode": mode}, binary=binary, accessors=accessors))
+    assert (len(mesh.faces), area(mesh)) == (2, expected)
+
+
+def with_arrays(nodes, arrays, attributes=(), **more):
+    """The dart, with further accessors of floats from number 2 on."""
+    binary = np.array(POINTS, "<f4").tobytes() + np.array(TRIANGLES, "<u4").tobytes()
+    accessors = [
+        {"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 5},
+        {"bufferView": 0, "byteOffset": 60, "componentType": 5125, "type": "SCALAR", "count": 9},
+    ]
+    for array in (np.array(each, "<f4") for each in arrays):
+        kind = {3: "VEC3", 4: "VEC4", 16: "MAT4"}[array.shape[1]]
+        accessors.append(accessors[0] | {"byteOffset": len(binary), "type": kind, "count": len(array)})
+        binary += array.tobytes()
+    primitive = {"attributes": {"POSITION": 0, **dict(attributes)}}
+    return load("a.glb", glb(nodes, primitive, binary=binary, accessors=accessors, **more))
+
+
+def test_gpu_instances_are_placed_within_their_node():
+    instancing = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 2, "ROTATION": 3}}}
+    turns = [[0, 0, 0, 1], [0, 0, 0.5**0.5, 0.5**0.5]]
+    mesh = with_arrays([{"mesh": 0, "scale": [2, 2, 2], "extensions": instancing}], [[[0, 0, 0], [0, 0, 5]], turns])
+    assert bounds(mesh) == pytest.approx([-6, 0, 0, 8, 8, 14], abs=1e-5)
+
+
+def test_a_skin_is_placed_by_its_joints_and_not_by_its_node():
+    nodes = [{"children": [1, 2, 3], "scale": [0.5] * 3}, {"mesh": 0, "skin": 0, "scale": [9, 1, 1]}]
+    joints = [{}, {"translation": [0, 0, 6]}]
+    binding = [np.diag([2, 2, 2, 1]).ravel()] * 2
+    mesh = with_arrays(
+        nodes + joints,
+        [[[0, 1, 0, 0]] * 5, [[1, 0, 0, 0]] * 4 + [[0.5, 0.5, 0, 0]], binding],
+        {"JOINTS_0": 2, "WEIGHTS_0": 3},
+        skins=[{"joints": [2, 3], "inverseBindMatrices": 4}],
+    )
+    assert bounds(mesh) == pytest.approx([0, 0, 0, 4, 3, 3.5])
+
+
 def test_normalised_gltf_positions_become_fractions():
     binary = (np.array(POINTS, "u1") * 51).tobytes().ljust(60) + np.array(TRIANGLES, "<u4").tobytes()
     mesh = load("a.glb", glb(positions={"componentType": 5121, "normalized": True}, binary=binary))
@@ -192,11 +185,10 @@ def test_3mf_components_follow_nested_transforms():
 
 
 REFUSED = {
-    "triangle fans": ("a.glb", glb(primitive={"mode": 6})),
-    "sparse": ("a.glb", glb(positions={"sparse": {}})),
     "several parents": ("a.glb", glb([{"mesh": 0, "children": [0]}])),
-    "gpu_instancing": ("a.glb", glb([{"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": {}}}])),
-    "meshopt": ("a.glb", glb(extensionsRequired=["EXT_meshopt_compression"])),
+    "past its buffer": ("a.glb", glb(positions={"count": 9})),
+    "beamlattice": ("a.3mf", threemf(attributes='xmlns:b="http://example.com/beamlattice" requiredextensions="p b"')),
+    "sliced G-code": ("a.3mf", threemf(build="", more={"Metadata/plate_1.gcode": "G28"})),
     "version 1": ("a.glb", glb(asset={"version": "1.0"})),
     "a.bin is missing": ("a.glb", glb(buffers=[{"uri": "a.bin"}])),
     "not a valid GLB": ("a.glb", draco_glb(b"DRACO, but damaged")),

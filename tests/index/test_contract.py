@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchshape import SketchshapeError
-from sketchshape.index import interface
+from sketchshape.index import interface, milvus
 from sketchshape.retrieval.reranking import unit
+from sketchshape.storage.layout import hashed
 from tests.index.conftest import VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
@@ -51,6 +52,25 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
             assert (candidate.name, candidate.tags) == (str(number), tuple(tags))
             np.testing.assert_array_equal(candidate.features.view_specific, indexed.views[number])
             np.testing.assert_array_equal(candidate.features.semantic, indexed.semantic[number])
+
+
+@pytest.mark.parametrize("every", [1, 3, 50])
+def test_among_given_entries_it_finds_their_nearest(indexed, kind, every, monkeypatch):
+    monkeypatch.setattr(milvus, "FEW_SLOTS", 10)
+    indexed.put(range(300), lambda number: ["even"] * (number % 2 == 0))
+    (index := indexed.index(kind)).catch_up()
+    semantic, allowed = indexed.semantic[-1], range(0, 300, every)
+    among = frozenset(hashed(str(number)) for number in [*allowed, "gone"])
+    nearest = sorted(allowed, key=lambda number: -indexed.semantic[number] @ semantic)
+    assert ids(index.nearest(semantic, 5, [], True, among)) == nearest[:5]
+    assert ids(index.nearest(semantic, 5, ["even"], True, among)) == [n for n in nearest if n % 2 == 0][:5]
+    like_the_last = interface.ViewQuery(indexed.views[nearest[-1], :1], *np.zeros((2, 1), int), np.zeros(1))
+    assert (
+        {*nearest[:5], nearest[-1]}
+        <= set(ids(index.shortlist(semantic, 5, [like_the_last], 3, [], among)))
+        <= set(allowed)
+    )
+    assert index.nearest(semantic, 5, [], True, frozenset()) == []
 
 
 def test_an_index_that_the_log_has_left_behind_is_built_again(indexed, kind):

@@ -51,7 +51,9 @@ def test_adding_again_reads_only_what_changed(library, tmp_path, monkeypatch):
     same, edited, touched = (write_wedge(tmp_path / f"in/{name}.obj") for name in ("same", "edited", "touched"))
     library.add(tmp_path / "in")
     read, real = [], syncing.read_mesh_file
-    monkeypatch.setattr(syncing, "read_mesh_file", lambda path, *more: read.append(path) or real(path, *more))
+    monkeypatch.setattr(
+        syncing, "read_mesh_file", lambda path, *more, **how: read.append(path) or real(path, *more, **how)
+    )
     assert set(statuses(library.add(tmp_path / "in")).values()) == {"unchanged"}
     assert read == []
 

@@ -22,6 +22,7 @@ from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ingest.preparing import MESH, UploadPreparer
 from sketchshape_services.settings import ServiceSettings
+from tests.released.test_upgrade import as_format_1
 from tests.samples import SKETCHES, TINY_MODEL
 from tests.stack import eventually
 
@@ -171,6 +172,27 @@ def test_an_update_waits_for_the_upload_before_it(service):
     service.writer.step()
     assert states(service.settle(*jobs)) == [DONE, DONE]
     assert service.found() == [("x", "renamed")]
+
+
+def test_an_upload_of_known_content_with_no_id_keeps_its_entry(service):
+    service.settle(service.upload("mine", name="kept"))
+    [job] = service.settle(service.upload("", name="other"))
+    assert (job.entry.id, service.found()) == ("mine", [("mine", "kept")])
+
+
+def test_a_move_is_refused_if_the_entry_has_become_another_file(service):
+    [first] = service.settle(service.upload("x"))
+    first.entry.origin.path = b"/moved/a.obj"
+    jobs = service.upload("x", data=TALLER), service.intake.update(first.entry, ["origin"])
+    assert states(service.settle(*jobs)) == [DONE, DEAD]
+
+
+def test_the_writer_upgrades_a_library_of_format_1_between_jobs(service):
+    service.settle(service.upload("x"))
+    as_format_1(catalog := service.backends.catalog)
+    service.settle(service.upload("y", data=TALLER))
+    eventually(lambda: service.writer.step() or not catalog.needs_upgrade())
+    assert [catalog.find(entry_id).entry.size for entry_id in "xy"] == [(2, 1, 1), (2, 3, 1)]
 
 
 def test_a_job_is_taken_from_a_silent_worker_and_not_from_a_slow_one(service):

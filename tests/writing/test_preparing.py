@@ -54,10 +54,10 @@ def test_shapes_are_embedded_and_committed_in_batches_with_the_features_that_eac
 def test_the_next_batch_is_read_while_one_is_embedded(library, embedding, monkeypatch, tmp_path):
     files, last_is_read, waits = wedges(tmp_path / "in", 1 + 2 * BATCH), threading.Event(), []
 
-    def read(path, *more, real=syncing.read_mesh_file):
+    def read(path, *more, real=syncing.read_mesh_file, **how):
         if path == files[-1]:
             last_is_read.set()
-        return real(path, *more)
+        return real(path, *more, **how)
 
     monkeypatch.setattr(syncing, "read_mesh_file", read)
     embedding(lambda lines: len(lines) == BATCH and waits.append(last_is_read.wait(20)))

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.geometry.files import load_mesh, read_mesh_file
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import MAX_PASSING_FACES, Mesh, normalise, simplify
 from sketchshape.upright.choosing import AXES, geometry_odds
 from sketchshape.upright.cues import geometric_cues
-from sketchshape.writing.sources import find_sources
+from sketchshape.writing.sources import find_meshes
 
 HIDDEN, STEPS, BATCH = 128, 1500, 256
 NOISE = 0.3  # on the cues, in their spreads, so that unfamiliar shapes get cautious odds
@@ -74,7 +75,7 @@ def main() -> None:
     parser.add_argument("weights", type=Path)
     parser.add_argument("folders", type=Path, nargs="+", help="of meshes that are Y-up")
     arguments, random = parser.parse_args(), np.random.default_rng(0)
-    meshes = [load_mesh(read_mesh_file(source.path))[0] for source in find_sources(arguments.folders)]
+    meshes = [load_mesh(read_mesh_file(path)).mesh for path in find_meshes(arguments.folders)]
     meshes += [aircraft(random) for _ in range(AIRCRAFT)]
     cues = np.array([geometric_cues(simplify(mesh, MAX_PASSING_FACES)) for mesh in meshes], np.float32)
     arguments.weights.write_bytes(safetensors.torch.save(fit(torch.tensor(cues))))

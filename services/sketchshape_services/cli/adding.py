@@ -1,18 +1,23 @@
 """The commands that move shapes into and out of a library."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sketchshape import AddResult
+from sketchshape.geometry.loading import Units
+from sketchshape.results import Status
 from sketchshape_services.cli import options, output
 
 
 def add(
-    paths: Annotated[list[Path], typer.Argument(readable=False, help="Mesh files, or folders to walk in depth.")],
+    paths: Annotated[
+        list[Path], typer.Argument(readable=False, help="Mesh files, ZIP archives, or folders to walk in depth.")
+    ],
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
     up: options.UpOption = "auto",
@@ -23,23 +28,23 @@ def add(
     link: Annotated[bool, typer.Option("--link", help="Keep no copy of the files.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Remove entries whose files are gone.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")] = False,
+    units: Annotated[Units | None, typer.Option(help="Of OBJ, OFF, PLY and STL files, which name none.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on syncing as files change, until Ctrl-C.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Add meshes. Adding a folder again reads only what has changed."""
-    values = options.parse_metadata(metadata)
-    with options.open_library(library, server, model, creating=True) as shapes, output.progress_bar("Adding") as bar:
-        results = shapes.add(
-            paths,
-            id=entry_id,
-            tags=tag or (),
-            metadata=values,
-            up=up,
-            link=link,
-            prune=prune,
-            dry_run=dry_run,
-            on_result=_reporter(as_json),
-            progress=bar,
-        )
+    """Add meshes. Adding a folder again reads only what has changed, and follows files that have moved."""
+    if watch and dry_run:
+        raise typer.BadParameter("--watch does not go with --dry-run")
+    asked: dict[str, Any] = {"id": entry_id, "tags": tag or (), "metadata": options.parse_metadata(metadata)}
+    asked |= {"up": up, "units": units, "link": link, "prune": prune, "dry_run": dry_run}
+    with options.open_library(library, server, model, creating=True) as shapes:
+        if watch:
+            output.say("Watching for changes. Press Ctrl-C to stop.")
+            with suppress(KeyboardInterrupt):
+                shapes.watch(paths, **asked, on_result=_reporter(as_json, quiet=("unchanged",)))
+            return
+        with output.progress_bar("Adding") as bar:
+            results = shapes.add(paths, **asked, on_result=_reporter(as_json), progress=bar)
     _summarise(results, "Dry run: " if dry_run else "")
 
 
@@ -80,15 +85,17 @@ def reindex(
     output.say("The index is rebuilt")
 
 
-def _reporter(as_json: bool) -> Callable[[AddResult], None]:
+def _reporter(
+    as_json: bool, quiet: tuple[Status, ...] = ("added", "updated", "unchanged", "moved")
+) -> Callable[[AddResult], None]:
     def report(result: AddResult) -> None:
         if as_json:
             output.print_json(asdict(result))
         elif result.error:  # it starts with the file's base name, which a large tree has many of
             cause = result.error.removeprefix(f"{Path(result.path).name}: ").removeprefix(f"{result.path} ")
-            output.say(f"refused {result.path}: {cause}", "red")
-        elif result.status == "removed":
-            output.say(f"removed {result.path}")
+            output.say(f"{result.status} {result.path}: {cause}", "red" if result.status == "refused" else "yellow")
+        elif result.status not in quiet:
+            output.say(f"{result.status} {result.path}")
 
     return report
 

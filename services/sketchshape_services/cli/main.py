@@ -29,6 +29,7 @@ for command in (
     concealing.conceal,
     page.ui,
     entries.list_,
+    entries.duplicates,
     entries.get,
     entries.update,
     entries.remove,

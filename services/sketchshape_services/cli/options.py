@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import platformdirs
 import typer
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 import sketchshape
 from sketchshape import limits
 from sketchshape.options import Match
+from sketchshape.selection import Selection
 from sketchshape_services.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -59,10 +60,31 @@ TagFilter = Annotated[
     list[str] | None,
     typer.Option("--tag", callback=_check_tags, help="Only entries with this tag; repeat to ask for several."),
 ]
+NameFilter = Annotated[
+    str | None,
+    typer.Option("--name", metavar="TEXT", help="Only entries with these words or part numbers in their labels."),
+]
+SizeFilter = Annotated[
+    str | None, typer.Option("--size", metavar="MIN..MAX", help="Only entries whose longest side is in this range.")
+]
 NewTags = Annotated[list[str] | None, typer.Option("--tag", callback=_check_tags, help="Add a tag; repeatable.")]
 NewMetadata = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a metadata value; repeatable.")
 ]
+
+
+def parse_filters(tags: list[str] | None, name: str | None, size: str | None) -> dict[str, Any]:
+    """As the library's arguments."""
+    ends = None
+    if size is not None:
+        try:
+            least, most = (float(end) if end.strip() else None for end in size.split(".."))
+        except ValueError:
+            raise typer.BadParameter("--size takes MIN..MAX, such as 20..50, 20.. or ..50") from None
+        ends = least, most
+    with usage():
+        Selection.of(tags or (), name, ends)
+    return {"tags": tags or (), "name": name, "size": ends}
 
 
 def parse_metadata(pairs: list[str] | None) -> dict[str, str]:

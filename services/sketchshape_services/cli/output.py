@@ -11,6 +11,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 
+from sketchshape.geometry.mesh import Size
 from sketchshape.results import AddResult, Progress
 
 T = TypeVar("T")
@@ -32,6 +33,15 @@ def say(message: str, style: str | None = None) -> None:
 def summary(results: Iterable[AddResult]) -> str:
     counts = Counter(result.status for result in results)
     return ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items())) or "no entries"
+
+
+def sides(size: Size | None, units: str | None = None) -> str:
+    return (
+        ""
+        if size is None
+        else " × ".join(f"{side:.4g}" if side < 1000 else f"{side:.0f}" for side in size)
+        + (f" {units}" if units else "")
+    )
 
 
 def print_json(record: object) -> None:

@@ -23,11 +23,15 @@ VERDICTS = {True: "good", False: "weak", None: ""}
 
 def search(
     sketches: Annotated[
-        list[Path] | None, typer.Argument(readable=False, help="PNG, JPEG, WebP, SVG or Quick, Draw! files.")
+        list[Path] | None, typer.Argument(readable=False, help="PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw! files.")
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Alone, or added to the other query.")] = None,
     like: Annotated[str | None, typer.Option(metavar="ID_OR_MESH", help="Search with an entry or a mesh file.")] = None,
     photo: Annotated[Path | None, typer.Option(readable=False, metavar="FILE", help="Search with a photo.")] = None,
+    containing: Annotated[
+        str | None,
+        typer.Option(metavar="ID_OR_MESH", help="Find the plates, scenes and assemblies that hold this part."),
+    ] = None,
     together: Annotated[
         bool, typer.Option("--together", help="The sketches, up to three, show sides of one thing.")
     ] = False,
@@ -41,6 +45,9 @@ def search(
         Mode, typer.Option(envvar="SKETCHSHAPE_MODE", help="Refined also renders the best hits for this sketch.")
     ] = "fast",
     tag: options.TagFilter = None,
+    name: options.NameFilter = None,
+    size: options.SizeFilter = None,
+    distinct: Annotated[bool, typer.Option("--distinct", help="Show one hit of each group of duplicates.")] = False,
     sheet: Annotated[
         Path | None,
         typer.Option(metavar="OUT.png", callback=options.check_picture_path, help="Draw queries and hits."),
@@ -49,8 +56,12 @@ def search(
 ) -> None:
     """Find the shapes that look like each sketch, or like words, a photo or another shape."""
     subjects = bool(sketches) + (like is not None) + (photo is not None)
-    if subjects > 1 or (not subjects and text is None):
-        raise typer.BadParameter("give sketches, --like or --photo, or --text, which can also go with any of them")
+    if subjects > 1 or (not subjects and text is None and containing is None):
+        raise typer.BadParameter(
+            "give sketches, --like or --photo; or --text or --containing, which can also go with any of them. "
+            "To find entries by name or size alone, use list"
+        )
+    filters: dict[str, Any] = options.parse_filters(tag, name, size) | {"containing": containing}
     if together and not sketches:
         raise typer.BadParameter("--together needs sketches")
     if text is not None:
@@ -59,19 +70,21 @@ def search(
     refused = False
     drawn: list[tuple[str, Picture | None, list[Hit]]] = []
     with options.open_library(library, server) as shapes:
-        queries = _queries(sketches, text, like, photo)
+        queries = _queries(sketches, containing if text is None else text, like, photo)
         for label, picture, asked in [_as_one(queries)] if together else queries:
             try:
                 if isinstance(asked, InputError):
                     raise asked
-                hits = shapes.search(**asked, text=text, top_k=top_k, match=match, mode=mode, tags=tag or ())
+                hits = shapes.search(
+                    **asked, text=text, top_k=top_k, match=match, mode=mode, distinct=distinct, **filters
+                )
             except (InputError, NotFoundError) as error:
                 _report(label, [], str(error), as_json)
                 refused = True
                 continue
             _report(label, hits, None, as_json)
             if not hits:
-                output.say("No entry has those tags" if tag else "There is nothing to find; add some meshes first")
+                output.say(_why_no_hits(filters))
             if sheet and len(drawn) < MAX_TILES:
                 drawn.append((label, picture, hits))
         if sheet and drawn:
@@ -80,10 +93,19 @@ def search(
     raise typer.Exit(refused)
 
 
-def _queries(sketches: list[Path] | None, text: str | None, like: str | None, photo: Path | None) -> Iterator[Asked]:
+def _why_no_hits(filters: dict[str, Any]) -> str:
+    given = [name for name, value in filters.items() if value]
+    if given == ["tags"]:
+        return "No entry has those tags"
+    if given == ["containing"]:
+        return "No entry holds that part"
+    return "No entry passes those filters" if given else "There is nothing to find; add some meshes first"
+
+
+def _queries(sketches: list[Path] | None, label: str | None, like: str | None, photo: Path | None) -> Iterator[Asked]:
     if sketches:
-        for label, read in chain.from_iterable(map(read_sketches, sketches)):
-            yield (label, None, read) if isinstance(read, InputError) else (label, read, {"sketch": Drawing(read)})
+        for name, read in chain.from_iterable(map(read_sketches, sketches)):
+            yield (name, None, read) if isinstance(read, InputError) else (name, read, {"sketch": Drawing(read)})
     elif photo:
         try:
             normal = read_photo(photo)
@@ -91,7 +113,7 @@ def _queries(sketches: list[Path] | None, text: str | None, like: str | None, ph
         except InputError as error:
             yield str(photo), None, error
     else:
-        yield str(text if like is None else like), None, {"like": like}
+        yield str(label if like is None else like), None, {"like": like}
 
 
 def _as_one(queries: Iterator[Asked]) -> Asked:
@@ -112,5 +134,8 @@ def _report(label: str, hits: list[Hit], error: str | None, as_json: bool) -> No
     elif error:
         output.say(f"refused {error}", "red")
     elif hits:
-        rows = ((n, f"{hit.score:.3f}", hit.name, hit.id, VERDICTS[hit.good]) for n, hit in enumerate(hits, start=1))
-        output.print_table(["rank", "score", "name", "id", "match"], rows, title=label)
+        rows = (
+            (rank, f"{hit.score:.3f}", hit.name, hit.id, VERDICTS[hit.good], output.sides(hit.size))
+            for rank, hit in enumerate(hits, start=1)
+        )
+        output.print_table(["rank", "score", "name", "id", "match", "size"], rows, title=label)

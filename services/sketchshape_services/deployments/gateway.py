@@ -8,6 +8,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -15,7 +16,7 @@ from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape.client import RemoteLibrary
-from sketchshape.errors import SketchshapeError, UnavailableError
+from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
 from sketchshape.generations import MOVING_ON, is_first_default
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import MAX_REQUEST_BYTES
@@ -57,6 +58,13 @@ class Gateway(Host):
         self.server.start()
         self._serve_page(keyring)
         keep_running(self._check_readiness, self.stop)
+        keep_running(self._follow_entries, self.stop)
+
+    def _follow_entries(self) -> None:
+        """So that no caller waits for a whole library to be read."""
+        with suppress(BusyError):
+            self.engine.register.catch_up()
+        self.stop.wait(2)
 
     def _serve_page(self, keyring: Keyring) -> None:
         settings, own = self.settings, Connection(self.settings.local_address, None, PAGE_SECONDS)

@@ -17,7 +17,7 @@ from sketchshape_services.gateway.keys import Keyring, Scope
 from sketchshape_services.telemetry import CALLS, tracing
 
 SCOPES: dict[str, tuple[Scope, ...]] = {
-    **dict.fromkeys(["Search", "StreamSearch", "RenderView"], ("search",)),
+    **dict.fromkeys(["Search", "StreamSearch", "RenderView", "FindDuplicates"], ("search",)),
     **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries"], ("search", "write")),
     **dict.fromkeys(["Download", "Export"], ("download",)),
     **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "Reindex"], ("write",)),

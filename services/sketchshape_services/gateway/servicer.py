@@ -5,8 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import PurePosixPath
+from dataclasses import replace
 
 from grpc import ServicerContext
 from PIL import Image
@@ -16,7 +15,7 @@ from sketchshape.engine import Engine
 from sketchshape.errors import BlankSketchError, InputError, LibraryError
 from sketchshape.remote import messages
 from sketchshape.remote.connection import FINISHED
-from sketchshape.storage import layout
+from sketchshape.results import DuplicateGroup
 from sketchshape.storage.archive import write_archive
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
@@ -37,7 +36,7 @@ class LibraryServicer(LibraryServiceServicer):
         start = time.perf_counter()
         with tracing(current_trace().request_id, "search") as trace:
             query = messages.to_query(request)
-            response = pb.SearchResponse(hits=[pb.Hit(**vars(hit)) for hit in self.engine.search(query)])
+            response = pb.SearchResponse(hits=map(messages.from_hit, self.engine.search(query)))
         total = time.perf_counter() - start
         QUERY_SECONDS.labels(query.mode, query.match).observe(total)
         for stage, seconds in (trace.seconds | {"total": total}).items():
@@ -72,18 +71,23 @@ class LibraryServicer(LibraryServiceServicer):
         return pb.GetEntryResponse(entry=messages.from_record(self.catalog.find(request.id)))
 
     def ListEntries(self, request: pb.ListEntriesRequest, context: ServicerContext) -> pb.ListEntriesResponse:
-        size, wanted = _page_size(request.page_size), set(limits.check_tags(request.tags))
+        size, selection = _page_size(request.page_size), messages.to_selection(request)
         if not re.fullmatch("([0-9a-f]{32})?", request.page_token):
             raise InputError("page_token is not one that this server gave")
-        keys = self.backends.store.keys(
-            "entries/", layout.entry_key(request.page_token) if request.page_token else None
-        )
-        slots = [PurePosixPath(key).stem for key in islice(keys, size + 1)]
-        records = filter(None, map(self.catalog.record, slots[:size]))
+        records = self.engine.register.records(selection, request.page_token, size + 1)
         return pb.ListEntriesResponse(
-            entries=[messages.from_record(record) for record in records if wanted <= set(record.entry.tags)],
-            next_page_token=slots[size - 1] if len(slots) > size else "",
+            entries=map(messages.from_record, records[:size]),
+            next_page_token=records[size - 1].slot if len(records) > size else "",
         )
+
+    def FindDuplicates(
+        self, request: pb.FindDuplicatesRequest, context: ServicerContext
+    ) -> Iterator[pb.FindDuplicatesResponse]:
+        for found in self.engine.duplicates(messages.to_filter(request)):
+            if isinstance(found, DuplicateGroup):
+                yield pb.FindDuplicatesResponse(group=pb.DuplicateGroup(**vars(found)))
+            else:
+                yield pb.FindDuplicatesResponse(steps_done=found[0], steps=found[1])
 
     def Upload(self, requests: Iterator[pb.UploadRequest], context: ServicerContext) -> pb.UploadResponse:
         first = next(requests, None)
@@ -124,7 +128,8 @@ class LibraryServicer(LibraryServiceServicer):
         record = self.catalog.find(request.id)
         if record.linked:
             raise LibraryError(f"{record.entry.name} was linked, so the server has no copy of it")
-        for chunk in messages.to_chunks(messages.mesh_parts(self.catalog.original(record))):
+        file = self.catalog.original(record if request.attachments else replace(record, attachments={}))
+        for chunk in messages.to_chunks(messages.mesh_parts(file)):
             yield pb.DownloadResponse(chunk=chunk)
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:

@@ -20,9 +20,10 @@ from sketchshape.storage.changelog import LogPosition
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing.destination import put
 from sketchshape.writing.drafts import Draft
+from sketchshape.writing.upgrading import upgrade
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
-from sketchshape_services.ingest.jobs import PREPARED, Job, JobStore, sequence_of, slot_of
+from sketchshape_services.ingest.jobs import PREPARED, Job, JobStore, sequence_of, slot_of, updated
 from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
 from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
@@ -50,10 +51,12 @@ class Committer:
         self.engine = Engine(self.catalog, make_index, make_pipeline, follows_log=False)
         self._next_upkeep = self._next_sweep = 0.0
         self._counted: tuple[LogPosition | None, int] = None, 0
+        self._upgrade: Iterator[tuple[int, int]] | None = None
 
     def step(self) -> None:
         if not self.lease.held:
             self._next_upkeep = self._next_sweep = 0
+            self._upgrade = None
             self.stop.wait(0.2)
             return
         if time.monotonic() >= self._next_upkeep:
@@ -62,6 +65,8 @@ class Committer:
         if time.monotonic() >= self._next_sweep:
             self._sweep()
             self._next_sweep = time.monotonic() + 2 * self.backends.settings.takeover_seconds
+        if self._upgrade:
+            self._upgrade_some()
         with self.consumer.take(BATCH, retries=BATCH) as deliveries:
             for run in _runs_of_distinct_entries(deliveries):
                 self._process(run)
@@ -135,11 +140,12 @@ class Committer:
         if job.kind == "delete":
             self.engine.writer(model).delete([job.entry_id])
         elif job.kind == "update":
-            record = self.catalog.find(job.entry_id).with_entry(**job.detail)
-            put(self.engine.writer(model), Draft(record))
+            before = self.catalog.find(job.entry_id)
+            put(self.engine.writer(model), Draft(updated(before, job.detail), before=before))
         elif job.kind == "reindex":
             files = {name: self.catalog.require(job.upload_key(name)) for name in job.parts}
             target = Model(files.get, "the upload") if files else model
+            self._upgrade = None  # which has the old model. The upkeep takes it up again.
             self.engine.reindex(target, lambda done, total: self._report(job, done, total))
         else:
             self._store([job])
@@ -188,7 +194,19 @@ class Committer:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""
         self.backends.store.ensure_bucket()
         self.catalog.recover()
+        if not self._upgrade and self.catalog.needs_upgrade():
+            self.catalog.begin_upgrade()
+            self._upgrade = upgrade(self.engine.writer(self._live().pipeline.model))
         self._index()
+
+    def _upgrade_some(self) -> None:
+        """Between jobs, so that they need not wait for a whole library. After a failure, the upkeep begins it anew."""
+        steps, self._upgrade, deadline = self._upgrade, None, time.monotonic() + UPKEEP_SECONDS
+        for done, total in steps or ():
+            if time.monotonic() > deadline:
+                log.info("upgrading the library", extra={"fields": {"done": done, "entries": total}})
+                self._upgrade = steps
+                return
 
     def _sweep(self) -> None:
         """Queue again what Valkey has lost, and delete what nobody will come back for."""

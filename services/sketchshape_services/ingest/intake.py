@@ -6,13 +6,15 @@ from typing import Any
 
 from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError, NotFoundError
-from sketchshape.geometry.files import MeshFile, check_suffix
+from sketchshape.geometry.files import check_suffix
+from sketchshape.geometry.mesh import Axis
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
-from sketchshape.remote.messages import Parts, to_record
+from sketchshape.remote.messages import Parts, to_mesh_file, to_record
 from sketchshape.storage.archive import check_record
-from sketchshape.storage.layout import hashed
+from sketchshape.storage.layout import Record, hashed
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.writing.uploading import as_known, content_id, known_entry
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.jobs import REINDEX_SLOT, Job, JobStore, Kind
 from sketchshape_services.ingest.queue import JobQueue
@@ -28,36 +30,47 @@ class Intake:
 
     def upload(self, header: pb.UploadRequest.Header, parts: Parts) -> pb.Job:
         record = to_record(header.entry)
-        files = {name: data for (kind, name), data in parts.items() if kind == pb.Chunk.KIND_FILE}
         objects = {
             "mesh": parts.get((pb.Chunk.KIND_RENDER_MESH, "")),
             "features": parts.get((pb.Chunk.KIND_FEATURES, "")),
         }
         imported = objects["mesh"] is not None
-        if files or not (imported and record.linked):
-            file = MeshFile(record.files[0], files.pop("", b""), files)
+        if (pb.Chunk.KIND_FILE, "") in parts or not (imported and record.linked):
+            file = to_mesh_file(record.files[0], parts)
             check_suffix(file.name, record.is_photo and (imported or self.backends.live_model().config.takes_photos))
-            record = replace(record, files=(file.name, *sorted(files)))
+            attachments = dict(sorted((dict.fromkeys(record.attachments, "") | file.attachment_digests).items()))
+            record = replace(record, files=(file.name, *file.side_files), attachments=attachments)
             if not imported:
-                record = record.with_entry(digest=file.digest, triangles=None)
-            objects |= {f"file-{n}": data for n, data in enumerate([file.data, *(files[x] for x in record.files[1:])])}
+                record = record.with_entry(digest=file.digest, triangles=None, size=None)
+            in_order = [file.data, *file.side_files.values(), *file.attachments.values()]
+            objects |= {f"file-{number}": data for number, data in enumerate(in_order)}
         entry = record.entry
-        record = record.with_entry(id=entry.id or entry.digest[:16], name=entry.name or header.entry.file_name)
-        check_record(record)
-        if header.entry.origin.ByteSize() + sum(map(len, record.files)) > MAX_ORIGIN_BYTES:
-            raise InputError(f"the origin and the files' names are longer than {MAX_ORIGIN_BYTES:,} bytes in all")
+        record = record.with_entry(id=entry.id or content_id(record), name=entry.name or header.entry.file_name)
+        _check(record, header.entry)
+        if not entry.id and (known := known_entry(record, self.catalog.holders(entry.digest))):
+            record = as_known(known, record)
         detail = {"record": record.encode().decode(), "generation": header.model_fingerprint}
         present = {name: data for name, data in objects.items() if data is not None}
         return self._accept("import" if imported else "add", record.entry.id, detail, present)
 
     def update(self, entry: pb.Entry, paths: list[str]) -> pb.Job:
+        def moved() -> str:
+            _check(record := to_record(entry).with_entry(name=entry.file_name), entry)
+            return record.encode().decode()
+
+        def up() -> str:
+            limits.check_choice("up", entry.up, Axis)
+            return entry.up
+
         checks = {
             "name": lambda: limits.check_text("a name", entry.name, limits.MAX_NAME_BYTES),
             "tags": lambda: limits.check_tags(entry.tags),
             "metadata": lambda: limits.check_metadata(entry.metadata),
+            "up": up,
+            "origin": moved,
         }
         if not paths or not checks.keys() >= set(paths):
-            raise InputError('update_mask must name one or more of "name", "tags" and "metadata"')
+            raise InputError(f"update_mask must name one or more of {', '.join(checks)}")
         if not any(self.jobs.ids(hashed(entry.id))):
             self.catalog.find(entry.id)
         return self._accept("update", entry.id, {path: checks[path]() for path in paths}, {})
@@ -102,3 +115,9 @@ class Intake:
         self.jobs.put(job)
         self.queue.enqueue(job)
         return pb.Job(id=job.id, entry_id=entry_id, state=pb.Job.STATE_QUEUED)
+
+
+def _check(record: Record, message: pb.Entry) -> None:
+    check_record(record)
+    if message.origin.ByteSize() + sum(map(len, record.stamped_files)) > MAX_ORIGIN_BYTES:
+        raise InputError(f"the origin and the files' names are longer than {MAX_ORIGIN_BYTES:,} bytes in all")

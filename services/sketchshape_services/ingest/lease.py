@@ -68,6 +68,9 @@ class LeasedStore:
     def keys(self, prefix: str) -> Iterator[str]:
         return self.store.keys(prefix)
 
+    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
+        return self.store.versions(prefix)
+
     def put(self, key: str, data: bytes) -> None:
         self.lease.check()
         self.store.put(key, data)

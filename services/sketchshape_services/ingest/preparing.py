@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 
 from sketchshape.engine import Engine
 from sketchshape.errors import LibraryError, UnavailableError
@@ -88,6 +88,6 @@ def prepared_draft(job: Job, catalog: Catalog, generation: str) -> Draft:
 def _uploaded_file(job: Job, catalog: Catalog) -> MeshFile | None:
     if "file-0" not in job.parts:
         return None
-    name, *side_files = job.record.files
-    data, *others = (catalog.require(job.upload_key(f"file-{n}")) for n in range(1 + len(side_files)))
-    return MeshFile(name, data, dict(zip(side_files, others, strict=True)))
+    record, parts = job.record, (catalog.require(job.upload_key(f"file-{number}")) for number in count())
+    data, side_files = next(parts), {name: next(parts) for name in record.files[1:]}
+    return MeshFile(record.files[0], data, side_files, {name: next(parts) for name in record.present_attachments})

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -13,9 +14,11 @@ from pydantic import BaseModel
 
 from sketchshape import Entry, Hit, InputError, Library
 from sketchshape.geometry.files import gather_mesh_file
+from sketchshape.geometry.loading import Units
 from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match, Mode, Style
 from sketchshape.queries import GivenShape, StoredShape
+from sketchshape.remote.messages import sendable
 from sketchshape.sketches.images import MAX_IMAGE_BYTES
 from sketchshape_services.gateway.keys import Scope
 from sketchshape_services.web.access import API
@@ -49,7 +52,9 @@ def _binary(media_type: str) -> dict[str, Any]:
 
 Shapes = Annotated[Library, Depends(_library)]
 Id = Annotated[str, Query(description="An entry's id.")]
-SideFiles = Annotated[list[UploadFile] | None, File(description="A glTF's buffers, named by relative path.")]
+SideFiles = Annotated[
+    list[UploadFile] | None, File(description="Buffers, materials and textures, named by relative path.")
+]
 
 router = APIRouter(prefix=API, responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}})
 
@@ -64,8 +69,10 @@ def overview(request: Request, library: Shapes) -> Overview:
 @router.post("/search")
 def search(
     library: Shapes,
-    sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, SVG or Quick, Draw! strokes.")] = None,
-    photo: Annotated[UploadFile | None, File(description="PNG, JPEG or WebP, of one thing.")] = None,
+    sketch: Annotated[
+        UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw! strokes.")
+    ] = None,
+    photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
     like: Annotated[str | None, Form(description="An entry's id. It is left out of its own hits.")] = None,
     mesh: Annotated[UploadFile | None, File(description="A mesh file, which is not stored.")] = None,
     side_files: SideFiles = None,
@@ -75,6 +82,13 @@ def search(
     mode: Annotated[Mode, Form(description="Refined also renders a sketch's best hits again.")] = "fast",
     top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
     other_side: Annotated[list[UploadFile] | None, File(description="Up to two more sketches of the thing.")] = None,
+    name: Annotated[
+        str | None, Form(description="Only entries with these words and part numbers in their labels.")
+    ] = None,
+    least_size: Annotated[float | None, Form(description="Of the longest side.")] = None,
+    most_size: Annotated[float | None, Form(description="Of the longest side.")] = None,
+    containing: Annotated[str | None, Form(description="Only entries that hold the entry of this id.")] = None,
+    distinct: Annotated[bool, Form(description="Leave out the duplicates of better hits.")] = False,
 ) -> Found:
     """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
     if like and mesh:
@@ -85,9 +99,21 @@ def search(
     drawn, seen = (image.file.read(MAX_IMAGE_BYTES + 1) if image else None for image in (sketch, photo))
     sides = [side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []]
     hits = library.search(
-        drawn, text=text, photo=seen, like=shape, top_k=top_k, match=match, mode=mode, tags=tag or (), other_sides=sides
+        drawn,
+        text=text,
+        photo=seen,
+        like=shape,
+        top_k=top_k,
+        match=match,
+        mode=mode,
+        tags=tag or (),
+        other_sides=sides,
+        name=name,
+        size=None if least_size is most_size is None else (least_size, most_size),
+        containing=StoredShape(containing) if containing else None,
+        distinct=distinct,
     )
-    return Found(hits=hits)
+    return Found(hits=[replace(hit, source=sendable(hit.source)) for hit in hits])
 
 
 @router.get("/view", **_binary("image/png"))
@@ -108,8 +134,8 @@ def view(
 
 @router.get("/download", **_binary("application/octet-stream"))
 def download(library: Shapes, id: Id) -> Response:
-    """Get an entry's original file, or a zip file of a glTF with its buffers. Scope: download."""
-    files = {name.encode(errors="replace").decode(): data for name, data in library.files(id).items()}
+    """Get an entry's original file, or a zip file of it with its buffers, materials and textures. Scope: download."""
+    files = {sendable(name): data for name, data in library.files(id).items()}
     name, data = next(iter(files.items()))
     if len(files) > 1:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -129,12 +155,16 @@ async def upload(
     id: Annotated[str | None, Form(description="By default, the start of the content's digest.")] = None,
     tag: Annotated[list[str] | None, Form(description="The entry's tags.")] = None,
     up: Annotated[Axis | Literal["auto"], Form(description="The file's axis that points up.")] = "auto",
+    units: Annotated[Units | None, Form(description="Of a format that has none.")] = None,
 ) -> Entry:
-    """Add a mesh, replacing any entry of its id. It answers once the mesh can be found. Scope: write."""
+    """Add a mesh. An id replaces that entry; without one, known content keeps its entry. It answers
+    once the mesh can be found. Scope: write.
+    """
 
     def work() -> Entry:
-        add = partial(library.upload, id=id, tags=tag or (), up=up)
-        return add(mesh.filename or "", mesh.file.read(), side_files=_by_name(side_files))
+        add = partial(library.upload, id=id, tags=tag or (), up=up, units=units)
+        entry = add(mesh.filename or "", mesh.file.read(), side_files=_by_name(side_files))
+        return replace(entry, source=sendable(entry.source))
 
     return await to_thread.run_sync(work, limiter=request.app.state.uploads)
 

@@ -1,7 +1,8 @@
 """The normal form of a mesh: inside the unit sphere, on a 16-bit grid and, once stored, with Y up."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import safetensors.numpy
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sketchshape.errors import InputError
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+Size = tuple[float, float, float]  # the sides of the bounds, along a file's own X, Y and Z
 
 GRID = 32767  # steps from the centre to the unit sphere
 MAX_RENDER_FACES = 200_000  # three to a pixel of a view; more cannot be seen
@@ -33,6 +35,11 @@ class Mesh:
 
     vertices: NDArray[np.floating]  # (N, 3)
     faces: NDArray[np.integer]  # (F, 3)
+
+
+def as_size(sides: Iterable[float]) -> Size | None:
+    """None for no sides."""
+    return cast(Size, tuple(sides)) or None
 
 
 def normalise(mesh: Mesh) -> Mesh:

@@ -21,6 +21,7 @@ C = TypeVar("C")  # a connection to whatever holds the rows
 BATCH = 500  # rows that are read and written together
 
 Vectors = NDArray[np.floating]
+Slots = frozenset[str] | None  # the only entries that may be found, if not all
 Batch = dict[str, Row | None]  # each slot's row, or None if its entry is gone
 
 
@@ -59,12 +60,20 @@ class VectorIndex(ABC, Generic[C]):
         self._cache: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
 
     @abstractmethod
-    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
-        """The entries that have all the tags, most similar first. Unless `exact`, it may miss a few."""
+    def nearest(
+        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
+    ) -> list[Neighbour]:
+        """Of the entries that have all the tags, the most similar first. Unless `exact`, it may miss a few."""
 
     @abstractmethod
     def shortlist(
-        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+        self,
+        semantic: Vectors,
+        by_kind: int,
+        views: Sequence[ViewQuery],
+        by_view: int,
+        tags: Iterable[str],
+        among: Slots = None,
     ) -> list[Neighbour]:
         """In no order: the nearest by kind, those whose views match best, and perhaps some that do well at both.
 

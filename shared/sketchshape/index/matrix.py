@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 
 from sketchshape.errors import BusyError, LibraryError
 from sketchshape.index import signs
-from sketchshape.index.interface import Batch, IndexLayout, VectorIndex, Vectors, ViewQuery
+from sketchshape.index.interface import Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.index.matrix_file import MatrixFile
 from sketchshape.index.picking import best, best_blends
 from sketchshape.index.rows import Neighbour, Row
@@ -25,7 +25,7 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
 from sketchshape.storage.layout import hashed
 
-SCHEMA_VERSION = 2  # raise it with each change to the tables or the files: an index of another is built again
+SCHEMA_VERSION = 3  # raise it with each change to the tables or the files: an index of another is built again
 # An entry's line is its place in the matrix files. The one row of `state` has a new `version` after each change.
 SCHEMA = """
 CREATE TABLE entries (line INTEGER PRIMARY KEY, slot TEXT UNIQUE, id TEXT, revision TEXT, description TEXT, other BLOB);
@@ -70,15 +70,24 @@ class MatrixIndex(VectorIndex[Connection]):
         self._in_use = threading.Lock()
         self._version: str | None = None  # of the state that is mapped, and that the masks describe
         self._masks: dict[str | None, Mask] = {}  # the lines with a tag; under None, all that are in use
+        self._line_of: dict[str, int] = {}  # by slot, once a search has needed it
 
-    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
+    def nearest(
+        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
+    ) -> list[Neighbour]:
         with self._connected() as database:
             self._refresh(database)
-            lines = self._lines(database, tags)
+            lines = self._lines(database, tags, among)
             return self._neighbours(database, lines[best(self._kinds(semantic)[lines], count)])
 
     def shortlist(
-        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+        self,
+        semantic: Vectors,
+        by_kind: int,
+        views: Sequence[ViewQuery],
+        by_view: int,
+        tags: Iterable[str],
+        among: Slots = None,
     ) -> list[Neighbour]:
         """All entries' views are compared by their signs, and then those of the likeliest by their vectors.
 
@@ -87,7 +96,7 @@ class MatrixIndex(VectorIndex[Connection]):
         coded = [(wanted, signs.sign_codes(wanted.vectors)[wanted.vector]) for wanted in views]
         with self._connected() as database:
             self._refresh(database)
-            lines = self._lines(database, tags)
+            lines = self._lines(database, tags, among)
             kinds = self._kinds(semantic)[lines]
             rough = np.mean([self._rough_looks(wanted, codes)[lines] for wanted, codes in coded], axis=0)
             spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
@@ -214,7 +223,7 @@ class MatrixIndex(VectorIndex[Connection]):
             for file in self._files:
                 file.map(lines)
             self._masks = {None: ~self._mask(database.execute("SELECT line FROM free"))}
-            self._version = version
+            self._version, self._line_of = version, {}
 
     def _mask(self, found: Iterable[tuple[int]]) -> Mask:
         mask = np.zeros(len(self._semantic.lines), bool)
@@ -228,9 +237,12 @@ class MatrixIndex(VectorIndex[Connection]):
             self._masks[tag] = self._mask(database.execute("SELECT line FROM tags WHERE tag = ?", [hashed(tag)]))
         return self._masks[tag]
 
-    def _lines(self, database: Connection, tags: Iterable[str]) -> Lines:
+    def _lines(self, database: Connection, tags: Iterable[str], among: Slots) -> Lines:
         """Of the entries that have all the tags."""
         masks = [self._masks[None], *(self._tagged(database, tag) for tag in tags)]
+        if among is not None:
+            self._line_of = self._line_of or dict(database.execute("SELECT slot, line FROM entries"))
+            masks.append(self._mask((self._line_of[slot],) for slot in among if slot in self._line_of))
         return np.flatnonzero(np.logical_and.reduce(masks))
 
     def _neighbours(self, database: Connection, lines: Lines) -> list[Neighbour]:

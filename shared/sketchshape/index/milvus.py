@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from sketchshape.index import milvus_rows
-from sketchshape.index.interface import BATCH, Batch, IndexLayout, VectorIndex, Vectors, ViewQuery
+from sketchshape.index.interface import BATCH, Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.index.milvus_rows import NEIGHBOUR_FIELDS, ROW_FIELDS, Fields
 from sketchshape.index.rows import Neighbour, Row
 from sketchshape.storage.catalog import Catalog
@@ -21,13 +21,15 @@ if TYPE_CHECKING:
 
 # The collection's property that says how far the log is applied. Raise its number with each change to the schema:
 # a collection without it is built again.
-APPLIED = "sketchshape.applied3"
+APPLIED = "sketchshape.applied4"
 FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
 
 Connect = Callable[[], AbstractContextManager["MilvusClient"]]
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
 EXACT_ROWS = 8000  # up to which a search compares the query with every row
 VIEWS_AN_ENTRY = 3  # hits among the views for each entry that is wanted, as an entry's views come together
+FEW_SLOTS = 400  # that a filter leaves, which are then all in the shortlist
+SPARE, HITS_A_ROW, MOST_HITS = 2, 4, 16_384  # a row that is read costs as much as four hits
 CELLS, PROBED_CELLS = 128, 40  # of an IVF index, in each of Milvus's segments
 BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
 
@@ -53,27 +55,58 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self._collections = [self.entries, self.views] if layout.searches_views else [self.entries]
         self._is_tiny = dict.fromkeys(self._collections, False)  # the last search wanted more rows than there are
 
-    def nearest(self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool) -> list[Neighbour]:
+    def nearest(
+        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
+    ) -> list[Neighbour]:
+        if among is not None:
+            return self._nearest_among(semantic, count, list(tags), exact, among)
         with self._connected() as milvus:
             hits = self._search(milvus, self.entries, semantic, count, list(tags), exact, NEIGHBOUR_FIELDS)
         return [milvus_rows.to_neighbour(hit["entity"]) for hit in hits]
 
     def shortlist(
-        self, semantic: Vectors, by_kind: int, views: Sequence[ViewQuery], by_view: int, tags: Iterable[str]
+        self,
+        semantic: Vectors,
+        by_kind: int,
+        views: Sequence[ViewQuery],
+        by_view: int,
+        tags: Iterable[str],
+        among: Slots = None,
     ) -> list[Neighbour]:
-        found = self.nearest(semantic, by_kind, tags := list(tags), False)
-        found += [neighbour for wanted in views for neighbour in self._nearest_by_view(wanted, by_view, tags)]
+        if among is not None and len(among) <= FEW_SLOTS:
+            return self.nearest(semantic, FEW_SLOTS, tags, True, among)
+        found = self.nearest(semantic, by_kind, tags := list(tags), False, among)
+        found += [neighbour for wanted in views for neighbour in self._nearest_by_view(wanted, by_view, tags, among)]
         return list({neighbour.id: neighbour for neighbour in found}.values())
 
-    def _nearest_by_view(self, wanted: ViewQuery, count: int, tags: list[str]) -> list[Neighbour]:
+    def _nearest_among(
+        self, semantic: Vectors, count: int, tags: list[str], exact: bool, among: frozenset[str]
+    ) -> list[Neighbour]:
+        """Milvus Lite would check a filter on every row. So few are read outright, and many picked from more hits."""
+        slots, enough = sorted(among), SPARE * count
+        with self._connected() as milvus:
+            while enough < min(HITS_A_ROW * len(among), MOST_HITS) and len(among) > FEW_SLOTS:
+                hits = self._search(milvus, self.entries, semantic, enough, tags, exact, ["key"])
+                chosen = [hit["entity"]["key"] for hit in hits if hit["entity"]["key"] in among]
+                if len(chosen) >= count or len(hits) < enough:
+                    slots = chosen[:count]
+                    break
+                enough = math.ceil(enough * SPARE * count / max(len(chosen), count / 16))
+            rows = self._get(milvus, self.entries, slots, [*NEIGHBOUR_FIELDS, "tags"] if tags else NEIGHBOUR_FIELDS)
+            wanted = set(map(hashed, tags))
+            found = [milvus_rows.to_neighbour(row) for row in rows if wanted <= set(row.get("tags", ()))]
+        return sorted(found, key=lambda neighbour: (-(neighbour.semantic @ semantic), neighbour.id))[:count]
+
+    def _nearest_by_view(self, wanted: ViewQuery, count: int, tags: list[str], among: Slots) -> list[Neighbour]:
         """Each vector is compared with all views. One that is in few pairs is given few hits."""
         pairs, hits = np.bincount(wanted.vector), []
         with self._connected() as milvus:
             for vector, share in zip(wanted.vectors, pairs / pairs.max(), strict=True):
-                enough = math.ceil(VIEWS_AN_ENTRY * count * share)
+                enough = math.ceil(VIEWS_AN_ENTRY * count * share * (1 if among is None else SPARE))
                 hits += self._search(milvus, self.views, vector, enough, tags, False, ["slot"])
             hits.sort(key=lambda hit: -hit["distance"])
-            slots = list(dict.fromkeys(hit["entity"]["slot"] for hit in hits))[:count]
+            ranked = dict.fromkeys(hit["entity"]["slot"] for hit in hits)
+            slots = [slot for slot in ranked if among is None or slot in among][:count]
             found = {fields["key"]: fields for fields in self._get(milvus, self.entries, slots, NEIGHBOUR_FIELDS)}
         return [milvus_rows.to_neighbour(found[slot]) for slot in slots if slot in found]
 

@@ -9,6 +9,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from sketchshape.errors import InputError, NotFoundError, SketchshapeError
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
+from sketchshape.selection import Selection
 from sketchshape.storage.layout import Record
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing.destination import carry_out
@@ -24,8 +25,8 @@ class RemoteDestination:
         self.connection = connection
 
     def find(self, entry_id: str) -> Record:
-        sendable = entry_id.encode(errors="replace").decode()
-        return messages.to_record(self.connection.call("GetEntry", pb.GetEntryRequest(id=sendable)).entry)
+        request = pb.GetEntryRequest(id=messages.sendable(entry_id))
+        return messages.to_record(self.connection.call("GetEntry", request).entry)
 
     def lookup(self, entry_id: str) -> Record | None:
         try:
@@ -33,13 +34,14 @@ class RemoteDestination:
         except NotFoundError:
             return None
 
-    def records(self) -> Iterator[Record]:
-        request = pb.ListEntriesRequest(page_size=1000)
+    def records(self, selection: Selection) -> list[Record]:
+        request, records = messages.from_selection(selection), list[Record]()
+        request.page_size = 1000
         while True:
             page = self.connection.call("ListEntries", request)
-            yield from map(messages.to_record, page.entries)
+            records += map(messages.to_record, page.entries)
             if not page.next_page_token:
-                return
+                return records
             request.page_token = page.next_page_token
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
@@ -59,11 +61,13 @@ class RemoteDestination:
             parts[pb.Chunk.KIND_RENDER_MESH, ""] = draft.normal_form
         if draft.features:
             parts[pb.Chunk.KIND_FEATURES, ""] = draft.features
-        return self._upload(draft.record, parts, draft.generation) if parts else self._relabel(draft.record)
+        return self._upload(draft.record, parts, draft.generation) if parts else self._relabel(draft)
 
-    def _relabel(self, record: Record) -> Record:
-        mask = FieldMask(paths=["name", "tags", "metadata"])
-        request = pb.UpdateEntryRequest(entry=messages.from_record(record), update_mask=mask)
+    def _relabel(self, draft: Draft) -> Record:
+        record = draft.record
+        now, before = messages.from_record(record), messages.from_record(draft.before or record)
+        changed = [field for field in ("up", "origin") if getattr(now, field) != getattr(before, field)]
+        request = pb.UpdateEntryRequest(entry=now, update_mask=FieldMask(paths=["name", "tags", "metadata", *changed]))
         return self._outcome(record, self.connection.call("UpdateEntry", request).job)
 
     def _upload(self, record: Record, parts: messages.Parts, generation: str) -> Record:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, cast
 
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from sketchshape.errors import BlankSketchError, InputError
 from sketchshape.geometry.files import MeshFile, as_ply, gather_mesh_file
-from sketchshape.geometry.formats.limits import check_bytes
-from sketchshape.geometry.mesh import Axis
+from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS, check_bytes
+from sketchshape.geometry.loading import Units
+from sketchshape.geometry.mesh import Axis, as_size
 from sketchshape.limits import check_sides
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import Entry, Hit
+from sketchshape.results import DuplicateGroup, Entry, Hit
+from sketchshape.selection import Selection
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.sketches.photos import NormalPhoto, read_photo
 from sketchshape.sketches.reading import Drawing, read_sketch
@@ -23,7 +26,8 @@ from sketchshape.v1 import library_pb2 as pb
 
 CHUNK_BYTES = 1 << 20
 MAX_REQUEST_BYTES = 16 << 20
-MAX_PARTS = 1000  # files in one upload
+MAX_PARTS = 1000 + MAX_ATTACHMENTS  # files in one upload
+MAX_SOURCES = 1000
 
 Parts = dict[tuple[pb.Chunk.Kind, str], bytes]  # by kind and name
 
@@ -40,9 +44,20 @@ def from_record(record: Record) -> pb.Entry:
         side_files=record.files[1:],
         up=entry.up,
         linked=record.linked,
-        origin=pb.Origin(path=os.fsencode(entry.source), stamps=stamps),
+        origin=pb.Origin(
+            path=os.fsencode(entry.source),
+            stamps=stamps,
+            relative_path=record.relative,
+            mount=os.fsencode(record.mount),
+        ),
         digest=entry.digest,
         triangles=entry.triangles,
+        size=entry.size,
+        units=entry.units,
+        words=entry.words,
+        plate=entry.plate,
+        file_units=record.units,
+        attachments=record.attachments,
     )
 
 
@@ -50,11 +65,44 @@ def to_record(message: pb.Entry) -> Record:
     source, tags = os.fsdecode(message.origin.path), tuple(sorted(set(message.tags)))
     triangles = message.triangles if message.HasField("triangles") else None
     metadata, up = dict(sorted(message.metadata.items())), cast(Axis, message.up) or None
-    entry = Entry(message.id, message.name, source, message.digest, tags, metadata, triangles, up)
+    plate = message.plate if message.HasField("plate") else None
+    entry = Entry(message.id, message.name, source, message.digest, tags, metadata, triangles, up, plate=plate)
+    entry = replace(
+        entry, size=as_size(message.size), units="mm" if message.units else None, words=tuple(message.words)
+    )
     exact = PurePath(source).name  # a name that is not Unicode survives only in the origin
     name = exact if os.fsencode(exact).decode(errors="replace") == message.file_name else message.file_name
     stamps = tuple((stamp.size, stamp.modified_nanoseconds) for stamp in message.origin.stamps)
-    return Record(entry, (name, *sorted(message.side_files)), stamps, message.linked)
+    origin = message.origin.relative_path, os.fsdecode(message.origin.mount)
+    units, attachments = cast(Units, message.file_units) or None, dict(sorted(message.attachments.items()))
+    return Record(entry, (name, *sorted(message.side_files)), stamps, message.linked, *origin, units, attachments)
+
+
+def filter_fields(selection: Selection) -> dict[str, Any]:
+    """Those that searching, listing and finding duplicates share."""
+    size = selection.size and pb.SizeRange(least=selection.size[0], most=selection.size[1])
+    return {"tags": selection.tags, "name": selection.name, "size": size}
+
+
+def to_filter(request: pb.SearchRequest | pb.ListEntriesRequest | pb.FindDuplicatesRequest) -> Selection:
+    least, most = (getattr(request.size, end) if request.size.HasField(end) else None for end in ("least", "most"))
+    return Selection.of(request.tags, request.name or None, (least, most) if request.HasField("size") else None)
+
+
+def from_selection(selection: Selection) -> pb.ListEntriesRequest:
+    called, sources = selection.called and sendable(selection.called), map(os.fsencode, selection.sources)
+    return pb.ListEntriesRequest(**filter_fields(selection), called=called, digest=selection.digest, sources=sources)
+
+
+def to_selection(request: pb.ListEntriesRequest) -> Selection:
+    if len(request.sources) > MAX_SOURCES:
+        raise InputError(f"one call takes at most {MAX_SOURCES:,} sources")
+    sources = tuple(map(os.fsdecode, request.sources))
+    return replace(to_filter(request), called=request.called or None, digest=request.digest or None, sources=sources)
+
+
+def sendable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def from_query(query: Query) -> pb.SearchRequest:
@@ -63,7 +111,8 @@ def from_query(query: Query) -> pb.SearchRequest:
         top_k=query.top_k,
         match=f"MATCH_{query.match.upper()}",
         mode=f"MODE_{query.mode.upper()}",
-        tags=query.tags,
+        **filter_fields(query.selection),
+        distinct=query.distinct,
         other_sides=[pb.Side(normal_form=_packed(side.picture)) for side in query.other_sides],
     )
     match query.subject:
@@ -73,10 +122,25 @@ def from_query(query: Query) -> pb.SearchRequest:
             request.normal_photo = picture.tobytes()
         case StoredShape(entry_id):
             request.like_id = entry_id
-        case GivenShape(mesh, digest, up):
-            file = as_ply(mesh)
-            request.like_mesh.CopyFrom(pb.MeshFile(file_name=file.name, data=file.data, up=up, digest=digest))
+        case GivenShape() as shape:
+            request.like_mesh.CopyFrom(_from_shape(shape))
+    match query.containing:
+        case StoredShape(entry_id):
+            request.containing_id = entry_id
+        case GivenShape() as shape:
+            request.containing_mesh.CopyFrom(_from_shape(shape))
     return request
+
+
+def _from_shape(shape: GivenShape) -> pb.MeshFile:
+    file = as_ply(shape.mesh)
+    return pb.MeshFile(file_name=file.name, data=file.data, up=shape.up, digest=shape.digest, size=shape.size)
+
+
+def _to_shape(file: pb.MeshFile) -> GivenShape:
+    read = GivenShape.read(gather_mesh_file(file.file_name, file.data, file.side_files))
+    up, size = cast(Axis, file.up) or read.up, as_size(file.size) or read.size
+    return GivenShape(read.mesh, file.digest or read.digest, up, size)
 
 
 def _packed(sketch: Picture) -> bytes:
@@ -93,7 +157,10 @@ def to_query(request: pb.SearchRequest) -> Query:
         if not request.text:
             raise
         subject = None
-    return Query(subject, request.text or None, request.top_k or 10, match, mode, tuple(request.tags), sides)
+    only, part = to_filter(request), StoredShape(request.containing_id) if request.containing_id else None
+    containing = _to_shape(request.containing_mesh) if request.HasField("containing_mesh") else part
+    filters = only.tags, sides, only.name, only.size, containing, request.distinct
+    return Query(subject, request.text or None, request.top_k or 10, match, mode, *filters)
 
 
 def _picture(levels: NDArray[np.uint8]) -> Picture:
@@ -122,16 +189,24 @@ def _to_subject(request: pb.SearchRequest) -> Subject | None:
         case "like_id":
             return StoredShape(request.like_id)
         case "like_mesh":
-            file = request.like_mesh
-            shape = GivenShape.read(gather_mesh_file(file.file_name, file.data, file.side_files))
-            return GivenShape(shape.mesh, file.digest or shape.digest, cast(Axis, file.up) or shape.up)
+            return _to_shape(request.like_mesh)
     return None
+
+
+def from_hit(hit: Hit) -> pb.Hit:
+    fields: dict[str, Any] = vars(hit) | {"source": os.fsencode(hit.source)}
+    return pb.Hit(**fields)
 
 
 def to_hit(hit: pb.Hit) -> Hit:
     azimuth, elevation, roll = (hit.azimuth, hit.elevation, hit.roll) if hit.HasField("azimuth") else (None,) * 3
     good, metadata = hit.good if hit.HasField("good") else None, dict(sorted(hit.metadata.items()))
-    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), metadata, roll, good)
+    known = as_size(hit.size), os.fsdecode(hit.source)
+    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), metadata, roll, good, *known)
+
+
+def to_group(group: pb.DuplicateGroup) -> DuplicateGroup:
+    return DuplicateGroup("file" if group.kind == "file" else "shape", tuple(group.ids), tuple(group.names))
 
 
 def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:
@@ -158,7 +233,16 @@ def file_parts(files: Mapping[str, bytes]) -> Parts:
 
 
 def mesh_parts(file: MeshFile) -> Parts:
-    return file_parts({"": file.data, **file.side_files})
+    attached = {(pb.Chunk.KIND_ATTACHMENT, name): data for name, data in file.attachments.items() if data is not None}
+    return file_parts({"": file.data, **file.side_files}) | attached
+
+
+def to_mesh_file(name: str, parts: Parts) -> MeshFile:
+    files, attachments = (
+        {path: data for (kind, path), data in sorted(parts.items()) if kind == wanted}
+        for wanted in (pb.Chunk.KIND_FILE, pb.Chunk.KIND_ATTACHMENT)
+    )
+    return MeshFile(name, files.pop("", b""), files, attachments)
 
 
 def to_chunks(parts: Parts) -> Iterator[pb.Chunk]:

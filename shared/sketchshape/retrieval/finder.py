@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sketchshape.index.interface import VectorIndex, ViewQuery
+from sketchshape.index.interface import Slots, VectorIndex, ViewQuery
 from sketchshape.index.rows import Candidate, Neighbour
 from sketchshape.queries import Query, StoredShape
 from sketchshape.stages.interfaces import Floats
@@ -12,18 +12,21 @@ from sketchshape.storage.layout import hashed
 
 @dataclass(frozen=True)
 class Finder:
-    """Finds only entries with the query's tags, and never the stored shape that the query asks about."""
+    """Finds only entries that pass the query's filters, and never the stored shape that the query asks about."""
 
     index: VectorIndex
     query: Query
+    among: Slots  # that its other filters leave
     checks_entries: bool  # against the catalog, as the index may still hold some that are gone
 
     def nearest(self, semantic: Floats, count: int, exact: bool) -> list[Neighbour]:
-        return self._others(self.index.nearest(semantic, count + self._spare, self.query.tags, exact))[:count]
+        return self._others(self.index.nearest(semantic, count + self._spare, self.query.tags, exact, self.among))[
+            :count
+        ]
 
     def shortlist(self, semantic: Floats, by_kind: int, views: Sequence[ViewQuery], by_view: int) -> list[Neighbour]:
-        spare = self._spare
-        return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, self.query.tags))
+        spare, only = self._spare, (self.query.tags, self.among)
+        return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, *only))
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
         candidates = self.index.load(neighbours)

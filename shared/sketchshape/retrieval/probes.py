@@ -64,7 +64,8 @@ def _of_subject(query: Query, pipeline: Pipeline, catalog: Catalog) -> Probe:
             record = catalog.find(entry_id)
             features, is_photo = stored(record), record.is_photo
         case GivenShape(mesh, digest, up):
-            if same := next(catalog.holders(digest), None):  # which also knows an up axis that the user gave
+            copies = (record for record in catalog.holders(digest) if record.entry.plate is None)
+            if same := next(copies, None):  # which also knows an up axis that the user gave
                 features = stored(same)
             else:
                 upright = turn(mesh, UPRIGHT[up or find_up(pipeline, mesh)])

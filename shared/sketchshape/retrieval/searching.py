@@ -64,7 +64,8 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
 
 def _hit(found: Candidate, score: float, camera: list[float], good: bool | None) -> Hit:
     azimuth, elevation, roll = (None, None, None) if isinstance(found.shape, PhotoShape) else camera
-    return Hit(found.id, found.name, score, azimuth, elevation, found.tags, dict(found.metadata), roll, good)
+    labels = found.tags, dict(found.metadata)
+    return Hit(found.id, found.name, score, azimuth, elevation, *labels, roll, good, found.size, found.source)
 
 
 def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelConfig) -> Ranking:

@@ -18,6 +18,7 @@ from sketchshape.sketches.ink import PHOTO_SIDE, to_levels
 
 MAX_IMAGE_BYTES = 64 << 20
 MAX_PIXELS = 80_000_000
+HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 
 
 @contextmanager
@@ -69,6 +70,10 @@ def open_image(data: bytes, accepted: str) -> Image.Image:
             check_pixels(*photo.size)
             photo.draft(None, (PHOTO_SIDE, PHOTO_SIDE))
             return photo
+        if data[4:8] == b"ftyp" and data[8:12] in HEIF_BRANDS:
+            from pi_heif.as_plugin import HeifImageFile
+
+            return HeifImageFile(io.BytesIO(data))
     raise InputError(f"it is not a {accepted} file; save it as one of those")
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
+from sketchshape.sketches.ruling import may_be_ruled, without_ruling
+
 Mask = NDArray[np.bool_]
 Levels = NDArray[np.uint8]
 
@@ -17,6 +19,7 @@ MAX_SHADE = 0.08  # share of a clean picture that may lie between paper and ink
 PHOTO_SIDE = 1024  # pixels; a larger photo is shrunk first
 PHOTO_INK_SHARE = 0.35
 MIN_PHOTO_CONTRAST = 0.1  # share of the paper's light that ink must take away
+FAINTEST_RULING = 0.035  # a share of the light too
 NOISE_MARGIN = 6  # median deviations of the paper's grain
 WIDEST_STROKE = 1 / 24  # of the longer side; anything wider is a shadow or a fill
 
@@ -39,7 +42,14 @@ def find_ink(image: Image.Image) -> Mask:
     # The soft edge of a stroke is shade too, but it does not reach to the next samples.
     if np.count_nonzero(shade[:-1, :-1] & shade[1:, :-1] & shade[:-1, 1:]) > MAX_SHADE * shade.size:
         return _photographed_ink(image.convert("L"))
-    return depth > int(INK_SHARE * strongest)
+    ink = depth > int(INK_SHARE * strongest)
+    if may_be_ruled(ink):
+        grey = image.convert("L")  # in which coloured lines are fainter than a pen
+        grey.thumbnail((PHOTO_SIDE, PHOTO_SIDE), Image.Resampling.BOX)
+        darkness = _distance_from_paper(grey) / np.float32(255)
+        if (rest := without_ruling(darkness, darkness > FAINTEST_RULING)) is not None:
+            return _strokes_of(rest, rest > MIN_CONTRAST / 255)
+    return ink
 
 
 def to_levels(values: NDArray[np.generic]) -> Levels:
@@ -100,10 +110,16 @@ def _photographed_ink(grey: Image.Image) -> Mask:
     depth -= np.median(depth[::3, ::3])
     marked = depth > NOISE_MARGIN * np.median(np.abs(depth[::3, ::3]))
     depth /= paper.clip(min=64)  # a shadow dims ink and paper in proportion, but not the grain
-    marked &= depth > MIN_PHOTO_CONTRAST / 2
+    if may_be_ruled(seen := depth > FAINTEST_RULING) and (rest := without_ruling(depth, seen)) is not None:
+        depth = rest
+    return _without_specks(_strokes_of(depth, marked & (depth > MIN_PHOTO_CONTRAST / 2)), radius)
+
+
+def _strokes_of(depth: NDArray[np.floating], marked: Mask) -> Mask:
+    """Of what is marked, the darker part, if that is dark enough."""
     if not marked.any() or (strongest := np.quantile(depth[marked], 0.95)) < MIN_PHOTO_CONTRAST:
         return np.zeros(depth.shape, bool)
-    return _without_specks(marked & (depth > PHOTO_INK_SHARE * strongest), radius)
+    return marked & (depth > PHOTO_INK_SHARE * strongest)
 
 
 def _close(levels: Levels, radius: int) -> Levels:

@@ -64,7 +64,7 @@ def open_photo(photo: Photo, name: str = "the photo") -> Image.Image:
             photo = images.read_bounded(Path(photo))
         if isinstance(photo, bytes):
             images.check_content(photo)
-            photo = images.open_image(photo, "PNG, JPEG or WebP")
+            photo = images.open_image(photo, "PNG, JPEG, WebP or HEIC")
         if isinstance(photo, np.ndarray):
             photo = images.array_image(photo)
         if not isinstance(photo, Image.Image):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sketchshape.errors import BlankSketchError, InputError
+from sketchshape.sketches.clutter import without_clutter
 from sketchshape.sketches.images import (
     array_image,
     check_content,
@@ -24,12 +25,13 @@ from sketchshape.sketches.images import (
 )
 from sketchshape.sketches.ink import find_ink
 from sketchshape.sketches.normal import Picture, draw_strokes, redraw_ink
+from sketchshape.sketches.pdf import render_pdf
 from sketchshape.sketches.strokes import MAX_RECORD_BYTES, parse_record, parse_strokes
 from sketchshape.sketches.svg import render_svg
 
 __all__ = ["SKETCH_SUFFIXES", "Drawing", "Sketch", "parse_strokes", "read_sketch", "read_sketches"]
 
-SKETCH_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".svg", ".ndjson", ".json"})
+SKETCH_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".pdf", ".svg", ".ndjson", ".json"})
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,14 @@ def _from_bytes(data: bytes) -> Picture:
     start = data[:1024].removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith((b"{", b"[")):
         return draw_strokes(parse_record(data))
-    return _from_image(
-        render_svg(data) if start.startswith(b"<") else open_image(data, "PNG, JPEG, WebP, SVG or Quick, Draw!")
-    )
+    if start.startswith(b"%PDF"):
+        return _from_image(render_pdf(data))
+    if not start.startswith(b"<"):
+        return _from_image(open_image(data, "PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw!"))
+    try:  # a bitmap beside strokes is what they were traced from
+        return _from_image(render_svg(data))
+    except BlankSketchError:
+        return _from_image(render_svg(data, bitmaps=True))
 
 
 def _from_image(image: Image.Image) -> Picture:
@@ -115,4 +122,4 @@ def _from_image(image: Image.Image) -> Picture:
         mask = find_ink(image)
     if not mask.any():
         raise BlankSketchError("nothing is drawn, or it is too faint; draw lines that stand out from the background")
-    return redraw_ink(mask)
+    return redraw_ink(without_clutter(mask))

@@ -1,11 +1,14 @@
 """SVG drawings as pictures, rendered with no access to files or the network."""
 
+import base64
 import io
+import re
 from xml.etree import ElementTree
 
 from PIL import Image
 
 from sketchshape.errors import InputError
+from sketchshape.sketches import images
 
 MAX_SVG_BYTES = 16 << 20
 MAX_SVG_DEPTH = 100  # nested elements; the renderer recurses
@@ -13,16 +16,21 @@ SVG_SIDE = 1024  # pixels along the longer side
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _LOADS_A_RESOURCE = ("image", "feImage")
+_EMBEDDED = re.compile(r"\s*data:image/(?:png|jpe?g|webp);base64,")
+_COLOUR = r"\s*((?:[^(),]|\([^()]*\))+)"
+# Colours that the renderer does not know, and would leave unpainted. draw.io writes both.
+_VARIABLE = re.compile(rf"var\(--[\w-]+,{_COLOUR}\)")
+_BY_THEME = re.compile(rf"light-dark\({_COLOUR},{_COLOUR}\)")
 
 
-def render_svg(data: bytes) -> Image.Image:
-    """The drawing on a transparent page. Pictures in it and text are left out."""
+def render_svg(data: bytes, bitmaps: bool = False) -> Image.Image:
+    """The drawing on a transparent page. Text is left out, and so are pictures but for embedded `bitmaps`."""
     import resvg_py
 
     if len(data) > MAX_SVG_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_SVG_BYTES:,} bytes for SVG; save it as PNG")
     try:
-        text = _self_contained(ElementTree.fromstring(data))
+        text = _self_contained(ElementTree.fromstring(data), bitmaps)
         png = resvg_py.svg_to_bytes(text, width=SVG_SIDE, height=SVG_SIDE, dpi=96, skip_system_fonts=True)
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
@@ -31,23 +39,42 @@ def render_svg(data: bytes) -> Image.Image:
     return Image.open(io.BytesIO(png), formats=["PNG"])
 
 
-def _self_contained(root: ElementTree.Element) -> str:
+def _self_contained(root: ElementTree.Element, bitmaps: bool) -> str:
     """The document written anew, so that the renderer sees only what was checked here."""
     if _local(root.tag) != "svg":
         raise InputError(f"it is a <{_local(root.tag)[:20]}> document, not a drawing; save it as SVG or PNG")
     if root.tag == "svg":
         root.set("xmlns", _NAMESPACE)
-    level = [root]
+    level, pixels = [root], 0
     for _ in range(MAX_SVG_DEPTH):
         for element in level:
-            element[:] = [child for child in element if _local(child.tag) not in _LOADS_A_RESOURCE]
+            element[:] = [child for child in element if bitmaps or _local(child.tag) not in _LOADS_A_RESOURCE]
+            element.text = element.text and _light_colours(element.text)
             for name, value in list(element.attrib.items()):
-                if _local(name) == "href" and not value.startswith("#"):
+                if _local(name) != "href":
+                    element.set(name, _light_colours(value))
+                elif _local(element.tag) == "image" and (start := _EMBEDDED.match(value)):
+                    bitmap = images.open_image(base64.b64decode(value[start.end() :]), "PNG, JPEG or WebP")
+                    images.check_pixels(*bitmap.size)
+                    if (pixels := pixels + bitmap.width * bitmap.height) > images.MAX_PIXELS:
+                        raise InputError(f"its pictures are over the limit of {images.MAX_PIXELS:,} pixels in all")
+                    element.set(name, _as_png(bitmap))
+                elif not value.startswith("#") or _local(element.tag) == "image":
                     del element.attrib[name]
         level = [child for element in level for child in element]
     if level:
         raise InputError(f"its elements nest deeper than the limit of {MAX_SVG_DEPTH}; save it as PNG")
     return ElementTree.tostring(root, "unicode")
+
+
+def _as_png(bitmap: Image.Image) -> str:
+    bitmap.thumbnail((SVG_SIDE, SVG_SIDE))
+    bitmap.convert("RGBA").save(png := io.BytesIO(), "PNG", compress_level=1)
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+
+
+def _light_colours(text: str) -> str:
+    return _BY_THEME.sub(r"\1", _VARIABLE.sub(r"\1", text))
 
 
 def _local(name: str) -> str:

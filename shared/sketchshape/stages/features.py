@@ -7,10 +7,13 @@ import numpy as np
 
 from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
 from sketchshape.models.config import ModelConfig
+from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.options import Style
 from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline
 from sketchshape.storage.layout import Features
+
+SUGGESTED_WORDS = 3
 
 
 def recognition_side(config: ModelConfig) -> int:
@@ -31,6 +34,14 @@ def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
         return pipeline.embedder.recognise(np.concatenate([render(encode_mesh(mesh)) for mesh in standing]))
 
     return choosing.choose_up(mesh, recognise if config.has_vocabulary else None)
+
+
+def suggested_words(config: ModelConfig, features: Features) -> tuple[str, ...]:
+    """The end of a semantic vector is a distribution over the vocabulary, unless that was whitened away."""
+    if not isinstance(config.heads, AlignedConfig) or config.whitening:
+        return ()
+    likeliest = np.argsort(-features.semantic[-len(config.heads.words) :], kind="stable")[:SUGGESTED_WORDS]
+    return tuple(config.heads.words[place] for place in likeliest)
 
 
 def embed_photos(pipeline: Pipeline, photos: Sequence[NormalPhoto]) -> list[Features]:

@@ -1,5 +1,6 @@
 """A whole library in one zip file, under the same keys as in a store."""
 
+import math
 import re
 import zipfile
 import zlib
@@ -10,7 +11,9 @@ from typing import BinaryIO
 
 from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError
-from sketchshape.geometry.formats.limits import check_bytes
+from sketchshape.geometry.formats.limits import MAX_PLATES, check_bytes
+from sketchshape.geometry.loading import Units
+from sketchshape.geometry.signatures import Survey
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -36,6 +39,9 @@ class ZipStore:
 
     def keys(self, prefix: str) -> Iterator[str]:
         return (key for key in self.archive.namelist() if key.startswith(prefix) and not key.endswith("/"))
+
+    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
+        return ((key, str(self.archive.getinfo(key).CRC)) for key in self.keys(prefix))
 
     def put(self, key: str, data: bytes) -> None:
         raise TypeError("an archive cannot be changed")
@@ -66,8 +72,7 @@ def write_archive(catalog: Catalog, generation: str, file: BinaryIO) -> None:
         if (record := catalog.record(slot)) is None:
             return {}
         keys = [layout.normal_form_key(record.shape), layout.features_key(generation, record.shape)]
-        if not record.linked:
-            keys += [layout.original_key(record.entry.digest, part) for part in range(len(record.files))]
+        keys += record.original_keys
         try:
             found = {key: catalog.require(key) for key in keys if key not in archive.NameToInfo}
         except LibraryError:
@@ -93,8 +98,25 @@ def check_record(record: Record) -> None:
     limits.check_tags(entry.tags)
     limits.check_metadata(entry.metadata)
     limits.check_up(entry.up or "auto")
-    if not re.fullmatch("[0-9a-f]{64}", str(entry.digest)):
+    if record.units is not None:
+        limits.check_choice("units", record.units, Units)
+    if entry.plate is not None:
+        limits.check_count("a plate's number", entry.plate, 1, MAX_PLATES + 1)
+    if not all(
+        re.fullmatch("[0-9a-f]{64}", str(digest)) for digest in [entry.digest, *record.present_attachments.values()]
+    ):
         raise InputError(f"{entry.name} has no valid digest")
-    paths = [PureWindowsPath(name) for name in record.files]  # the stricter reading of the two
+    if not _is_measured_soundly(record):
+        raise InputError(f"{entry.name}: its size or its signature is damaged")
+    paths = [PureWindowsPath(name) for name in record.stamped_files]  # the stricter reading of the two
     if not paths or any(path.root or not path.name or ".." in path.parts or "\0" in str(path) for path in paths):
         raise InputError(f"{entry.name} names a file outside its own folder")
+
+
+def _is_measured_soundly(record: Record) -> bool:
+    try:
+        size = record.entry.size or (1, 1, 1)
+        has_signature = not record.survey or len(Survey.decode(record.survey).counts) > 0
+        return has_signature and len(size) == 3 and all(0 <= side < math.inf for side in size) and max(size) > 0
+    except (ValueError, TypeError):
+        return False

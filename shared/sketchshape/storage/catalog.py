@@ -11,7 +11,7 @@ from sketchshape.geometry.files import MeshFile
 from sketchshape.storage import layout
 from sketchshape.storage.changelog import Change, ChangeLog
 from sketchshape.storage.layout import Features, Record
-from sketchshape.storage.shapes import Shape, possible_shapes
+from sketchshape.storage.shapes import MeshShape, Shape, possible_shapes
 from sketchshape.storage.store import Store
 
 
@@ -30,7 +30,20 @@ class Catalog:
     def generation(self) -> str | None:
         """The fingerprint of the live model, or None if nothing was ever stored."""
         data = self.store.get(layout.MANIFEST)
-        return None if data is None else layout.decode_manifest(data, self.place)
+        return None if data is None else layout.decode_manifest(data, self.place)[0]
+
+    def needs_upgrade(self) -> bool:
+        data = self.store.get(layout.MANIFEST)
+        is_old = data is not None and layout.decode_manifest(data, self.place)[1] < layout.FORMAT
+        return is_old or self.store.has(layout.UPGRADING)
+
+    def begin_upgrade(self) -> None:
+        """From here on an earlier release refuses the library by its format, rather than take entries for damaged."""
+        self.store.put(layout.UPGRADING, b"")
+        self.store.put(layout.MANIFEST, layout.encode_manifest(str(self.generation())))
+
+    def finish_upgrade(self) -> None:
+        self.store.delete(layout.UPGRADING)
 
     def put_model(self, generation: str, files: Mapping[str, bytes]) -> None:
         for name, data in files.items():
@@ -50,11 +63,17 @@ class Catalog:
     def slots(self) -> list[str]:
         return [PurePosixPath(key).stem for key in self.store.keys("entries/")]
 
+    def versions(self) -> dict[str, str]:
+        """For each slot, a text that changes whenever its entry does."""
+        return {
+            key.removeprefix("entries/").removesuffix(".json"): text for key, text in self.store.versions("entries/")
+        }
+
     def record(self, slot: str) -> Record | None:
         key = layout.entry_key(slot)
         try:
             return None if (data := self.store.get(key)) is None else Record.decode(data)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise LibraryError(f"{key} in {self.place} is damaged; restore it or delete it") from None
 
     def records(self) -> Iterator[Record]:
@@ -67,9 +86,12 @@ class Catalog:
 
     def holders(self, digest: str) -> Iterator[Record]:
         """The entries of that content, each read only when it is asked for."""
+        return (record for record in self._users(digest) if record.entry.digest == digest)
+
+    def _users(self, digest: str) -> Iterator[Record]:
         for key in self.store.keys(f"holders/{digest}/"):
             record = self.record(PurePosixPath(key).name)
-            if record and record.entry.digest == digest:
+            if record and digest in record.digests:
                 yield record
 
     def features(self, generation: str, shape: Shape) -> Features | None:
@@ -81,9 +103,9 @@ class Catalog:
 
     def original(self, record: Record) -> MeshFile:
         """The stored copy of an entry's files."""
-        digest = record.entry.digest
-        parts = [self.require(layout.original_key(digest, part)) for part in range(len(record.files))]
-        return MeshFile(record.files[0], parts[0], dict(zip(record.files[1:], parts[1:], strict=True)))
+        parts = map(self.require, record.original_keys)
+        data, side_files = next(parts), {name: next(parts) for name in record.files[1:]}
+        return MeshFile(record.files[0], data, side_files, dict(zip(record.present_attachments, parts, strict=True)))
 
     def require(self, key: str) -> bytes:
         if (data := self.store.get(key)) is None:
@@ -92,8 +114,12 @@ class Catalog:
 
     def put_original(self, file: MeshFile) -> None:
         parts = [file.data, *(data for _, data in sorted(file.side_files.items()))]
-        for part, data in enumerate(parts):
-            if not self.store.has(key := layout.original_key(file.digest, part)):
+        objects = {layout.original_key(file.digest, part): data for part, data in enumerate(parts)}
+        for name, attachment in file.attachments.items():
+            if attachment is not None:
+                objects[layout.original_key(file.attachment_digests[name], 0)] = attachment
+        for key, data in objects.items():
+            if not self.store.has(key):
                 self.store.put(key, data)
 
     @contextmanager
@@ -105,14 +131,16 @@ class Catalog:
         self.recover()
         # What each slot holds and what it is to hold. However the change ends, one of the two is given up.
         versions = {slot: list(filter(None, [self.record(slot), record])) for slot, record in records.items()}
-        change = self.log.begin({slot: sorted({r.entry.digest for r in both}) for slot, both in versions.items()})
+        change = self.log.begin({slot: sorted({d for r in both for d in r.digests}) for slot, both in versions.items()})
         try:
             yield
             for slot, record in records.items():
                 if record is None:
                     self.store.delete(layout.entry_key(slot))
                 else:
-                    self.store.put(layout.holder_key(record.entry.digest, slot), b"")
+                    for key in (layout.holder_key(digest, slot) for digest in sorted(record.digests)):
+                        if not self.store.has(key):
+                            self.store.put(key, b"")
                     self.store.put(layout.entry_key(slot), record.encode())
         finally:
             self._settle(change, self._given_up(versions))
@@ -132,14 +160,14 @@ class Catalog:
         digests = set()
         for slot, records in versions.items():
             needed = _needs(now) if (now := self.record(slot)) else set()
-            digests |= {record.entry.digest for record in records if not _needs(record) <= needed}
+            digests |= {digest for record in records if not _needs(record) <= needed for digest in record.digests}
         return digests
 
     def _settle(self, change: Change, maybe_unused: Iterable[str]) -> None:
         for slot, digests in change.slots.items():
             record = self.record(slot)
             for digest in digests:
-                if record is None or record.entry.digest != digest:
+                if record is None or digest not in record.digests:
                     self.store.delete(layout.holder_key(digest, slot))
         for digest in maybe_unused:
             self._drop_unused(digest)
@@ -147,9 +175,13 @@ class Catalog:
 
     def _drop_unused(self, digest: str) -> None:
         originals = set(self.store.keys(f"originals/{digest}/"))
-        shapes = {layout.normal_form_key(shape): shape for shape in possible_shapes(digest)}
+        names = (
+            key.removeprefix("meshes/").removesuffix(".safetensors") for key in self.store.keys(f"meshes/{digest}/")
+        )
+        possible = [*possible_shapes(digest), *map(MeshShape.of_plate, names)]
+        shapes = {layout.normal_form_key(shape): shape for shape in possible}
         unused = originals | set(filter(self.store.has, shapes))
-        for record in self.holders(digest):
+        for record in self._users(digest):
             unused -= _needs(record)
             if not unused:  # which the first of many copies usually shows
                 return
@@ -162,5 +194,4 @@ class Catalog:
 
 def _needs(record: Record) -> set[str]:
     """The keys of an entry's normal form and original files."""
-    parts = range(0 if record.linked else len(record.files))
-    return {layout.normal_form_key(record.shape), *(layout.original_key(record.entry.digest, part) for part in parts)}
+    return {layout.normal_form_key(record.shape), *record.original_keys}

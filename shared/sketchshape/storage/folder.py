@@ -49,5 +49,11 @@ class FolderStore:
                 else:
                     yield prefix + item.name
 
+    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
+        for key in self.keys(prefix):
+            with suppress(FileNotFoundError):
+                status = (self.root / key).stat()
+                yield key, f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
     def discard_partial_writes(self) -> None:
         shutil.rmtree(self.root / SCRATCH, ignore_errors=True)

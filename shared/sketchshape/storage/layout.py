@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -10,14 +10,18 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from sketchshape.errors import LibraryError
-from sketchshape.geometry.mesh import Axis
+from sketchshape.geometry.archives import Stamp
+from sketchshape.geometry.loading import Units
+from sketchshape.geometry.mesh import Axis, as_size
 from sketchshape.results import Entry
 from sketchshape.sketches.photos import is_photo
 from sketchshape.storage.shapes import MeshShape, PhotoShape, Shape
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+UPGRADING = "upgrading"  # it is there while entries of format 1 may remain
 HEAD = "log/head.json"
+MISSING: Stamp = (-1, -1)
 
 
 def hashed(text: str) -> str:
@@ -59,8 +63,8 @@ def encode_manifest(generation: str) -> bytes:
     return json.dumps({"format": FORMAT, "generation": generation}).encode()
 
 
-def decode_manifest(data: bytes, place: object) -> str:
-    """The live generation."""
+def decode_manifest(data: bytes, place: object) -> tuple[str, int]:
+    """The live generation, and the format."""
     try:
         manifest = json.loads(data)
         if manifest["format"] > FORMAT:
@@ -68,7 +72,7 @@ def decode_manifest(data: bytes, place: object) -> str:
                 f"{place} is in library format {manifest['format']}, and this sketchshape reads up to "
                 f"format {FORMAT}; upgrade sketchshape"
             )
-        return str(manifest["generation"])
+        return str(manifest["generation"]), manifest["format"]
     except (ValueError, KeyError, TypeError):
         raise LibraryError(f"{place} has a {MANIFEST} that is not a sketchshape library's") from None
 
@@ -79,8 +83,50 @@ class Record:
 
     entry: Entry
     files: tuple[str, ...]  # the mesh's base name, then its side files' relative paths
-    stamps: tuple[tuple[int, int], ...]  # each file's size, and time of change in nanoseconds
+    stamps: tuple[Stamp, ...]  # of `stamped_files`, when they were read; none if that was not for this library
     linked: bool  # the library keeps no copy of the files
+    relative: str = ""  # the source's path, from the name of the folder that was added
+    mount: str = ""  # where the source's disk was mounted, unless that was the root
+    units: Units | None = None  # that the user gave, for a format that has none
+    attachments: dict[str, str] = field(default_factory=dict)  # materials' and textures' digests; empty if missing
+    survey: str = field(default="", compare=False, repr=False)  # its signatures, encoded. A client never sees them.
+
+    @property
+    def content(self) -> tuple[str, int | None]:
+        return self.entry.digest, self.entry.plate
+
+    @property
+    def stamped_files(self) -> tuple[str, ...]:
+        return *self.files, *self.attachments
+
+    @property
+    def present_attachments(self) -> dict[str, str]:
+        return {name: digest for name, digest in self.attachments.items() if digest}
+
+    @property
+    def digests(self) -> set[str]:
+        """Of all that it shares with other entries."""
+        return {self.entry.digest, *([] if self.linked else self.present_attachments.values())}
+
+    @property
+    def original_keys(self) -> list[str]:
+        if self.linked:
+            return []
+        parts = [original_key(self.entry.digest, part) for part in range(len(self.files))]
+        return parts + [original_key(digest, 0) for digest in self.present_attachments.values()]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether reading its file again could tell nothing new."""
+        return self.is_photo or self.entry.size is not None
+
+    def is_as(self, other: "Record") -> bool:
+        """Whether a user would see no difference."""
+
+        def seen(record: Record) -> Record:
+            return replace(record, stamps=(), relative="", mount="", attachments=record.present_attachments)
+
+        return seen(self) == seen(other)
 
     @property
     def slot(self) -> str:
@@ -95,20 +141,22 @@ class Record:
         """Of a stored entry. A mesh on its way there may not have its up axis yet."""
         if self.is_photo:
             return PhotoShape(self.entry.digest)
-        return MeshShape(self.entry.digest, cast(Axis, self.entry.up))
+        return MeshShape(self.entry.digest, cast(Axis, self.entry.up), self.entry.plate)
 
     def with_entry(self, **changes: Any) -> "Record":
         return replace(self, entry=replace(self.entry, **changes))
 
     def encode(self) -> bytes:
-        return json.dumps(asdict(self)).encode()
+        return json.dumps(vars(self) | {"entry": vars(self.entry)}).encode()
 
     @classmethod
     def decode(cls, data: bytes) -> "Record":
+        """What format 1 lacks takes its default."""
         record = json.loads(data)
         entry = Entry(**record["entry"])
-        entry = replace(entry, tags=tuple(entry.tags))
-        return cls(entry, tuple(record["files"]), tuple(map(tuple, record["stamps"])), record["linked"])
+        entry = replace(entry, tags=tuple(entry.tags), words=tuple(entry.words), size=as_size(entry.size or ()))
+        files, stamps = tuple(record["files"]), tuple(map(tuple, record["stamps"]))
+        return cls(**record | {"entry": entry, "files": files, "stamps": stamps})
 
 
 @dataclass(frozen=True)

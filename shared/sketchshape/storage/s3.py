@@ -53,10 +53,13 @@ class S3Store:
         with _reaching():
             self.client.remove_object(self.bucket, key)
 
-    def keys(self, prefix: str, after: str | None = None) -> Iterator[str]:
+    def keys(self, prefix: str) -> Iterator[str]:
+        return (key for key, _ in self.versions(prefix))
+
+    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
         with _reaching():
-            for item in self.client.list_objects(self.bucket, prefix, recursive=True, start_after=after):
-                yield str(item.object_name)
+            for item in self.client.list_objects(self.bucket, prefix, recursive=True):
+                yield str(item.object_name), str(item.etag)
 
 
 @contextmanager

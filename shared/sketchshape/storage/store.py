@@ -19,3 +19,6 @@ class Store(Protocol):
 
     def keys(self, prefix: str) -> Iterator[str]:
         """Every key below a prefix that ends in a slash, in any order."""
+
+    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
+        """As `keys`, each with a text that changes whenever its object does."""

@@ -62,8 +62,15 @@ STYLE_SHADED: Style
 STYLE_LINES: Style
 
 class Entry(_message.Message):
-    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles")
+    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments")
     class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class AttachmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -81,6 +88,12 @@ class Entry(_message.Message):
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     TRIANGLES_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    PLATE_FIELD_NUMBER: _ClassVar[int]
+    FILE_UNITS_FIELD_NUMBER: _ClassVar[int]
+    ATTACHMENTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -92,10 +105,16 @@ class Entry(_message.Message):
     origin: Origin
     digest: str
     triangles: int
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ...) -> None: ...
+    size: _containers.RepeatedScalarFieldContainer[float]
+    units: str
+    words: _containers.RepeatedScalarFieldContainer[str]
+    plate: int
+    file_units: str
+    attachments: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Origin(_message.Message):
-    __slots__ = ("path", "stamps")
+    __slots__ = ("path", "stamps", "relative_path", "mount")
     class Stamp(_message.Message):
         __slots__ = ("size", "modified_nanoseconds")
         SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -105,9 +124,21 @@ class Origin(_message.Message):
         def __init__(self, size: _Optional[int] = ..., modified_nanoseconds: _Optional[int] = ...) -> None: ...
     PATH_FIELD_NUMBER: _ClassVar[int]
     STAMPS_FIELD_NUMBER: _ClassVar[int]
+    RELATIVE_PATH_FIELD_NUMBER: _ClassVar[int]
+    MOUNT_FIELD_NUMBER: _ClassVar[int]
     path: bytes
     stamps: _containers.RepeatedCompositeFieldContainer[Origin.Stamp]
-    def __init__(self, path: _Optional[bytes] = ..., stamps: _Optional[_Iterable[_Union[Origin.Stamp, _Mapping]]] = ...) -> None: ...
+    relative_path: str
+    mount: bytes
+    def __init__(self, path: _Optional[bytes] = ..., stamps: _Optional[_Iterable[_Union[Origin.Stamp, _Mapping]]] = ..., relative_path: _Optional[str] = ..., mount: _Optional[bytes] = ...) -> None: ...
+
+class SizeRange(_message.Message):
+    __slots__ = ("least", "most")
+    LEAST_FIELD_NUMBER: _ClassVar[int]
+    MOST_FIELD_NUMBER: _ClassVar[int]
+    least: float
+    most: float
+    def __init__(self, least: _Optional[float] = ..., most: _Optional[float] = ...) -> None: ...
 
 class Stroke(_message.Message):
     __slots__ = ("x", "y")
@@ -124,7 +155,7 @@ class Strokes(_message.Message):
     def __init__(self, strokes: _Optional[_Iterable[_Union[Stroke, _Mapping]]] = ...) -> None: ...
 
 class MeshFile(_message.Message):
-    __slots__ = ("file_name", "data", "side_files", "up", "digest")
+    __slots__ = ("file_name", "data", "side_files", "up", "digest", "size")
     class SideFilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -137,12 +168,14 @@ class MeshFile(_message.Message):
     SIDE_FILES_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
     file_name: str
     data: bytes
     side_files: _containers.ScalarMap[str, bytes]
     up: str
     digest: str
-    def __init__(self, file_name: _Optional[str] = ..., data: _Optional[bytes] = ..., side_files: _Optional[_Mapping[str, bytes]] = ..., up: _Optional[str] = ..., digest: _Optional[str] = ...) -> None: ...
+    size: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, file_name: _Optional[str] = ..., data: _Optional[bytes] = ..., side_files: _Optional[_Mapping[str, bytes]] = ..., up: _Optional[str] = ..., digest: _Optional[str] = ..., size: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Side(_message.Message):
     __slots__ = ("image", "strokes", "normal_form")
@@ -155,7 +188,7 @@ class Side(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -169,6 +202,11 @@ class SearchRequest(_message.Message):
     MODE_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     OTHER_SIDES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    CONTAINING_ID_FIELD_NUMBER: _ClassVar[int]
+    CONTAINING_MESH_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -182,10 +220,15 @@ class SearchRequest(_message.Message):
     mode: Mode
     tags: _containers.RepeatedScalarFieldContainer[str]
     other_sides: _containers.RepeatedCompositeFieldContainer[Side]
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ...) -> None: ...
+    name: str
+    size: SizeRange
+    containing_id: str
+    containing_mesh: MeshFile
+    distinct: bool
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good")
+    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -202,6 +245,8 @@ class Hit(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     ROLL_FIELD_NUMBER: _ClassVar[int]
     GOOD_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     score: float
@@ -211,7 +256,9 @@ class Hit(_message.Message):
     metadata: _containers.ScalarMap[str, str]
     roll: float
     good: bool
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ...) -> None: ...
+    size: _containers.RepeatedScalarFieldContainer[float]
+    source: bytes
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("hits", "timings")
@@ -295,14 +342,24 @@ class GetEntryResponse(_message.Message):
     def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class ListEntriesRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "tags")
+    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    CALLED_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     tags: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
+    name: str
+    size: SizeRange
+    called: str
+    digest: str
+    sources: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class ListEntriesResponse(_message.Message):
     __slots__ = ("entries", "next_page_token")
@@ -312,6 +369,36 @@ class ListEntriesResponse(_message.Message):
     next_page_token: str
     def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class FindDuplicatesRequest(_message.Message):
+    __slots__ = ("tags", "name", "size")
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    name: str
+    size: SizeRange
+    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ...) -> None: ...
+
+class DuplicateGroup(_message.Message):
+    __slots__ = ("kind", "ids", "names")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class FindDuplicatesResponse(_message.Message):
+    __slots__ = ("group", "steps_done", "steps")
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    STEPS_DONE_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    group: DuplicateGroup
+    steps_done: int
+    steps: int
+    def __init__(self, group: _Optional[_Union[DuplicateGroup, _Mapping]] = ..., steps_done: _Optional[int] = ..., steps: _Optional[int] = ...) -> None: ...
+
 class Chunk(_message.Message):
     __slots__ = ("data", "name", "kind")
     class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -320,10 +407,12 @@ class Chunk(_message.Message):
         KIND_FILE: _ClassVar[Chunk.Kind]
         KIND_RENDER_MESH: _ClassVar[Chunk.Kind]
         KIND_FEATURES: _ClassVar[Chunk.Kind]
+        KIND_ATTACHMENT: _ClassVar[Chunk.Kind]
     KIND_UNSPECIFIED: Chunk.Kind
     KIND_FILE: Chunk.Kind
     KIND_RENDER_MESH: Chunk.Kind
     KIND_FEATURES: Chunk.Kind
+    KIND_ATTACHMENT: Chunk.Kind
     DATA_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -470,10 +559,12 @@ class ReplayJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class DownloadRequest(_message.Message):
-    __slots__ = ("id",)
+    __slots__ = ("id", "attachments")
     ID_FIELD_NUMBER: _ClassVar[int]
+    ATTACHMENTS_FIELD_NUMBER: _ClassVar[int]
     id: str
-    def __init__(self, id: _Optional[str] = ...) -> None: ...
+    attachments: bool
+    def __init__(self, id: _Optional[str] = ..., attachments: _Optional[bool] = ...) -> None: ...
 
 class DownloadResponse(_message.Message):
     __slots__ = ("chunk",)

@@ -76,6 +76,11 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesResponse.FromString,
                 _registered_method=True)
+        self.FindDuplicates = channel.unary_stream(
+                '/sketchshape.v1.LibraryService/FindDuplicates',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesResponse.FromString,
+                _registered_method=True)
         self.Upload = channel.stream_unary(
                 '/sketchshape.v1.LibraryService/Upload',
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.UploadRequest.SerializeToString,
@@ -181,15 +186,24 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindDuplicates(self, request, context):
+        """Finds the groups of entries that are the same file or the same shape. A first call on a large library may take
+        minutes. Scope: search.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Upload(self, request_iterator, context):
-        """Adds a mesh, replacing any entry of its id: a header, then chunks. Scope: write.
+        """Adds a mesh, replacing any entry of its id: a header, then chunks. An archive's models, and a project's plates,
+        are each an upload of their own. Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UpdateEntry(self, request, context):
-        """Changes an entry's name, tags or metadata without embedding it again. Scope: write.
+        """Changes an entry's name, tags, metadata, origin or up axis. Only for the last is it embedded again. Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -277,6 +291,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListEntries,
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesResponse.SerializeToString,
+            ),
+            'FindDuplicates': grpc.unary_stream_rpc_method_handler(
+                    servicer.FindDuplicates,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesResponse.SerializeToString,
             ),
             'Upload': grpc.stream_unary_rpc_method_handler(
                     servicer.Upload,
@@ -498,6 +517,33 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/ListEntries',
             sketchshape_dot_v1_dot_library__pb2.ListEntriesRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.ListEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindDuplicates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/FindDuplicates',
+            sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.FindDuplicatesResponse.FromString,
             options,
             channel_credentials,
             insecure,

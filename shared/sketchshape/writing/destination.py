@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from sketchshape.errors import InputError
+from sketchshape.selection import Selection
 from sketchshape.storage.layout import Record
 from sketchshape.writing.drafts import Draft, Plan, read_file
 
@@ -13,7 +14,7 @@ class Destination(Protocol):
 
     def lookup(self, entry_id: str) -> Record | None: ...
 
-    def records(self) -> Iterator[Record]: ...
+    def records(self, selection: Selection) -> list[Record]: ...
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         """For each plan in order, the record once it is stored for good, or why it was refused.
@@ -49,8 +50,8 @@ class DryRun:
     def lookup(self, entry_id: str) -> Record | None:
         return self.real.lookup(entry_id)
 
-    def records(self) -> Iterator[Record]:
-        return self.real.records()
+    def records(self, selection: Selection) -> list[Record]:
+        return self.real.records(selection)
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         return (carry_out(plan, lambda draft: read_file(draft).record) for plan in plans)

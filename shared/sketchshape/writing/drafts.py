@@ -1,6 +1,7 @@
 """An entry on its way into a library."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,11 @@ from safetensors import SafetensorError
 
 from sketchshape import limits
 from sketchshape.errors import InputError, LibraryError
-from sketchshape.geometry.files import MeshFile, load_mesh
-from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, check_encoded_mesh, encode_mesh, turn
+from sketchshape.geometry.attachments import find_attachments
+from sketchshape.geometry.files import MeshFile
+from sketchshape.geometry.loading import load_mesh
+from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, check_encoded_mesh, decode_mesh, encode_mesh, turn
+from sketchshape.geometry.signatures import MOST_FACES, survey
 from sketchshape.models.config import ModelConfig
 from sketchshape.sketches.photos import decode_photo, encode_photo, read_photo
 from sketchshape.storage import layout
@@ -22,7 +26,7 @@ class Draft:
     """A record, with as many of its bytes as exist so far. Preparing makes the rest.
 
     A new file comes with nothing else, and an imported entry with all of it. A draft with neither a file nor a normal
-    form keeps the shape that its id has now.
+    form keeps the mesh that its id has now, and says what the entry was `before`.
     """
 
     record: Record
@@ -31,10 +35,11 @@ class Draft:
     features: bytes | None = None
     generation: str = ""  # of the model that made the features
     key: str | None = None  # where stages in other processes can be left the normal form; it may not fit a message
+    before: Record | None = None
 
     @property
     def size(self) -> int:
-        parts = [self.file.data, *self.file.side_files.values()] if self.file else []
+        parts = [self.file.data, *self.file.companions.values()] if self.file else []
         return sum(map(len, parts)) + len(self.normal_form or b"")
 
     @property
@@ -67,32 +72,82 @@ def read_file(draft: Draft) -> Draft:
     """Give a draft the normal form of its file, if it has one. A mesh whose up axis is unknown keeps its own axes."""
     if (file := draft.file) is None:
         return draft
-    if draft.record.is_photo:
+    record = draft.record
+    if record.is_photo:
         photo = encode_photo(read_photo(file.data, file.name))
-        return replace(draft, record=draft.record.with_entry(triangles=None, up=None), normal_form=photo)
-    mesh, triangles = load_mesh(file)
-    draft = replace(draft, record=draft.record.with_entry(triangles=triangles))
-    if up := draft.record.entry.up or file.up:
-        return standing(draft, mesh, up)
-    return replace(draft, normal_form=encode_mesh(mesh))
+        return replace(draft, record=record.with_entry(triangles=None, up=None), normal_form=photo)
+    loaded = load_mesh(file, record.entry.plate, record.units)
+    units = "mm" if loaded.in_millimetres else None
+    record = record.with_entry(triangles=loaded.triangles, size=loaded.size, units=units)
+    signatures = survey(loaded.original if loaded.triangles <= MOST_FACES else loaded.mesh)
+    draft = replace(draft, record=replace(record, survey=signatures.encode()))
+    if up := record.entry.up or loaded.up:
+        return standing(draft, loaded.mesh, up)
+    return replace(draft, normal_form=encode_mesh(loaded.mesh))
+
+
+def read_again(draft: Draft) -> Draft:
+    """For an entry of format 1, which has no size. It keeps its mesh unless its file is now read otherwise."""
+    if draft.file is None or draft.record.is_photo or draft.record.entry.size:
+        return draft
+    with suppress(InputError):  # what is refused today stays as it was stored
+        read, record = read_file(draft), draft.record
+        is_same = is_same_form(draft.normal_form or b"", read.normal_form or b"")
+        # Its textures were not kept. With their names, the next sync sees that they are there.
+        named = dict.fromkeys(find_attachments(draft.file.name, draft.file.data, lambda _: None), "")
+        stamps = record.stamps and record.stamps[: len(record.files)] + (layout.MISSING,) * len(named)
+        read = replace(read, record=replace(read.record, attachments=named, stamps=stamps))
+        return replace(read, normal_form=draft.normal_form) if is_same else replace(read, features=None)
+    return draft
+
+
+def is_same_form(stored: bytes, new: bytes) -> bool:
+    """Of one file's normal forms, which rounding can change a little, and a better reader a lot."""
+    if stored == new:
+        return True
+    try:
+        first, second = decode_mesh(stored), decode_mesh(new)
+    except (SafetensorError, KeyError):
+        return False
+    gap = np.abs(np.ptp(first.vertices, axis=0) - np.ptp(second.vertices, axis=0)).max()
+    return bool(gap < 1e-3 and abs(len(first.faces) - len(second.faces)) <= 0.001 * len(first.faces))
 
 
 def standing(draft: Draft, mesh: Mesh, up: Axis) -> Draft:
     return replace(draft, record=draft.record.with_entry(up=up), normal_form=encode_mesh(turn(mesh, UPRIGHT[up])))
 
 
+def turned_over(draft: Draft, catalog: Catalog) -> Draft:
+    """Give a draft that only changes the up axis its stored mesh, standing the new way."""
+    before, up = draft.before, draft.record.entry.up
+    if before is None or before.entry.up is None or up is None or up == before.entry.up:
+        return draft
+    mesh = decode_mesh(catalog.require(layout.normal_form_key(before.shape)))
+    draft = replace(draft, key=layout.normal_form_key(draft.record.shape))
+    return standing(draft, turn(mesh, np.transpose(UPRIGHT[before.entry.up])), up)
+
+
+def surveyed(draft: Draft) -> Draft:
+    """For an entry that has come without its file."""
+    if draft.normal_form is None or draft.record.is_photo or draft.record.survey:
+        return draft
+    return replace(draft, record=replace(draft.record, survey=survey(decode_mesh(draft.normal_form)).encode()))
+
+
 def check_given_bytes(draft: Draft, config: ModelConfig) -> None:
     """Refuse a normal form or features from elsewhere that would break a render or a search."""
     assert draft.normal_form is not None
-    entry = draft.record.entry
-    if draft.file and draft.file.digest != entry.digest:
+    record, entry, file = draft.record, draft.record.entry, draft.file
+    if file and (
+        file.digest != entry.digest or not record.present_attachments.items() <= file.attachment_digests.items()
+    ):
         raise InputError(f"{entry.name} does not match its digest")
-    if not draft.record.is_photo:
+    if not record.is_photo:
         limits.check_choice("up", entry.up, Axis)
         check_encoded_mesh(draft.normal_form)
     elif not decode_photo(draft.normal_form):
         raise InputError(f"{entry.name}: its picture is damaged")
-    if draft.features is not None and not _could_have_made(config, draft.features, draft.record.is_photo):
+    if draft.features is not None and not _could_have_made(config, draft.features, record.is_photo):
         raise InputError(f"{entry.name}: its features are damaged")
 
 

@@ -7,14 +7,25 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeGuard
 
+from safetensors import SafetensorError
+
 from sketchshape.blas import one_blas_thread
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
-from sketchshape.stages.features import embed_meshes, embed_photos, find_up
+from sketchshape.stages.features import embed_meshes, embed_photos, find_up, suggested_words
 from sketchshape.stages.interfaces import MeshSource, Pipeline
-from sketchshape.storage.layout import Record, features_key
+from sketchshape.storage.layout import Features, Record, features_key, normal_form_key
 from sketchshape.storage.store import Store
-from sketchshape.writing.drafts import Draft, Plan, check_given_bytes, read_file, standing
+from sketchshape.writing.drafts import (
+    Draft,
+    Plan,
+    check_given_bytes,
+    is_same_form,
+    read_again,
+    read_file,
+    standing,
+    surveyed,
+)
 
 BATCH_SECONDS = 1  # about the most work that a crash loses, or that a caller waits to hear of, if a shape takes less
 MOST_EMBEDDED, MOST_DRAFTS, MOST_BYTES = 16, 64, 64 << 20  # in one batch
@@ -42,7 +53,7 @@ class Preparer:
             while batch:
                 # Until something has been embedded, the networks are not loaded and their pace is unknown.
                 next_batch = reader.submit(read_next).result if self._shapes_a_batch else read_next
-                yield self._finish(batch)
+                yield [self._with_words(outcome) for outcome in self._finish(batch)]
                 batch = next_batch()
 
     @one_blas_thread()
@@ -72,6 +83,8 @@ class Preparer:
         else:
             draft = draft if draft.generation == self.generation else replace(draft, features=None)
             check_given_bytes(draft, self.pipeline.model.config)
+            draft = read_again(draft)
+        draft = surveyed(draft)
         return self._identify(draft) if draft.needs_features and not draft.needs_up else draft
 
     @one_blas_thread()
@@ -97,7 +110,21 @@ class Preparer:
         if draft.needs_up:
             mesh = decode_mesh(draft.normal_form)
             draft = standing(draft, mesh, find_up(self.pipeline, mesh))
-        return self._with_features(draft, self.store.get(features_key(self.generation, draft.record.shape)))
+        shape = draft.record.shape
+        if features := self.store.get(features_key(self.generation, shape)):
+            stored = self.store.get(normal_form_key(shape))
+            if stored and is_same_form(stored, draft.normal_form or b""):
+                return self._with_features(replace(draft, normal_form=stored), features)
+        return self._with_features(draft, None)
+
+    def _with_words(self, outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, Draft) or outcome.features is None:
+            return outcome
+        try:
+            words = suggested_words(self.pipeline.model.config, Features.decode(outcome.features))
+        except (SafetensorError, TypeError):  # a search reports damaged features, and says how to mend them
+            return outcome
+        return replace(outcome, record=outcome.record.with_entry(words=words))
 
     def _with_features(self, draft: Draft, features: bytes | None) -> Draft:
         return replace(draft, features=features, generation=self.generation)

@@ -1,132 +1,83 @@
 """Bringing a library's entries into step with files on this machine, or with another library."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.geometry.mesh import Axis
-from sketchshape.limits import check_metadata, check_tags
-from sketchshape.results import AddResult, Entry, Status
-from sketchshape.sketches.photos import is_photo
+from sketchshape.results import AddResult
 from sketchshape.storage.archive import check_record
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
+from sketchshape.writing.changes import AddRequest, Change, carry_through, least_draft, succeeding
 from sketchshape.writing.destination import Destination
 from sketchshape.writing.drafts import Draft, copy_of
-from sketchshape.writing.sources import Source, is_gone, stamp
-
-
-@dataclass(frozen=True)
-class AddRequest:
-    id: str | None  # the caller's own, which replaces the whole entry
-    tags: tuple[str, ...]
-    metadata: Mapping[str, str]
-    up: Axis | None  # None leaves it to the format, or else to the shape
-    link: bool
-    photos: bool  # the library takes them
+from sketchshape.writing.matching import Matcher
+from sketchshape.writing.sources import Source, stamp
 
 
 def sync_files(destination: Destination, sources: Sequence[Source], request: AddRequest) -> Iterator[AddResult]:
-    changes = [_FileChange(destination, source, request) for source in sources]
-    return _results(destination, changes)
+    matcher = Matcher(destination, [] if request.id else sources, request.photos)
+    return carry_through(destination, [_FileChange(destination, source, request, matcher) for source in sources])
 
 
 def copy_records(destination: Destination, records: Sequence[Record], other: Catalog) -> Iterator[AddResult]:
     """From another library."""
-    return _results(destination, [_CopiedEntry(destination, record, other) for record in records])
+    return carry_through(destination, [_CopiedEntry(destination, record, other) for record in records])
 
 
-@dataclass
-class _FileChange:
-    destination: Destination
-    source: Source
-    request: AddRequest
-    before: Record | None = None
-
-    @property
-    def path(self) -> str:
-        return str(self.source.path)
+class _FileChange(Change):
+    def __init__(self, destination: Destination, source: Source, request: AddRequest, matcher: Matcher) -> None:
+        self.destination, self.source, self.request, self.matcher = destination, source, request, matcher
+        self.path, self.is_skippable, self.follows_moves = str(source.path), source.is_skippable, not request.id
 
     def plan(self) -> Draft | Record:
-        if self.source.error:
-            raise InputError(self.source.error)
-        entry_id = self.request.id or self.source.default_id
-        self.before = self.destination.lookup(entry_id)
-        draft = _wanted(self.source, entry_id, self.before, self.request)
-        return draft.record if draft.record == self.before else draft
+        source, request = self.source, self.request
+        if source.error:
+            raise InputError(source.error)
+        self.before = self.destination.lookup(request.id) if request.id else self.matcher.at_path(source)
+        draft = self._unread(self.before) if self.before else None
+        draft = draft or self._read()
+        return draft.record if draft.record == self.before and not draft.file else draft
+
+    def _unread(self, before: Record) -> Draft | None:
+        """If its size and time say that the file is as it was."""
+        source, request = self.source, self.request
+        record = before.with_entry(name=source.name, tags=(), metadata={}) if request.id else before
+        record = replace(request.applied_to(record), mount=source.mount)
+        is_current = (
+            (before.entry.source, before.entry.plate) == (str(source.absolute), source.plate)
+            and (before.linked, before.units) == (request.link, record.units)
+            and before.is_complete
+            and before.stamps == tuple(stamp(source.absolute.parent / name) for name in before.stamped_files)
+        )
+        return Draft(record, before=before) if is_current else None
+
+    def _read(self) -> Draft:
+        source, request = self.source, self.request
+        first = stamp(source.absolute)  # before reading, so that an edit made meanwhile is seen next time
+        file = read_mesh_file(source.absolute, request.photos, attached=True)
+        if not (self.before or request.id):
+            self.before = self.matcher.moved_here(source, file.digest)
+        entry_id = self.before.entry.id if self.before else request.id or self.matcher.new_id(source)
+        record = request.record(entry_id, source.name, file, source.plate).with_entry(source=str(source.absolute))
+        stamps = first, *(stamp(source.absolute.parent / name) for name in record.stamped_files[1:])
+        record = replace(record, stamps=stamps, relative=source.relative, mount=source.mount)
+        if self.before and not request.id:
+            record = succeeding(self.before, record)
+        elif self.before and self.before.entry.digest == file.digest:
+            record = record.with_entry(up=record.entry.up or self.before.entry.up)
+        return least_draft(self.before, record, file)
 
 
-@dataclass
-class _CopiedEntry:
-    destination: Destination
-    record: Record
-    other: Catalog
-    before: Record | None = None
-
-    @property
-    def path(self) -> str:
-        return self.record.entry.source
+class _CopiedEntry(Change):
+    def __init__(self, destination: Destination, record: Record, other: Catalog) -> None:
+        self.destination, self.record, self.other, self.path = destination, record, other, record.entry.source
 
     def plan(self) -> Draft | Record:
         check_record(self.record)
         self.before = self.destination.lookup(self.record.entry.id)
-        return self.record if self.record == self.before else copy_of(self.record, self.other)
-
-
-def _results(destination: Destination, changes: Sequence[_FileChange | _CopiedEntry]) -> Iterator[AddResult]:
-    for change, outcome in zip(changes, destination.apply(change.plan for change in changes), strict=True):
-        if isinstance(outcome, InputError):
-            yield AddResult(change.path, "refused", error=str(outcome))
-        else:
-            yield _result(change.path, change.before, outcome)
-
-
-def _result(path: str, before: Record | None, after: Record) -> AddResult:
-    status: Status = "added"
-    if before:
-        status = "unchanged" if replace(after, stamps=before.stamps) == before else "updated"
-    return AddResult(path, status, after.entry.id, after.entry.triangles)
-
-
-def _wanted(source: Source, entry_id: str, before: Record | None, request: AddRequest) -> Draft:
-    """The record that the file should have, and the file's content unless the library has that already."""
-    name, tags, metadata = source.name, request.tags, dict(request.metadata)
-    if before and not request.id:  # a sync keeps what the user has set
-        name, tags = before.entry.name, check_tags(before.entry.tags + tags)
-        metadata = check_metadata(before.entry.metadata | metadata)
-    if before and _is_current(before, source, request):
-        return Draft(before.with_entry(name=name, tags=tags, metadata=metadata))
-
-    first = stamp(source.absolute)  # before reading, so that an edit made meanwhile is seen next time
-    file = read_mesh_file(source.absolute, request.photos)
-    side_files = sorted(file.side_files)
-    stamps = (first, *(stamp(source.absolute.parent / name) for name in side_files))
-    same = before.entry if before and before.entry.digest == file.digest else None
-    up = None if is_photo(file.name) else request.up or (same.up if same else None)
-    triangles = same.triangles if same else None
-    entry = Entry(entry_id, name, str(source.absolute), file.digest, tags, metadata, triangles, up)
-    return Draft(Record(entry, (file.name, *side_files), stamps, request.link), file)
-
-
-def _is_current(record: Record, source: Source, request: AddRequest) -> bool:
-    return (
-        record.entry.source == str(source.absolute)
-        and record.linked == request.link
-        and (record.is_photo or request.up in (None, record.entry.up))
-        and record.stamps == tuple(stamp(source.absolute.parent / name) for name in record.files)
-    )
-
-
-def prune_folders(destination: Destination, folders: Sequence[Path]) -> list[AddResult]:
-    """Drop the entries that came from below the folders and whose files are gone."""
-    roots = [folder.resolve() for folder in folders]
-    gone = [
-        entry
-        for entry in (record.entry for record in destination.records())
-        if any(map(Path(entry.source).is_relative_to, roots)) and is_gone(Path(entry.source))
-    ]
-    if gone:
-        destination.delete([entry.id for entry in gone])
-    return [AddResult(e.source, "removed", e.id, e.triangles) for e in sorted(gone, key=lambda e: e.source)]
+        if self.before and self.record.is_as(self.before):
+            return self.before
+        # Its stamps are of files elsewhere. Without them, the first sync of its content finds it, wherever that is.
+        return copy_of(replace(self.record, stamps=()), self.other)

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from sketchshape.errors import InputError
 from sketchshape.generations import create_library
+from sketchshape.index.register import Register
 from sketchshape.results import Progress
+from sketchshape.selection import Selection
+from sketchshape.stages.features import suggested_words
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
-from sketchshape.writing.drafts import Draft, Plan
+from sketchshape.writing.drafts import Draft, Plan, is_same_form, turned_over
 from sketchshape.writing.preparing import Preparer
+
+RELABELLED_AT_ONCE = 500
 
 
 class Writer:
@@ -20,18 +25,18 @@ class Writer:
     The caller sees to it that there is one writer.
     """
 
-    def __init__(self, catalog: Catalog, pipeline: Pipeline, after_change: Callable[[], None]) -> None:
-        self.catalog, self.store, self.after_change = catalog, catalog.store, after_change
-        self.model, self.preparer = pipeline.model, Preparer(pipeline, catalog.store)
+    def __init__(self, register: Register, pipeline: Pipeline, after_change: Callable[[], None]) -> None:
+        self.register, self.catalog, self.store = register, register.catalog, register.catalog.store
+        self.model, self.preparer, self.after_change = pipeline.model, Preparer(pipeline, self.store), after_change
 
     def lookup(self, entry_id: str) -> Record | None:
         return self.catalog.record(layout.hashed(entry_id))
 
-    def records(self) -> Iterator[Record]:
-        return self.catalog.records()
+    def records(self, selection: Selection) -> list[Record]:
+        return self.register.records(selection)
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
-        for batch in self.preparer.prepare(plans):
+        for batch in self.preparer.prepare(partial(self._carry_out, plan) for plan in plans):
             if drafts := [outcome for outcome in batch if isinstance(outcome, Draft)]:
                 self._commit(drafts)
             for outcome in batch:
@@ -58,6 +63,22 @@ class Writer:
                 if progress:
                     progress(done, len(plans))
 
+    def suggest_words(self) -> None:
+        """Give every entry this model's words."""
+        records = self.catalog.records()
+        while batch := list(islice(records, RELABELLED_AT_ONCE)):
+            changed = {}
+            for record in batch:
+                features = self.catalog.features(self.model.fingerprint, record.shape)
+                if features and (words := suggested_words(self.model.config, features)) != record.entry.words:
+                    changed[record.slot] = record.with_entry(words=words)
+            if changed:
+                self.catalog.write(changed)
+                self.after_change()
+
+    def _carry_out(self, plan: Plan) -> Draft | Record:
+        return turned_over(change, self.catalog) if isinstance(change := plan(), Draft) else change
+
     def _stored_draft(self, record: Record) -> Draft | Record:
         if self.store.has(self._features_key(record)):
             return record
@@ -68,11 +89,21 @@ class Writer:
         create_library(self.catalog, self.model)
         with self.catalog.writing({draft.record.slot: draft.record for draft in drafts}):
             for draft in drafts:
-                self._put_new(layout.normal_form_key(draft.record.shape), draft.normal_form)
-                self._put_new(self._features_key(draft.record), draft.features)
+                self._put_shape(draft)
                 if draft.file and not draft.record.linked:
                     self.catalog.put_original(draft.file)
         self.after_change()
+
+    def _put_shape(self, draft: Draft) -> None:
+        if draft.normal_form is None or draft.features is None:
+            return
+        key, features = layout.normal_form_key(draft.record.shape), self._features_key(draft.record)
+        if (stored := self.store.get(key)) and not is_same_form(stored, draft.normal_form):
+            # An earlier release misread the file. Until the mesh is replaced too, adding it does both again.
+            self.store.put(features, draft.features)
+            self.store.put(key, draft.normal_form)
+        self._put_new(key, draft.normal_form)
+        self._put_new(features, draft.features)
 
     def _features_key(self, record: Record) -> str:
         return layout.features_key(self.model.fingerprint, record.shape)

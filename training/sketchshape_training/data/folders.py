@@ -14,7 +14,7 @@ from typing import Literal, get_args
 from sketchshape.errors import InputError
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import SKETCH_SUFFIXES, read_sketches
-from sketchshape.writing.sources import find_sources
+from sketchshape.writing.sources import find_meshes
 from sketchshape_training.data.classes import cla_number, read_cla
 
 Split = Literal["train", "validation", "test"]
@@ -32,10 +32,7 @@ class Labelled:
 
 
 def find_shapes(root: Path, cla: Path | None = None, photos: bool = False) -> list[Labelled]:
-    sources = find_sources([_folder(root)], photos)
-    if errors := [source.error for source in sources if source.error]:
-        raise InputError(errors[0])
-    return _label([source.path for source in sources], root, cla)
+    return _label(find_meshes([_folder(root)], photos), root, cla)
 
 
 def find_sketches(root: Path, cla: Path | None = None, split: Split | None = None) -> list[Labelled]:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 import sketchshape
 from sketchshape.atomic import write_atomically
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, load_mesh, read_mesh_file
+from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, Axis, decode_mesh, encode_mesh, sample_surface, turn
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.runtime.devices import resolve_device
@@ -134,8 +135,8 @@ class _Describer:
 
     def _views(self, file: MeshFile) -> Arrays:
         """The render mesh and, for a frozen backbone, the fixed views of each style."""
-        mesh = load_mesh(file)[0]
-        mesh = turn(mesh, UPRIGHT[self.up or file.up or choose_up(mesh, None)])
+        loaded = load_mesh(file)
+        mesh = turn(loaded.mesh, UPRIGHT[self.up or loaded.up or choose_up(loaded.mesh, None)])
         arrays: Arrays = {"mesh": np.frombuffer(encode_mesh(mesh), np.uint8)}
         for style in get_args(Style):
             angles, size = self.model.angles(style), self.model.backbone.side(style)

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from sketchshape.atomic import write_atomically
-from sketchshape.geometry.files import as_ply, load_mesh, read_mesh_file
+from sketchshape.geometry.files import as_ply, read_mesh_file
+from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, turn
 from sketchshape.storage.layout import hashed
 from sketchshape.upright.cues import turns_onto_y
@@ -26,6 +27,6 @@ def turned(shapes: Sequence[Labelled], how: Turn, cache: Path) -> list[Labelled]
         path = cache / "turned" / how / f"{hashed(str(shape.path.resolve()) + file.digest)}.ply"
         if not path.exists():
             rotation = np.transpose(UPRIGHT["z"]) if how == "z" else ORIENTATIONS[seed_of(file.digest) % 24]
-            write_atomically(path, as_ply(turn(load_mesh(file)[0], rotation)).data)
+            write_atomically(path, as_ply(turn(load_mesh(file).mesh, rotation)).data)
         copies.append(Labelled(path, shape.label))
     return copies

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from sketchshape.errors import InputError
-from sketchshape.geometry.files import load_mesh, read_mesh_file
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, turn
 from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
 from sketchshape.models.folder import CONFIG, find_model, save_model
@@ -80,11 +81,11 @@ def _shuffled_meshes(folders: Sequence[Path], up: Axis | None) -> Iterator[Mesh]
     paths = [shape.path for folder in folders for shape in find_shapes(folder)]
     for number in np.random.default_rng(0).permutation(len(paths)):
         try:
-            mesh = load_mesh(file := read_mesh_file(paths[number]))[0]
+            loaded = load_mesh(read_mesh_file(paths[number]))
         except InputError as error:
             log.warning("left out %s", error)
         else:
-            yield turn(mesh, UPRIGHT[up or file.up or choose_up(mesh, None)])
+            yield turn(loaded.mesh, UPRIGHT[up or loaded.up or choose_up(loaded.mesh, None)])
 
 
 def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:

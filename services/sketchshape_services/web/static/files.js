@@ -1,7 +1,7 @@
 // Files that were dropped or chosen, each as { path, file }, and what they are for.
 
-const MESH = /\.(obj|off|ply|stl|gltf|glb|3mf)$/i;
-const SKETCH = /\.(png|jpe?g|webp|svg|json|ndjson)$/i;
+const MESH = /\.(obj|off|ply|stl|gltf|glb|3mf|ste?p|ige?s|fbx|dae|zip)$/i;
+const SKETCH = /\.(png|jpe?g|webp|hei[cf]|pdf|svg|json|ndjson)$/i;
 const COMPANION = /\.(bin|mtl|png|jpe?g|webp)$/i; // of a mesh, and no mistake
 
 export const isMesh = ({ path }) => MESH.test(path);

@@ -2,28 +2,37 @@
 
 from sketchshape.errors import InputError
 
-MAX_MESH_BYTES = 1 << 30  # a file with its buffers, or a 3MF once unzipped
+MAX_MESH_BYTES = 1 << 30  # a file with its buffers, a 3MF once unzipped, or an archive within another
 MAX_TRIANGLES = 10_000_000  # after instancing and decompression
 MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_INSTANCES = 1_000_000
 MAX_CONCAVE_CORNERS = 50_000  # of one face; ear clipping is quadratic at worst
+MAX_PLATES = 1000
+MAX_ATTACHMENTS, MAX_ATTACHED_BYTES = 200, 128 << 20  # materials and textures past these are left out
+MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES = 3, 100_000
+MAX_ARCHIVE_BYTES = 8 << 30  # of the models and archives in it, at any depth, once unpacked
+READING_SECONDS, READING_SECONDS_A_MEGABYTE, LONGEST_READING = 60, 10, 900  # in native code
 
 CUT_SHORT = "it holds less than its header promises, so it was cut short; copy or download it again"
 
 
+def reading_seconds(size: int) -> int:
+    return min(READING_SECONDS + READING_SECONDS_A_MEGABYTE * size // 1_000_000, LONGEST_READING)
+
+
 def check_bytes(count: int) -> None:
-    _check(count, MAX_MESH_BYTES, "bytes")
+    check_limit(count, MAX_MESH_BYTES, "bytes")
 
 
 def check_counts(*, triangles: int = 0, vertices: int = 0, instances: int = 0, corners: int = 0) -> None:
-    _check(triangles, MAX_TRIANGLES, "triangles")
-    _check(vertices, MAX_VERTICES, "vertices")
-    _check(instances, MAX_INSTANCES, "placed parts")
-    _check(corners, MAX_CONCAVE_CORNERS, "corners in one concave face")
+    check_limit(triangles, MAX_TRIANGLES, "triangles")
+    check_limit(vertices, MAX_VERTICES, "vertices")
+    check_limit(instances, MAX_INSTANCES, "placed parts")
+    check_limit(corners, MAX_CONCAVE_CORNERS, "corners in one concave face")
 
 
-def _check(count: int, limit: int, what: str) -> None:
+def check_limit(count: int, limit: int, what: str, way_out: str = "export a simpler model") -> None:
     if count < 0:
         raise ValueError(f"a negative number of {what}")
     if count > limit:
-        raise InputError(f"it has more than the limit of {limit:,} {what}; export a simpler model")
+        raise InputError(f"it has more than the limit of {limit:,} {what}; {way_out}")

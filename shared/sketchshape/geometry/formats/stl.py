@@ -1,11 +1,9 @@
-"""STL through trimesh, which takes any binary file of inexact length for an empty text one."""
+"""STL, as exporters really write it: with a wrong count, decimal commas, or keywords in a solid's name."""
 
-import io
 import re
 
 import numpy as np
 from numpy.typing import NDArray
-from trimesh.exchange.stl import load_stl_binary
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
@@ -13,35 +11,42 @@ from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
 from sketchshape.geometry.mesh import Mesh
 
 _HEADER_BYTES = 84
-_TRIANGLE_BYTES = 50
-_TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*solid", re.IGNORECASE)
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
+_TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:solid|facet\s)", re.IGNORECASE)
 _VERTEX = re.compile(rb"\svertex(\s+\S+\s+\S+\s+\S+)")
-_NAME = re.compile(rb"solid[^\n]*")
+_NAME = re.compile(rb"solid(?:(?![ \t]facet[ \t]+normal\s)[^\n])*")
+_SEPARATOR = re.compile(rb",(?!\d)")
 
 
 def read_stl(data: bytes) -> Mesh:
-    count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
-    size = _HEADER_BYTES + count * _TRIANGLE_BYTES
     # A binary header may start with "solid" too, but any count within the limit ends in a zero byte.
-    if _TEXT_START.match(data) and data[_HEADER_BYTES - 1 : _HEADER_BYTES] != b"\0":
-        vertices = _read_text(plain_text(data))
-    elif len(data) < size:
-        raise InputError(CUT_SHORT)
-    elif len(data) >= size + _TRIANGLE_BYTES and not count:
-        raise ValueError("its header counts no triangles")
-    else:
-        check_counts(triangles=count)
-        vertices = load_stl_binary(io.BytesIO(data[:size])).get("vertices", np.empty((0, 3)))
+    is_text = _TEXT_START.match(data) and b"\0" not in data[_HEADER_BYTES - 1 : _HEADER_BYTES + 1]
+    vertices = _read_text(plain_text(data)) if is_text else _read_binary(data)
     return Mesh(vertices, np.arange(len(vertices)).reshape(-1, 3))
 
 
+def _read_binary(data: bytes) -> NDArray[np.floating]:
+    """Some exporters never go back to write the count. What follows it is taken too, if it can only be facets."""
+    count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
+    if (room := (len(data) - _HEADER_BYTES) // _FACET.itemsize) < count:
+        raise InputError(CUT_SHORT)
+    facets = np.frombuffer(data, _FACET, room, _HEADER_BYTES)
+    lengths = np.linalg.norm(facets["normal"][count:], axis=1)
+    if ((lengths == 0) | (np.abs(lengths - 1) < 0.01)).all():
+        count += int(np.flatnonzero(facets["corners"][count:].any(axis=(1, 2))).max(initial=-1)) + 1  # not padding
+    elif not count:
+        raise ValueError("its header counts no triangles")
+    check_counts(triangles=count)
+    return facets["corners"][:count].reshape(-1, 3)
+
+
 def _read_text(text: bytes) -> NDArray[np.float64]:
-    """In blocks, since trimesh holds five copies of a text that takes 250 bytes a triangle."""
-    ending = text[-4096:].lower()
-    if ending.rfind(b"endsolid") < ending.rfind(b"vertex"):
+    """In blocks, since the text takes 250 bytes a triangle."""
+    ending = _NAME.sub(b"solid", text[-4096:].lower())
+    if ending.rfind(b"solid") < ending.rfind(b"vertex"):
         raise InputError('it ends without "endsolid", so it was cut short; copy or download it again')
-    found = (_VERTEX.findall(_NAME.sub(b"", b"\n" + block.lower())) for block in blocks(text))
-    values = read_rows(map(b"".join, found)).values
+    found = (b"".join(_VERTEX.findall(_NAME.sub(b"", b"\n" + block.lower()))) for block in blocks(text))
+    values = read_rows(_SEPARATOR.sub(b"", numbers).replace(b",", b".") for numbers in found).values
     if len(values) % 9:
         raise ValueError("a facet without three vertices")
     check_counts(triangles=len(values) // 9)

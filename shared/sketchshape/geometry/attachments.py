@@ -1,0 +1,61 @@
+"""The materials and textures that a mesh file names. They are kept for downloads, and are no part of its geometry."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import unquote
+
+from sketchshape.geometry.formats.gltf_container import split_gltf
+from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS
+from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, suffix_of
+
+_KINDS = "mtl avif bmp dds exr gif hdr jpeg jpg ktx ktx2 png psd tga tif tiff webp"
+ATTACHMENT_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
+
+_LIBRARY = re.compile(rb"mtllib[ \t]+([^\r\n]{1,1000})")
+_MAP = re.compile(rb"(?im)^[ \t]*(?:map_\w+|bump|disp|decal|refl|norm)[ \t]+([^\r\n]{1,1000})")
+_OPTIONS = re.compile(r"^(?:-(?:type|imfchan)\s+\S+\s+|-\w+\s+(?:(?:[-+.\d]+|on|off)\s+)+)*")
+_COLLADA_IMAGE = re.compile(rb"<(?:init_from|ref)>\s*([^<]{1,1000})<")
+_FBX_IMAGE = re.compile(rb'RelativeFilename(?:S....|:\s*")([^"\x00-\x1f]{1,1000}\.\w{3,4})', re.DOTALL)
+
+Read = Callable[[str], bytes | None]  # a file at or below the mesh's folder, if it is there
+
+
+def find_attachments(name: str, data: bytes, read: Read) -> dict[str, bytes | None]:
+    """By relative path. None stands for one that is named and is not there, which a later sync may find."""
+    found: dict[str, bytes | None] = {}
+
+    def take(references: Iterable[str], folder: str = "") -> None:
+        for reference in references:
+            path = _within(folder, reference)
+            if suffix_of(path) in ATTACHMENT_SUFFIXES and path not in found and len(found) < MAX_ATTACHMENTS:
+                found[path] = read(path)
+
+    take(_references(suffix_of(name), data))
+    for path, library in list(found.items()):
+        if library and suffix_of(path) == ".mtl":
+            take((_OPTIONS.sub("", line) for line in _texts(_MAP, library)), posixpath.dirname(path))
+    return dict(sorted(found.items()))
+
+
+def _references(suffix: str, data: bytes) -> Iterable[str]:
+    if suffix == ".obj":  # a name may hold spaces, and a line several names
+        return (name for line in _texts(_LIBRARY, data) for name in re.split(r"(?i)(?<=\.mtl)\s+", line))
+    if suffix in GLTF_SUFFIXES:
+        uris = (str(image.get("uri", "data:")) for image in split_gltf(data)[0].get("images", []))
+        return (unquote(uri) for uri in uris if not uri.startswith("data:"))
+    if suffix == ".dae":
+        return map(unquote, _texts(_COLLADA_IMAGE, data))
+    return _texts(_FBX_IMAGE, data) if suffix == ".fbx" else ()
+
+
+def _texts(pattern: re.Pattern[bytes], data: bytes) -> Iterator[str]:
+    return (match[1].decode(errors="replace").strip() for match in pattern.finditer(data))
+
+
+def _within(folder: str, reference: str) -> str:
+    """For a path that leads elsewhere, mostly on its maker's machine, viewers look beside the file."""
+    path = posixpath.normpath(posixpath.join(folder, reference.strip('"').replace("\\", "/").replace("\0", "")))
+    if path.startswith(("/", "../")) or ":" in path:
+        return posixpath.join(folder, re.split("[/:]", path)[-1])
+    return path

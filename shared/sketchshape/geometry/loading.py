@@ -1,0 +1,79 @@
+"""From a mesh file's bytes to its triangles, and to their normal form."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.errors import InputError
+from sketchshape.geometry.files import MeshFile, check_is_model, check_suffix, naming
+from sketchshape.geometry.floors import without_floor
+from sketchshape.geometry.formats.geometry import Geometry
+from sketchshape.geometry.formats.limits import check_bytes
+from sketchshape.geometry.formats.registry import read_format, suffix_of
+from sketchshape.geometry.mesh import Axis, Mesh, Size, normalise
+
+Units = Literal["mm", "cm", "m", "in", "ft"]
+MILLIMETRES: dict[Units | None, float] = {None: 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4, "ft": 304.8}
+_AREA_BATCH = 1 << 14
+
+
+@dataclass(frozen=True)
+class LoadedMesh:
+    """A file's normal form, in the file's own axes, and what that form loses."""
+
+    mesh: Mesh
+    original: Mesh  # as `parse_mesh` gives it
+    up: Axis | None  # where the file or its format says
+    size: Size
+    in_millimetres: bool  # or else the size is in the file's own numbers
+
+    @property
+    def triangles(self) -> int:
+        return len(self.original.faces)
+
+
+def load_mesh(file: MeshFile, plate: int | None = None, units: Units | None = None) -> LoadedMesh:
+    """`units` are those of a format that has none."""
+    geometry = _read(file, plate)
+    with naming(file.name), np.errstate(all="ignore"):
+        sides = np.ptp(geometry.mesh.vertices, axis=0) * (geometry.millimetres or MILLIMETRES[units])
+        x, y, z = (float(f"{side:.6g}") for side in np.nan_to_num(sides, posinf=1e308))
+        is_measured = bool(geometry.millimetres or units)
+        return LoadedMesh(normalise(geometry.mesh), geometry.mesh, geometry.up, (x, y, z), is_measured)
+
+
+def parse_mesh(file: MeshFile) -> Mesh:
+    """The file's triangles in its own axes: float64 vertices, all finite and all in use."""
+    return _read(file, None).mesh
+
+
+def _read(file: MeshFile, plate: int | None) -> Geometry:
+    with naming(file.name), np.errstate(all="ignore"):
+        check_suffix(file.name)
+        check_bytes(len(file.data) + sum(map(len, file.side_files.values())))
+        check_is_model(file.data)
+        geometry = read_format(suffix_of(file.name), file.data, file.side_files, plate)
+        mesh = _usable_part(geometry.mesh)
+        if len(faces := without_floor(mesh, geometry.up)) < len(mesh.faces):
+            mesh = _usable_part(Mesh(mesh.vertices, faces))
+        return replace(geometry, mesh=mesh)
+
+
+def _usable_part(mesh: Mesh) -> Mesh:
+    if not len(mesh.faces):
+        raise InputError("it has no faces; points, lines and animations cannot be searched, so export a surface mesh")
+    faces = mesh.faces[np.isfinite(mesh.vertices).all(axis=1)[mesh.faces].all(axis=1)]
+    used = np.zeros(len(mesh.vertices), bool)
+    used[faces] = True
+    vertices, faces = mesh.vertices[used].astype(np.float64, copy=False), (used.cumsum() - 1)[faces]
+    if not any(_has_area(vertices[faces[i : i + _AREA_BATCH]]) for i in range(0, len(faces), _AREA_BATCH)):
+        raise InputError("none of its faces has finite corners and an area; export it again")
+    return Mesh(vertices, faces)
+
+
+def _has_area(corners: NDArray[np.floating]) -> bool:
+    sides = corners[:, 1:] - corners[:, :1]
+    sides /= np.abs(sides).max(axis=(1, 2), keepdims=True)  # so that no unit of length overflows
+    return bool((np.abs(np.cross(sides[:, 0], sides[:, 1])) > 1e-12).any())

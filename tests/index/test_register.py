@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sketchshape import Entry
+from sketchshape.index.names import search_terms, searchable_text
+from sketchshape.index.register import FILE, Register
+from sketchshape.selection import Selection
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.folder import FolderStore
+from sketchshape.storage.layout import Record, hashed
+
+
+def record(entry_id, name):
+    return Record(Entry(entry_id, name, "", "0", (), {}, 1, "y"), ("a.obj",), (), True)
+
+
+def matches(words, name):
+    return all(term in searchable_text(record("a", name)) for term in search_terms(words))
+
+
+@pytest.mark.parametrize(
+    ("words", "found", "not_found"),
+    [
+        ("M8", "ISO4762_M8x20.stl", "M80 item8"),
+        ("4762", "ISO4762", "47620"),
+        ("608-ZZ", "608zz", "1608zz"),
+        ("oak chair", "ArmchairOak", "oak table"),
+        ("chair_oak", "ChairOak.glb", "oak_chair"),
+        ("mobel", "MO\u0308BEL", "mabel"),
+        ("椅子", "木の椅子.obj", "机"),
+    ],
+)
+def test_words_and_part_numbers_match_as_people_mean_them(words, found, not_found):
+    assert matches(words, found)
+    assert not matches(words, not_found)
+
+
+@given(st.text(min_size=1))
+def test_a_name_finds_itself(name):
+    assert matches(name, name)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["x", "y", None]), st.booleans()), max_size=14))
+def test_the_register_agrees_with_the_catalog_however_much_of_the_log_it_missed(tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("library")
+    register = Register(catalog := Catalog(FolderStore(folder), folder), folder / "register")
+    for entry_id, name, loses_the_log in steps:
+        catalog.write({hashed(entry_id): name and record(entry_id, name)})
+        if loses_the_log:
+            for key in set(catalog.store.keys("log/")) - {"log/head.json"}:
+                catalog.store.delete(key)
+        else:
+            assert register.slots(Selection(name="x")) == {r.slot for r in catalog.records() if r.entry.name == "x"}
+    assert register.records(Selection()) == sorted(catalog.records(), key=lambda each: each.slot)
+
+
+def test_a_damaged_register_is_built_again(tmp_path):
+    register = Register(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "register")
+    catalog.write({hashed("a"): record("a", "x")})
+    register.catch_up()
+    (tmp_path / "register" / FILE).write_bytes(b"damage" * 1000)
+    assert register.records(Selection()) == [record("a", "x")]

@@ -1,0 +1,99 @@
+"""A library of format 1 gains what format 2 adds."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from filelock import FileLock
+
+import sketchshape
+from sketchshape.geometry import loading
+from sketchshape.stages.local import LocalEmbedder
+from sketchshape.storage import layout
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.folder import FolderStore
+from sketchshape.writing import drafts, upgrading
+from tests import mesh_files as saved
+from tests.geometry.test_loading import POST, SCENES
+from tests.released.test_released import RELEASE, unpack_library
+from tests.samples import TINY_MODEL, wedges
+
+FIRST_KEYS = ("id", "name", "source", "digest", "tags", "metadata", "triangles", "up")
+
+
+def as_format_1(catalog):
+    for record in catalog.records():
+        old = {"entry": {key: getattr(record.entry, key) for key in FIRST_KEYS}, "linked": record.linked}
+        old |= {"files": record.files, "stamps": record.stamps[: len(record.files)]}
+        catalog.store.put(layout.entry_key(record.slot), json.dumps(old).encode())
+    catalog.store.put(layout.MANIFEST, json.dumps({"format": 1, "generation": catalog.generation()}).encode())
+
+
+def sizes(library):
+    return {entry.name: entry.size for entry in library.list()}
+
+
+def test_the_released_library_gains_sizes_words_and_signatures_without_embedding(tmp_path, monkeypatch):
+    monkeypatch.setattr(LocalEmbedder, "embed", None)
+    library = sketchshape.open(unpack_library(tmp_path))
+    assert [name for name, size in sizes(library).items() if size is None] == ["linked.obj"]
+    assert library.get("umbrella_open.glb").words[0] == "umbrella"
+    assert [group.names for group in library.duplicates()] == [("chair_arms.glb", "copy.glb")]
+    assert [entry.name for entry in library.list(name="lamp_desk")] == ["my lamp"]
+    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 2
+    assert not library.engine.catalog.needs_upgrade()
+
+
+def test_the_released_export_gains_them_as_it_is_imported(tmp_path, monkeypatch):
+    monkeypatch.setattr(LocalEmbedder, "embed", None)
+    (library := sketchshape.open(tmp_path)).import_(RELEASE / "export.zip")
+    assert all(entry.size for entry in library.list() if entry.triangles)
+    assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"unchanged"}
+
+
+def test_an_upgrade_that_is_cut_off_goes_on_where_it_stopped_and_a_busy_library_is_read_as_it_is(tmp_path, monkeypatch):
+    folder, read = tmp_path / "library", []
+    (library := sketchshape.open(folder, model=TINY_MODEL)).add(wedges(tmp_path / "in", 5))
+    expected = sizes(library)
+    as_format_1(library.engine.catalog)
+    library.engine.register.drop()
+    with FileLock(folder / "locks/writer"):
+        assert sizes(sketchshape.open(folder)) == dict.fromkeys(expected)
+
+    def die_at_the_third(file, *more):
+        read.append(file.name)
+        if len(read) == 3:
+            raise KeyboardInterrupt
+        return loading.load_mesh(file, *more)
+
+    monkeypatch.setattr(upgrading, "STEP", 2)
+    monkeypatch.setattr(drafts, "load_mesh", die_at_the_third)
+    with pytest.raises(KeyboardInterrupt):
+        sketchshape.open(folder)
+    assert Catalog(FolderStore(folder), folder).needs_upgrade()
+    assert sizes(sketchshape.open(folder)) == expected
+    assert len(read) == 6
+
+
+def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_path, monkeypatch):
+    (folder := tmp_path / "in").mkdir()
+    SCENES["a floor"][0].export(folder / "scene.stl")
+    (folder / "a.obj").write_bytes(b"mtllib a.mtl\n" + saved.obj())
+    (folder / "p.3mf").write_bytes(saved.project([1, 2]))
+    with monkeypatch.context() as first_release:
+        first_release.setattr(loading, "without_floor", lambda mesh, up: mesh.faces)
+        first_release.setattr("sketchshape.writing.sources.plate_names", lambda file: {})
+        _, project, scene = (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(folder, up="z")
+        [linked] = library.add(wedges(tmp_path / "linked", 1), link=True)
+    as_format_1(library.engine.catalog)
+    (folder / "a.mtl").write_text("newmtl oak")
+
+    library = sketchshape.open(tmp_path / "library")
+    alone = library.upload("post.stl", POST.export(file_type="stl"), up="z")
+    [post] = library.search(like=alone.id, top_k=1)
+    assert (post.id, post.score, post.size) == (scene.id, pytest.approx(1, abs=0.01), (1, 1, 4))
+    results = library.add(folder) + library.add(linked.path, link=True)
+    assert [result.status for result in results] == ["updated", "updated", "added", "unchanged", "updated"]
+    assert results[1] == replace(project, status="updated", triangles=3)
+    assert list(library.files(results[0].id)) == ["a.obj", "a.mtl"]
+    assert library.get(linked.id).size == (2, 1, 1)
