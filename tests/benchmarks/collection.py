@@ -89,9 +89,10 @@ def measure(parts, scratch, count):
     print(f"  duplicates: {len(library.duplicates()):,} groups in {first:.1f} s, and again in {again:.1f} s")
     results = []
     moved = folder.rename(scratch / f"moved{count}")
-    move = milliseconds(lambda: results.extend(library.add(moved, link=True))) / 1000
+    # The index catches up during a long sync, and only at the next search after a short one.
+    move = milliseconds(lambda: (results.extend(library.add(moved, link=True)), search())) / 1000
     assert [result.status for result in results] == ["moved"] * count
-    print(f"  a sync after a move of the root: {move:.1f} s", flush=True)
+    print(f"  a sync after a move of the root, and a search: {move:.1f} s", flush=True)
     return first, move
 
 

@@ -125,7 +125,7 @@ SCENES = {
     "a floor": (POST + sheet(9, -2), 12),
     "a fine shadow just below": (POST + sheet(1.2, -2.01, 5), 12),
     "a table's top": (POST + sheet(9, 2), 14),
-    "a base no wider than the thing": (POST + sheet(0.6, -2), 14),
+    "a base that is little wider": (POST + sheet(1, -2), 14),
     "a plinth": (POST + trimesh.creation.box((9, 9, 0.2)).apply_translation((0, 0, -2.1)), 24),
     "a hat's brim": (trimesh.creation.revolve([(5, 0), (1, 0), (1, 2), (0, 2)], sections=4), 20),
 }

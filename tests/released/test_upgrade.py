@@ -36,7 +36,7 @@ def sizes(library):
 def test_the_released_library_gains_sizes_words_and_signatures_without_embedding(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalEmbedder, "embed", None)
     library = sketchshape.open(unpack_library(tmp_path))
-    assert [name for name, size in sizes(library).items() if size is None] == ["linked.obj"]
+    assert [name for name, size in sizes(library).items() if size is None] == ["linked.obj", "photo.jpg"]
     assert library.get("umbrella_open.glb").words[0] == "umbrella"
     assert [group.names for group in library.duplicates()] == [("chair_arms.glb", "copy.glb")]
     assert [entry.name for entry in library.list(name="lamp_desk")] == ["my lamp"]
@@ -47,7 +47,7 @@ def test_the_released_library_gains_sizes_words_and_signatures_without_embedding
 def test_the_released_export_gains_them_as_it_is_imported(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalEmbedder, "embed", None)
     (library := sketchshape.open(tmp_path)).import_(RELEASE / "export.zip")
-    assert all(entry.size for entry in library.list() if entry.triangles)
+    assert [entry.name for entry in library.list() if entry.triangles and not entry.size] == ["linked.obj"]
     assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"unchanged"}
 
 

@@ -17,6 +17,7 @@ SAME_SPREAD = 0.92  # the ratio from which two axes of a shape cannot be told ap
 LONGEST, SAME_LENGTH = 3, 0.02  # a longer shape is shortened, so that there are enough points round its section
 SPINS = 90  # poses that are tried round an axis
 TRIES, STEPS = 3, 8
+HOPELESS = 2.5  # times the mean gap that is allowed, which no small feature in the wrong place explains
 # Gaps, in a shape's middle spread, so that a long bar is judged by its section.
 MEAN_GAP, WIDE_GAP, WIDE_SHARE = 0.008, 0.04, 0.015
 
@@ -86,7 +87,7 @@ def misfit(first: Surface, second: Surface) -> tuple[float, float]:
         there = second.offsets(first.points[:SPARSE] @ pose + shift)[0] / unit
         back = first.offsets((second.points[:SPARSE] - shift) @ np.linalg.inv(pose))[0] / unit
         fit = max(there.mean(), back.mean()) / MEAN_GAP, max(np.mean(g > WIDE_GAP) for g in (there, back)) / WIDE_SHARE
-        if max(best := min(best, fit, key=max)) <= 1:
+        if max(best := min(best, fit, key=max)) <= 1 or (attempt and (len(poses) == len(_FLIPS) or best[0] > HOPELESS)):
             break
         # What fits worst, such as a keyway in a round part, is what tells the poses apart.
         probes = np.concatenate([first.points[np.argsort(-there)[: PROBES // 2]], first.points[attempt :: DENSE // 20]])

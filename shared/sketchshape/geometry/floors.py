@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sketchshape.geometry.mesh import Axis, Mesh
 
 FLATNESS = 1e-3  # of its width, by which a floor's height may vary
-LEAST_SPREAD = 2  # times the model's footprint
+LEAST_SPREAD = 5  # times the model's footprint. A smaller one is part of a scene, and hides nothing.
 GAP = 0.1  # of the model's height, by which it may float above its floor or sink into it
 
 

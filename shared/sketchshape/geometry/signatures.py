@@ -15,6 +15,7 @@ from sketchshape.geometry.mesh import Mesh
 from sketchshape.geometry.pieces import piece_of_each_face
 
 LENGTH = 10
+PROPORTIONS = (1, 2)  # the places of a shape's two shorter spreads, over its longest
 MOST_PIECES = 1000  # that differ; the largest are kept
 MOST_FACES = 1_000_000  # that are worth the memory; for a larger mesh, survey its normal form
 WELD = 1 << 20  # cells along the longest side, within one of which vertices are one

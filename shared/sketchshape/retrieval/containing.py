@@ -16,7 +16,8 @@ from sketchshape.storage.layout import Record
 
 REACH = 0.02  # between the signatures of a part's piece and a holder's, and between the logarithms of their sizes
 LEAST_FOUND = 0.9  # of the part's surface
-MORE_THAN_THE_PART = 1.01  # times its area. A copy of the part is no holder.
+MORE_THAN_THE_PART = 1.01  # times its area, unless it has more pieces. A copy of the part is no holder.
+UNEVEN = 0.97
 OTHER_SIZE = 0.7  # times the score of one that holds the shape at another size
 MOST_HOLDERS = 1000  # that are looked at: those with the nearest pieces
 
@@ -63,13 +64,13 @@ def find_holders(asked: StoredShape | GivenShape, register: Register, among: Set
 
 def _as_holder(record: Record, part: Survey, size: Size | None) -> Holder | None:
     held, found = Survey.decode(record.survey), []
+    has_more_pieces = held.counts[1:].sum() > max(1, part.counts[1:].sum())
     for rows in (slice(0, 1), slice(1, None))[: len(part.counts)]:
         anchor = np.abs(held.signatures[1:] - part.signatures[rows][0]).max(axis=1)
         for piece in 1 + np.flatnonzero(anchor <= REACH):
             scale = held.log_radii[piece] - part.log_radii[rows][0]
-            if held.areas[0] < MORE_THAN_THE_PART * part.areas[0] * np.exp(2 * scale):
-                continue
-            if (share := _share_found(part, rows, held, scale)) >= LEAST_FOUND:
+            is_larger = held.areas[0] > MORE_THAN_THE_PART * part.areas[0] * np.exp(2 * scale)
+            if (is_larger or has_more_pieces) and (share := _share_found(part, rows, held, scale)) >= LEAST_FOUND:
                 growth = scale + np.log(max(record.entry.size) / max(size)) if size and record.entry.size else 0
                 same_size = bool(abs(growth) <= REACH)
                 score = share * (1 - 10 * anchor[piece - 1]) * (1 - abs(growth) if same_size else OTHER_SIZE)
@@ -82,5 +83,7 @@ def _share_found(part: Survey, rows: slice, held: Survey, scale: float) -> float
     alike = np.abs(part.log_radii[rows, None] + scale - held.log_radii[1:]) <= REACH
     own, theirs = np.nonzero(alike)
     alike[own, theirs] = np.abs(part.signatures[rows][own] - held.signatures[1:][theirs]).max(axis=1) <= 2 * REACH
-    counts, areas = part.counts[rows], part.areas[rows]
-    return float(np.minimum(alike @ held.counts[1:], counts) @ areas / (counts @ areas))
+    counts, areas, there = part.counts[rows], part.areas[rows], alike @ held.counts[1:]
+    # Fourteen pins may be those of two headers of eight, so whole sets count for a little more.
+    found = np.minimum(there, counts) * np.where(there % counts, UNEVEN, 1)
+    return float(found @ areas / (counts @ areas))

@@ -9,7 +9,7 @@ import numpy as np
 
 from sketchshape.blas import one_blas_thread
 from sketchshape.geometry.mesh import decode_mesh
-from sketchshape.geometry.signatures import Floats, Survey
+from sketchshape.geometry.signatures import LENGTH, PROPORTIONS, Floats, Survey
 from sketchshape.index.register import Register
 from sketchshape.results import DuplicateGroup, Hit
 from sketchshape.selection import Selection
@@ -18,8 +18,9 @@ from sketchshape.storage.layout import Record, hashed, normal_form_key
 if TYPE_CHECKING:
     from sketchshape.geometry.alignment import Surface
 
-REACH = 0.05  # between the signatures of two that are worth aligning, in any one number
-CLOSE_REACH = 0.01  # if they have equally many triangles: tessellation then explains no gap, and they are two sizes
+# How far apart each number of two signatures may be, if they are worth aligning. Decimation spares the proportions.
+REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.015, 0.045)
+CLOSE = 0.4  # of that, if they have equally many triangles, as tessellation then explains no gap
 NEAREST = 4  # that each is aligned with, at most
 CACHED_SURFACES = 64
 
@@ -88,7 +89,7 @@ class Twins:
 
     def _same(self, *pair: Record) -> bool:
         first, second = sorted(pair, key=lambda record: record.shape.name)
-        reach = CLOSE_REACH if first.entry.triangles == second.entry.triangles else REACH
+        reach = CLOSE if first.entry.triangles == second.entry.triangles else 1
         if np.abs(_signature(first) - _signature(second)).max() > reach:
             return False
 
@@ -110,7 +111,8 @@ class Twins:
 
 
 def _signature(record: Record) -> Floats:
-    return Survey.decode(record.survey).signatures[0]
+    """In which a distance of one is the reach."""
+    return Survey.decode(record.survey).signatures[0] / REACH
 
 
 def _near_pairs(signatures: Floats, among: list[int]) -> list[tuple[int, int]]:
@@ -118,7 +120,7 @@ def _near_pairs(signatures: Floats, among: list[int]) -> list[tuple[int, int]]:
     from scipy.spatial import KDTree
 
     points, numbers = signatures[among], np.array(among)
-    gaps, others = KDTree(points).query(points, NEAREST + 1, p=np.inf, distance_upper_bound=REACH)
+    gaps, others = KDTree(points).query(points, NEAREST + 1, p=np.inf, distance_upper_bound=1)
     rows, columns = np.nonzero(np.isfinite(gaps))
     pairs = np.sort([numbers[rows], numbers[others[rows, columns]]], axis=0).T[np.argsort(gaps[rows, columns])]
     return list(dict.fromkeys((first, second) for first, second in pairs.tolist() if first != second))
