@@ -35,9 +35,13 @@ $(RUNS)/outline/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) --preset outline --init edgemac $(MESHES) --unlabelled $(DATA)/quaternius \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
 
-$(RUNS)/default/config.json: $(RUNS)/classic/config.json $(RUNS)/outline/config.json
-	$(SKETCHSHAPE) join $(@D) --kind $(RUNS)/classic --look $(RUNS)/outline \
-		--sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --up y
+# The student learns from doodles first, and then from imitation drawings too.
+JOIN = $(SKETCHSHAPE) join $(@D) --look $(RUNS)/outline --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --up y
+$(RUNS)/distilled/config.json: $(RUNS)/classic/config.json $(RUNS)/outline/config.json
+	$(JOIN) --kind $(RUNS)/classic --set distilled_doodles=12420
+
+$(RUNS)/default/config.json: $(RUNS)/distilled/config.json
+	$(JOIN) --kind $(RUNS)/distilled --set distilled_doodles=1200 --set distilled_imitations=1200
 
 $(RUNS)/edgemac/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) --preset edgemac $(MESHES) \

@@ -117,7 +117,9 @@ class EmbeddedLibrary(Library):
     def _model(self, like: Catalog | None = None) -> Model:
         """The library's own model, or else the one that it will be made with."""
         if (own := live_model(self._catalog)) is None:
-            return self._chosen or (like and live_model(like)) or find_model("default")
+            if not self._chosen and like and (theirs := live_model(like)):
+                return Model(theirs.files().get, like.place, theirs.fingerprint)  # which outlives an export's file
+            return self._chosen or find_model("default")
         if self._chosen and self._chosen.fingerprint != own.fingerprint:
             raise LibraryError(
                 f"{self._path} was made with another model ({own.config.name}); leave the model out, "

@@ -83,6 +83,7 @@ def test_the_released_export_imports_whole_and_ranks_as_it_did(tmp_path):
     with sketchshape.open(tmp_path / "library") as library:
         assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"added"}
         check_holds(library, PINNED["export"])
+        assert library.engine.live().pipeline.model.weights  # as a search with an empty cache needs them
 
 
 def model_called(name):

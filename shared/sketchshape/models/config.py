@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.registry import AnyBackbone
@@ -58,6 +58,14 @@ class LookConfig(Section):
     viewer: LookViewerConfig | None = None
 
 
+class StudentConfig(Section):
+    """A quicker stand-in for the first backbone, for sketches alone. It has learned what that makes of them."""
+
+    size: int = Field(default=96, gt=0, le=1024, multiple_of=16)
+    rank: int = Field(default=16, gt=0, le=256)
+    drawings: NonNegativeInt = 0  # that it has learned from
+
+
 class ModelConfig(Section):
     """A setting that a file lacks takes its default. Stored features were made with those, so none may change."""
 
@@ -70,6 +78,7 @@ class ModelConfig(Section):
     rendering: Appearance = Appearance()
     heads: WhiteningConfig | AlignedConfig | PerceptronConfig = Field(discriminator="kind")
     look: LookConfig | None = None
+    student: StudentConfig | None = None
     whitening: RewhiteningConfig | None = None
     viewer: ViewerConfig | None = None
     search: SearchConfig = SearchConfig()
@@ -90,6 +99,8 @@ class ModelConfig(Section):
                 raise ValueError("beside a look backbone, the viewer belongs under look")
             if self.look.viewer and self.look.viewer.cameras > lines:
                 raise ValueError(f"the viewer has at most one camera for each of the {lines} line views")
+        if self.student and not (self.look and self.has_vocabulary):
+            raise ValueError("a student gives only a sketch's kind, so it needs a vocabulary and a look backbone")
         if self.viewer and self.heads.kind == "whitening":
             raise ValueError("a viewer needs trained heads")
         if self.viewer and self.viewer.anchored and self.viewer.cameras > lines:
@@ -109,7 +120,7 @@ class ModelConfig(Section):
         if not self.look:
             return None
         lines = tuple(view for view in self.views if view.style == "lines")
-        return self.model_copy(update=dict(self.look) | {"views": lines, "look": None, "viewer": None})
+        return self.model_copy(update=dict(self.look) | {"views": lines, "look": None, "viewer": None, "student": None})
 
     @property
     def poses(self) -> Poses:

@@ -16,8 +16,8 @@ from sketchshape.models.config import MODEL_FORMAT, ModelConfig
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
 SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
-# The sections that stored features depend on: those of format 1, and later ones, which count only if a file has them.
-FINGERPRINTED, FINGERPRINTED_IF_GIVEN = ("backbone", "views", "heads", "viewer"), ("rendering", "look")
+# The sections that vectors depend on: those of format 1, and later ones, which count only if a file has them.
+FINGERPRINTED, FINGERPRINTED_IF_GIVEN = ("backbone", "views", "heads", "viewer"), ("rendering", "look", "student")
 
 
 class Model:

@@ -50,6 +50,11 @@ class Networks:
         part: Part = "photo" if style == "shaded" and self.config.takes_photos else "backbone"
         return self._once(f"{part} of pictures", lambda: self._load(part, describer_on))(pictures)
 
+    def describe_sketches(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+        if not self.config.student:
+            return self.describe(pictures, "lines")
+        return self._once("student", lambda: self._load("student", describer_on))(pictures)
+
     def read(self, text: str) -> NDArray[np.float32]:
         """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
         backbone = self.config.backbone
@@ -78,6 +83,14 @@ class Networks:
 
             network = load_network(self.model)
             network = network.look if self.is_look and network.look else network
+            if part == "student" and self.config.student and isinstance(backbone, FrozenBackbone):
+                import torch
+
+                student = backbone.student(network.student, self.config.student.size, self.runtime)
+                student.merge()
+                if is_int8:
+                    backbone.quantise(student, backbone.size)
+                return student, (torch.ones(2, backbone.size, backbone.size),)
             if is_int8 and part in ("backbone", "photo") and isinstance(backbone, IncludedBackbone):
                 backbone.quantise(network.backbone)
             return network.traceable(part)

@@ -8,6 +8,7 @@ from torch import nn
 
 from sketchshape.errors import InputError
 from sketchshape.models.anchors import PROFILE_SIZE
+from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.folder import Model
@@ -19,7 +20,7 @@ from sketchshape.models.runtime.runners import Traceable
 from sketchshape.models.viewer import DynamicViewer, LookViewer
 from sketchshape.sketches.normal import CANVAS
 
-Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras"]
+Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras", "student"]
 
 
 class Network(nn.Module):
@@ -38,6 +39,9 @@ class Network(nn.Module):
         else:
             self.heads = PerceptronHeads(config.heads, width)
         self.look = Network(config.look_model) if config.look_model else None
+        self.student = None
+        if config.student and isinstance(config.backbone, FrozenBackbone):
+            self.student = config.backbone.corrections(config.student.size, config.student.rank)
         self.whitening = None
         if config.whitening:
             self.whitening = Rewhitening(config.heads.semantic_size, config.heads.view_size, config.whitening.length)

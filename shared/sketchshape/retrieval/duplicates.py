@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sketchshape.geometry.alignment import Surface
 
 # How far apart each number of two signatures may be, if they are worth aligning. Decimation spares the proportions.
-REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.015, 0.045)
+REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.012, 0.04)
 CLOSE = 0.4  # of that, if they have equally many triangles, as tessellation then explains no gap
 NEAREST = 4  # that each is aligned with, at most
 CACHED_SURFACES = 64

@@ -157,7 +157,7 @@ class LocalEmbedder:
 def _encode(networks: Networks, sketches: Pictures) -> list[Floats]:
     """From (sketches, turns, 256, 256). Each output has those first two axes."""
     inputs = np.stack([networks.config.as_input(sketch) for turns in sketches for sketch in turns])
-    outputs = networks.run("sketch", networks.describe(inputs, "lines"))
+    outputs = networks.run("sketch", networks.describe_sketches(inputs))
     return [output.reshape(*sketches.shape[:2], -1) for output in outputs]
 
 

@@ -38,7 +38,7 @@ def assemble(kind: Network, outline: Network) -> Network:
     }
     joined = Network(ModelConfig.model_validate(dict(kind.config) | changes))
     assert joined.look
-    joined.heads = kind.heads
+    joined.heads, joined.student = kind.heads, kind.student
     joined.look.load_state_dict(outline.state_dict(), strict=False)
     return joined
 

@@ -40,6 +40,8 @@ class Amounts(Section):
     parts: NonNegativeInt = 200  # generated beside them, and none that the outline preset trains on
     drawings: PositiveInt = 6  # of each shape
     doodles: PositiveInt = 6  # of each word that some shape has, at most
+    distilled_doodles: NonNegativeInt = 0  # that a student learns from, beyond any that the kind model's has seen
+    distilled_imitations: NonNegativeInt = 0
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ def make_examples(
     for number, mesh in enumerate(meshes):
         progress(number, len(meshes))
         [features] = embed_meshes(pipeline, [encode_mesh(mesh)])
-        imitations = islice(_imitations(mesh, number, model), amounts.drawings)
-        pictures, axes = map(np.stack, zip(*imitations, strict=True))
+        drawings = islice(imitations(mesh, number, model), amounts.drawings)
+        pictures, axes = map(np.stack, zip(*drawings, strict=True))
         drawn = pipeline.encoder.encode(pictures[:1]).semantic[0], look.encode(pictures).view_specific, axes
         words.append(int(features.semantic[heads.semantic_axes :].argmax()))
         shapes.append((features.semantic, features.view_specific, words[-1], *drawn))
@@ -90,7 +92,7 @@ def make_examples(
     return Examples(*(np.stack(column) for rows in (shapes, doodles) for column in zip(*rows, strict=True)))
 
 
-def _imitations(mesh: Mesh, seed: int, model: Model) -> Iterator[tuple[Picture, Floats]]:
+def imitations(mesh: Mesh, seed: int, model: Model) -> Iterator[tuple[Picture, Floats]]:
     """Without end. They are freehand and careful by turns."""
     random, subject = np.random.default_rng([seed, 0x701]), Subject(mesh)
     renderer = picture_renderer(model.config.rendering, "numba")

@@ -17,13 +17,15 @@ from sketchshape.models.folder import CONFIG, find_model, save_model
 from sketchshape.models.network import Network, load_network
 from sketchshape.options import Runtime
 from sketchshape.results import Progress
+from sketchshape.sketches.normal import Picture
 from sketchshape.upright.choosing import choose_up
 from sketchshape_training.card import card
 from sketchshape_training.data.folders import find_shapes, find_sketches
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.joining.assembling import as_model, assemble
 from sketchshape_training.joining.blend import fit_blend, good_look, tasks
-from sketchshape_training.joining.examples import Amounts, Examples, make_examples
+from sketchshape_training.joining.distilling import distilled, some_of_each
+from sketchshape_training.joining.examples import Amounts, Examples, imitations, make_examples
 from sketchshape_training.joining.viewer import fit_viewer
 
 FIRST_PART = 1_000_000  # a seed beyond those that training uses
@@ -55,7 +57,10 @@ def join(
     if len(meshes) < 2:
         raise InputError("a blend is fitted on two meshes or more; give more with --unlabelled")
     report = progress or (lambda done, total: None)
-    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime or Runtime(), report)
+    runtime = runtime or Runtime()
+    if amounts.distilled_doodles or amounts.distilled_imitations:
+        network = distilled(network, _lessons(network, sketches, meshes, amounts), runtime, report)
+    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime, report)
     network = fitted(network, examples, out.resolve().name)
     save_model(out, network.config, network.encode_weights(), _card(network.config, examples, amounts))
 
@@ -75,6 +80,17 @@ def fitted(network: Network, examples: Examples, name: str) -> Network:
     of_each_drawing = examples.drawn_views[:, :, 0], likeness[:, :, poses.turn, poses.view], examples.drawn_axes
     fit_viewer(whole.look_viewer, viewer.cameras, poses, *map(np.concatenate, of_each_drawing))
     return whole
+
+
+def _lessons(network: Network, folders: Sequence[Path], meshes: Sequence[Mesh], amounts: Amounts) -> list[Picture]:
+    """For a student. They are other drawings than the blend is fitted on."""
+    seen, model = network.config.student.drawings if network.config.student else 0, as_model(network)
+    sketches = [sketch for folder in folders for sketch in find_sketches(folder, split="train")]
+    pictures = some_of_each(sketches, amounts.distilled_doodles, seen)
+    for number in range(amounts.distilled_imitations):
+        drawings = imitations(meshes[-number % len(meshes)], len(meshes) + seen + number, model)
+        pictures.append(next(islice(drawings, int(number % 3 == 2), None))[0])  # every third is a careful one
+    return pictures
 
 
 def _shuffled_meshes(folders: Sequence[Path], up: Axis | None) -> Iterator[Mesh]:
@@ -99,4 +115,8 @@ def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:
         "Blend": f"Fitted on {shapes:,} meshes, of which {amounts.parts:,} are generated parts, with an imitation "
         f"sketch of each and {len(examples.doodle_word):,} validation sketches",
     }
+    if student := model.student:
+        rows["Student"] = (
+            f"The kind backbone at {student.size} px for sketches, corrected on {student.drawings:,} drawings"
+        )
     return card(model, rows, amounts.model_dump_json(indent=2))

@@ -39,6 +39,14 @@ class FrozenBackbone(Backbone):
     def quantise(self, network: Any, size: int) -> None:
         """Change a loaded network so that its export runs in eight bits, if it can."""
 
+    def corrections(self, size: int, rank: int) -> "nn.Module":
+        """A student's own weights, untrained. Only of one that `reads_words`, as is the next."""
+        raise NotImplementedError
+
+    def student(self, corrections: Any, size: int, runtime: Runtime) -> Any:
+        """A module that stands in for the network on sketches, at a smaller side. Its `merge` ends its training."""
+        raise NotImplementedError
+
     def text_tower(self, runtime: Runtime) -> Reader:
         """Only of one that `reads_words`."""
         raise NotImplementedError

@@ -11,6 +11,7 @@ from sketchshape.models.backbones.siglip.text import TextTower
 from sketchshape.options import Runtime, Style
 
 if TYPE_CHECKING:
+    from sketchshape.models.backbones.siglip.student import Corrections, Student
     from sketchshape.models.backbones.siglip.towers import Siglip
 
 
@@ -41,7 +42,17 @@ class SiglipConfig(FrozenBackbone):
 
         return load_siglip(self.find_file(CHECKPOINT, runtime), size, self.grid_layer)
 
-    def quantise(self, network: "Siglip", size: int) -> None:
+    def corrections(self, size: int, rank: int) -> "Corrections":
+        from sketchshape.models.backbones.siglip.student import Corrections
+
+        return Corrections(size, rank)
+
+    def student(self, corrections: "Corrections", size: int, runtime: Runtime) -> "Student":
+        from sketchshape.models.backbones.siglip.student import Student
+
+        return Student(self.load(size, runtime), corrections, self.size)
+
+    def quantise(self, network: "Siglip | Student", size: int) -> None:
         from sketchshape.models.backbones.siglip import int8
 
         int8.quantise(network, int8.calibration_pictures(size))

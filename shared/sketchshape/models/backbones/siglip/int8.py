@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.onnx.ops import symbolic
 
+from sketchshape.models.backbones.siglip.student import Student
 from sketchshape.models.backbones.siglip.towers import Siglip, SiglipText
 
 GELU_MINIMUM = -0.1701
@@ -52,9 +53,9 @@ class Int8Linear(nn.Module):
         return product * step + self.bias
 
 
-def quantise(network: Siglip | SiglipText, examples: Tensor) -> None:
+def quantise(network: Siglip | SiglipText | Student, examples: Tensor) -> None:
     """Change the network in place, so that it can be exported but no longer run."""
-    blocks = network.blocks
+    blocks = (network.tower if isinstance(network, Student) else network).blocks
     normed = [(f"{n}.norm", f"{n}.qkv") for n in range(len(blocks))]
     normed += [(f"{n}.mlp.norm", f"{n}.mlp.fc1") for n in range(len(blocks))]
     moments: dict[nn.Module, tuple[Tensor, Tensor]] = {}

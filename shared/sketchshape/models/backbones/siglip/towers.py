@@ -78,15 +78,20 @@ class Siglip(nn.Module):
 
     def describe(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The descriptors, and the inner block's normalised tokens (N, patches, 768)."""
+        span, (tokens, grid) = self.side // GRID_SIDE, self.tokens(pictures)
+        cells = grid.reshape(-1, GRID_SIDE, span, GRID_SIDE, span, WIDTH)
+        return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1), grid
+
+    def tokens(self, pictures: Tensor, shifts: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The last block's, and the inner block's, normalised. `shifts` are added to the positions."""
         patches = (pictures * 2 - 1).reshape(-1, self.side, PATCH, self.side, PATCH).transpose(2, 3)
-        tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * PATCH)) + self.positions
+        positions = self.positions if shifts is None else self.positions + shifts
+        tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * PATCH)) + positions
         for layer, block in enumerate(self.blocks, start=1):
             tokens = block(tokens)
             if layer == self.grid_layer:
                 grid = tokens
-        span, grid = self.side // GRID_SIDE, functional.layer_norm(grid, (WIDTH,))
-        cells = grid.reshape(-1, GRID_SIDE, span, GRID_SIDE, span, WIDTH)
-        return torch.cat([self.pool(tokens)[:, None], cells.mean(dim=(2, 4)).flatten(1, 2)], dim=1), grid
+        return tokens, functional.layer_norm(grid, (WIDTH,))
 
 
 class SiglipText(nn.Module):
