@@ -5,11 +5,16 @@ import torch
 
 import sketchshape
 from sketchshape import Runtime
+from sketchshape.models.backbones.frozen import load_frozen_backbone
+from sketchshape.models.backbones.siglip.student import Corrections
 from sketchshape.models.folder import find_model
+from sketchshape.models.heads.latent import SKETCH
 from sketchshape.models.network import load_network
+from sketchshape.sketches.reading import read_sketch
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import select_files
 from sketchshape_training.initial import initial_network
+from sketchshape_training.joining.distilling import distilled
 from sketchshape_training.losses import info_nce
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.outline import OutlineObjective
@@ -43,6 +48,26 @@ def test_the_outline_network_learns_a_batch_and_goes_on_from_a_checkpoint_as_if_
     after = losses(first)
     assert after[-1] < before[0] / 2
     assert losses(second) == pytest.approx(after, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_a_student_comes_nearer_to_its_teacher_and_is_the_same_once_merged():
+    network, pictures = load_network(find_model("classic")), [read_sketch(SKETCHES / "chair.png")]
+    backbone, inputs = network.config.backbone, network.config.as_input(pictures[0])[None]
+    wanted = torch.tensor(load_frozen_backbone(backbone, backbone.size, CPU)(inputs))
+
+    def likeness(student):
+        with torch.no_grad():
+            made = student(torch.tensor(inputs) / 255)
+        return torch.cosine_similarity(*(network.heads.centred(each, SKETCH) for each in (made, wanted))).item()
+
+    taught = distilled(network, pictures * 48, CPU, lambda *_: None)
+    size, rank = taught.config.student.size, taught.config.student.rank
+    before = likeness(backbone.student(Corrections(size, rank), size, CPU))
+    after = likeness(student := backbone.student(taught.student, size, CPU))
+    student.merge()
+    assert before + 0.1 < after == pytest.approx(likeness(student), abs=1e-3)
+    assert taught.config.student.drawings == 48
 
 
 @pytest.mark.slow
