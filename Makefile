@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-collection bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-collection bench-page bench-service bench-load bench-limits models upright
 
 install: .venv/installed
 
@@ -42,6 +42,10 @@ browser: install
 		then apt-get update -qq && apt-get install -y -qq chromium > /dev/null; \
 		else $(BIN)/playwright install chromium; fi
 
+firefox:
+	@command -v firefox-esr > /dev/null || command -v firefox > /dev/null \
+		|| { apt-get update -qq && apt-get install -y -qq firefox-esr > /dev/null; }
+
 setup: browser
 	$(BIN)/python -m tests.prepare
 
@@ -56,7 +60,7 @@ test-with-servers:
 test-the-rest:
 	nice env $(QUICK_TESTS) $(addprefix --ignore=,$(WITH_SERVERS))
 
-test-slow: setup
+test-slow: setup firefox
 	$(BIN)/pytest -m slow
 
 test-installs:
@@ -80,8 +84,8 @@ bench-release: install
 bench-index: install
 	$(BIN)/python -m tests.benchmarks.index $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)
 
-bench-collection: install
-	$(BIN)/python -m tests.benchmarks.collection $(or $(wildcard $(DATA)/parts/stl),examples/models)
+bench-collection bench-page: bench-%: install
+	$(BIN)/python -m tests.benchmarks.$* $(or $(wildcard $(DATA)/parts/stl),examples/models)
 
 bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)

@@ -17,8 +17,8 @@ from sketchshape.queries import Query, Viewpoint
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.destination import RemoteDestination
-from sketchshape.results import DuplicateGroup, Hit, Progress
-from sketchshape.selection import Selection
+from sketchshape.results import DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.selection import Order, Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
@@ -37,6 +37,22 @@ class RemoteLibrary(Library):
 
     def count(self) -> int:
         return int(self._connection.call("GetLibrary", pb.GetLibraryRequest()).entry_count)
+
+    def labels(self) -> Labels:
+        found = self._connection.call("ListLabels", pb.ListLabelsRequest())
+        return Labels(
+            *({label.value: label.count for label in kind} for kind in (found.folders, found.tags, found.words))
+        )
+
+    def overview(self) -> Overview:
+        about = self._connection.call("GetLibrary", pb.GetLibraryRequest())
+        return Overview(about.entry_count, about.revision, about.reads_words, about.refines, about.takes_photos)
+
+    def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page:
+        request = messages.from_selection(selection)
+        request.order, request.offset, request.page_size = order, offset, count
+        page = self._connection.call("ListEntries", request)
+        return Page([messages.to_record(entry).entry for entry in page.entries], page.total)
 
     def close(self) -> None:
         self._connection.channel.close()
@@ -77,9 +93,9 @@ class RemoteLibrary(Library):
     def _search(self, query: Query) -> list[Hit]:
         return list(map(messages.to_hit, self._connection.call("Search", messages.from_query(query)).hits))
 
-    def _duplicates(self, selection: Selection, progress: Progress | None) -> list[DuplicateGroup]:
+    def _duplicates(self, selection: Selection, of: str | None, progress: Progress | None) -> list[DuplicateGroup]:
         def attempt(**options: object) -> list[DuplicateGroup]:
-            request, groups = pb.FindDuplicatesRequest(**messages.filter_fields(selection)), []
+            request, groups = pb.FindDuplicatesRequest(**messages.filter_fields(selection), id=of), []
             for response in self._connection.stub.FindDuplicates(request, **options):
                 if response.HasField("group"):
                     groups.append(messages.to_group(response.group))

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -21,14 +21,15 @@ from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbo
 from sketchshape.models.folder import Model, find_model
 from sketchshape.options import Runtime
 from sketchshape.queries import Query, Viewpoint
-from sketchshape.results import DuplicateGroup, Hit, Progress
-from sketchshape.selection import Selection
+from sketchshape.results import DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.selection import Order, Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.stages.local import local_pipeline
 from sketchshape.storage.archive import write_archive
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore
 from sketchshape.storage.layout import FORMAT, Record
+from sketchshape.writing.trash import empty_old_trash
 from sketchshape.writing.upgrading import upgrade
 from sketchshape.writing.writer import Writer
 
@@ -60,15 +61,32 @@ class EmbeddedLibrary(Library):
         if (own := live_model(self._catalog)) and is_first_default(own):
             self._chosen = None if model == "default" else self._chosen  # which is what made it
             self._tell_once(MOVING_ON)
-        self._model()
+        self.model()
         if self._catalog.needs_upgrade():
             with suppress(BusyError, LibraryError), self._as_only_writer(create=False, wait=0):
                 pass  # which upgrades it. One that is busy or cannot be written is read as it is.
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
-        with self._as_only_writer(create=False):
-            self.engine.reindex(self._model() if model is None else find_model(model), progress)
+        self.move_to(self.model() if model is None else find_model(model), progress, create=False)
+
+    def move_to(self, model: Model, progress: Progress | None, create: bool = True) -> None:
+        with self._as_only_writer(create):
+            self.engine.reindex(model, progress)
             self._chosen = None
+
+    def writing(self) -> AbstractContextManager[Writer]:
+        """For a server that carries out its callers' changes."""
+        return self._destination(changing=True)
+
+    def labels(self) -> Labels:
+        return self.engine.register.labels()
+
+    def overview(self) -> Overview:
+        return self.engine.overview(self.model(), self.engine.register.count(Selection()))
+
+    def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page:
+        records = self.engine.register.records(selection, order, offset, count)
+        return Page([record.entry for record in records], self.engine.register.count(selection))
 
     def count(self) -> int:
         return len(self._catalog.slots())
@@ -79,17 +97,17 @@ class EmbeddedLibrary(Library):
     @contextmanager
     def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[Writer]:
         if not changing:
-            yield self.engine.writer(self._model())
+            yield self.engine.writer(self.model())
             return
         with self._as_only_writer(create=True):
-            yield self.engine.writer(self._model(like))
+            yield self.engine.writer(self.model(like))
 
     def _takes_photos(self) -> bool:
-        return self._model().config.takes_photos
+        return self.model().config.takes_photos
 
     def _export(self, stream: BinaryIO) -> None:
         with self._as_only_writer(create=False):
-            write_archive(self._catalog, self._model().fingerprint, stream)
+            write_archive(self._catalog, self.model().fingerprint, stream)
 
     def _find(self, id: str) -> Record:
         return self._catalog.find(id)
@@ -99,9 +117,9 @@ class EmbeddedLibrary(Library):
             self._recover()
         return self.engine.search(query)
 
-    def _duplicates(self, selection: Selection, progress: Progress | None) -> list[DuplicateGroup]:
+    def _duplicates(self, selection: Selection, of: str | None, progress: Progress | None) -> list[DuplicateGroup]:
         groups = []
-        for found in self.engine.duplicates(selection):
+        for found in self.engine.duplicates(selection, of):
             if isinstance(found, DuplicateGroup):
                 groups.append(found)
             elif progress:
@@ -114,7 +132,7 @@ class EmbeddedLibrary(Library):
     def _original(self, record: Record) -> MeshFile:
         return self._catalog.original(record)
 
-    def _model(self, like: Catalog | None = None) -> Model:
+    def model(self, like: Catalog | None = None) -> Model:
         """The library's own model, or else the one that it will be made with."""
         if (own := live_model(self._catalog)) is None:
             if not self._chosen and like and (theirs := live_model(like)):
@@ -154,7 +172,7 @@ class EmbeddedLibrary(Library):
     def _upgrade(self) -> None:
         log.info("Upgrading %s to format %d, once. If this is stopped, it goes on at the next use.", self._path, FORMAT)
         told = time.monotonic()
-        for done, total in upgrade(self.engine.writer(self._model())):
+        for done, total in upgrade(self.engine.writer(self.model())):
             if time.monotonic() - told > UPGRADE_NOTICE_SECONDS:
                 log.info("%s of %s entries are upgraded", f"{done:,}", f"{total:,}")
                 told = time.monotonic()
@@ -169,6 +187,7 @@ class EmbeddedLibrary(Library):
                 self._catalog.recover()
                 if self._catalog.needs_upgrade():
                     self._upgrade()
+                empty_old_trash(self._catalog)
                 yield
         except Timeout:
             raise BusyError(f"another process is changing {self._path}; try again when it is done") from None

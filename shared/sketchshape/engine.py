@@ -3,17 +3,20 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from sketchshape.errors import LibraryError, SketchshapeError, UnavailableError
 from sketchshape.generations import stored_model
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, Mesh, decode_mesh, encode_mesh, simplify
 from sketchshape.index.interface import IndexLayout, VectorIndex
 from sketchshape.index.register import Register
 from sketchshape.limits import MAX_TOP_K
 from sketchshape.models.folder import Model
 from sketchshape.queries import Query, StoredShape, Viewpoint
-from sketchshape.results import DuplicateGroup, Hit, Progress
+from sketchshape.rendering.angles import camera_axes
+from sketchshape.results import DuplicateGroup, Hit, Overview, Progress
 from sketchshape.retrieval.containing import find_holders
 from sketchshape.retrieval.duplicates import Steps, Twins
 from sketchshape.retrieval.finder import Finder
@@ -21,7 +24,7 @@ from sketchshape.retrieval.probes import make_probe
 from sketchshape.retrieval.searching import search
 from sketchshape.selection import Selection
 from sketchshape.sketches.normal import CANVAS, Picture
-from sketchshape.stages.interfaces import Pipeline
+from sketchshape.stages.interfaces import MeshSource, Pipeline
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import normal_form_key
 from sketchshape.writing.writer import Writer
@@ -59,6 +62,7 @@ class Engine:
         self.catalog, self.follows_log, self.register = catalog, follows_log, register or Register(catalog)
         self.make_index, self.make_pipeline = make_index, make_pipeline
         self._loaded: dict[str, Generation] = {}
+        self._turning_mesh = lru_cache(4)(lambda key: simplify(decode_mesh(catalog.require(key)), MAX_PASSING_FACES))
 
     def search(self, query: Query) -> list[Hit]:
         if (live := self.live()) is None:
@@ -89,7 +93,7 @@ class Engine:
 
     def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
         """Gives any number of the best hits. The query is encoded once."""
-        is_narrowed = query.name or query.size or (query.containing and query.tags)
+        is_narrowed = query.selection.is_more_than_tags or (query.containing and query.tags)
         among = self.register.slots(query.selection) if is_narrowed else None
         if query.containing:
             holders = find_holders(query.containing, self.register, among)
@@ -102,14 +106,23 @@ class Engine:
         finder = Finder(live.index, query, among, checks_entries=is_retry)
         return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
 
-    def duplicates(self, selection: Selection) -> Iterator[Steps | DuplicateGroup]:
-        return Twins(self.register).groups(selection)
+    def duplicates(self, selection: Selection, of: str | None) -> Iterator[Steps | DuplicateGroup]:
+        return Twins(self.register).groups(selection, of)
+
+    def overview(self, model: Model, entries: int) -> Overview:
+        config, revision = model.config, self.catalog.log.head().token
+        return Overview(entries, revision, config.reads_words, config.has_viewer, config.takes_photos)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
-        key, live = normal_form_key(self.catalog.find(entry_id).shape), self.live()
+        record, live = self.catalog.find(entry_id), self.live()
         assert live is not None
         angles = np.array([[viewpoint.azimuth, viewpoint.elevation, viewpoint.roll]])
-        return live.pipeline.renderer.render(key, angles, viewpoint.style, viewpoint.size)[0]
+        shown: MeshSource = normal_form_key(record.shape)
+        if viewpoint.steady and not record.is_photo:
+            # A view is cropped to its vertices, so four on the unit sphere, of no face, hold it still.
+            mesh, (right, up, _) = self._turning_mesh(normal_form_key(record.shape)), camera_axes(angles[0])
+            shown = encode_mesh(Mesh(np.concatenate([mesh.vertices, [right, -right, up, -up]]), mesh.faces))
+        return live.pipeline.renderer.render(shown, angles, viewpoint.style, viewpoint.size)[0]
 
     def writer(self, model: Model) -> Writer:
         generation = self._generation(model)

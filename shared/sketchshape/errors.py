@@ -29,5 +29,9 @@ class AccessError(SketchshapeError):
     """A server does not know the API key, or the key lacks the scope."""
 
 
+class ScopeError(AccessError):
+    """A known key that may not do this."""
+
+
 class UnavailableError(SketchshapeError):
     """A server, or something that it needs, is down or starting. The same call may work later."""

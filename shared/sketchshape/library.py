@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
@@ -21,15 +22,15 @@ from sketchshape.geometry.loading import Units
 from sketchshape.geometry.mesh import Axis
 from sketchshape.options import Match, Mode, Style
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit, Progress
-from sketchshape.selection import Selection, SizeRange
+from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
+from sketchshape.selection import Order, Selection, SizeRange
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
 from sketchshape.sketches.reading import Drawing, Sketch, read_sketch
 from sketchshape.storage.archive import check_record, read_archive
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import MISSING, Record
-from sketchshape.writing.changes import AddRequest, with_up
+from sketchshape.writing.changes import AddRequest, Edits, with_up
 from sketchshape.writing.destination import Destination, DryRun, put
 from sketchshape.writing.drafts import Draft
 from sketchshape.writing.pruning import prune_folders
@@ -131,18 +132,21 @@ class Library(ABC):
         up: Axis | Literal["auto"] = "auto",
         units: Units | None = None,
         on_result: Callable[[AddResult], None] | None = None,
+        edits: Edits = "keep",
     ) -> Entry:
         """Add a mesh from memory. With an `id`, it replaces any entry of that id.
 
         Without one, content that the library has keeps its entry, and new content gets the start of its digest. The
         suffix of `name` gives the format. `side_files` are buffers, materials and textures, by relative path. Of an
-        archive's models or a project's plates, this returns the first, and `on_result` hears of each.
+        archive's models or a project's plates, this returns the first, and `on_result` hears of each. `edits` is for
+        new content under an entry's file name: "keep" both, "replace" it and keep its labels, or "ask" by skipping it.
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
-        request = self._request(id, tags, metadata, up, units, link=False)
+        limits.check_choice("edits", edits, Edits)
+        request = replace(self._request(id, tags, metadata, up, units, link=False), edits=edits)
         with self._destination(changing=True) as destination:
             results = _collect(upload_models(destination, name, data, side_files or {}, request), 0, on_result, None)
-            if (first := next((result.id for result in results if result.id), None)) is None:
+            if (first := next((result.id for result in results if not result.error), None)) is None:
                 raise InputError(results[0].error)
             return self._find(first).entry
 
@@ -179,6 +183,8 @@ class Library(ABC):
         size: SizeRange | None = None,
         containing: PathLike | StoredShape | GivenShape | None = None,
         distinct: bool = False,
+        folder: str | None = None,
+        word: str | None = None,
     ) -> builtins.list[Hit]:
         """The entries most like a sketch, a photo or a shape, best first, among those that `list` would give.
 
@@ -205,7 +211,7 @@ class Library(ABC):
             subject = self._shape_called(like)
         sides = tuple(Drawing(read_sketch(side)) for side in other_sides)
         part = None if containing is None else self._shape_called(containing)
-        filters = limits.check_tags(tags), sides, name, size, part, bool(distinct)
+        filters = limits.check_tags(tags), sides, name, size, part, bool(distinct), folder, word
         return self._search(Query(subject, text, top_k, match, mode, *filters))
 
     def _shape_called(self, name: PathLike | StoredShape | GivenShape) -> StoredShape | GivenShape:
@@ -237,17 +243,38 @@ class Library(ABC):
         """The number of entries."""
 
     def list(
-        self, *, tags: Iterable[str] = (), name: str | None = None, size: SizeRange | None = None
+        self,
+        *,
+        tags: Iterable[str] = (),
+        name: str | None = None,
+        size: SizeRange | None = None,
+        folder: str | None = None,
+        word: str | None = None,
     ) -> builtins.list[Entry]:
         """The entries that pass every filter, by name.
 
         They have all the `tags`, and each of `name`'s words and part numbers in their names, folders, tags or metadata.
-        `size` is the least and the most of the longest side, of which either may be None.
+        `size` is the least and the most of the longest side, of which either may be None. `folder` and `word` are as
+        `labels` gives them.
         """
-        selection = Selection.of(tags, name, size)
+        selection = Selection.of(tags, name, size, folder, word)
         with self._destination(changing=False) as destination:
             entries = [record.entry for record in destination.records(selection)]
         return sorted(entries, key=lambda entry: (entry.name, entry.id))
+
+    def browse(self, *, order: Order = "name", offset: int = 0, count: int = 100, **filters: Any) -> Page:
+        """Some of the entries that pass `list`'s filters, at a cost that hardly grows with the library."""
+        limits.check_choice("order", order, Order)
+        limits.check_count("offset", offset, 0, 1 << 40)
+        limits.check_count("count", count, 1, limits.MAX_PAGE)
+        return self._browse(Selection(limits.check_tags(filters.pop("tags", ())), **filters), order, offset, count)
+
+    @abstractmethod
+    def labels(self) -> Labels:
+        """The folders, tags and suggested words that there are to filter by."""
+
+    @abstractmethod
+    def overview(self) -> Overview: ...
 
     def duplicates(
         self,
@@ -255,10 +282,14 @@ class Library(ABC):
         tags: Iterable[str] = (),
         name: str | None = None,
         size: SizeRange | None = None,
+        of: str | None = None,
         progress: Progress | None = None,
     ) -> builtins.list[DuplicateGroup]:
-        """The groups of entries that are the same file or the same shape, among those that `list` would give."""
-        return self._duplicates(Selection.of(tags, name, size), progress)
+        """The groups of entries that are the same file or the same shape, among those that `list` would give.
+
+        With `of`, only the group of the entry with that id.
+        """
+        return self._duplicates(Selection.of(tags, name, size), of, progress)
 
     def get(self, id: str) -> Entry:
         """By its id, or by a name that only it has."""
@@ -291,12 +322,18 @@ class Library(ABC):
                 record = with_up(record, up)
             return put(destination, Draft(record, before=before)).entry
 
-    def remove(self, ids: str | Iterable[str]) -> None:
-        """Remove entries. If one of the ids is unknown, nothing is removed."""
+    def remove(self, ids: str | Iterable[str], *, undoable: bool = False) -> None:
+        """Remove entries. If one of the ids is unknown, nothing is removed. `undoable` keeps them for a day."""
         ids = [ids] if isinstance(ids, str) else ids
         with self._destination(changing=True) as destination:
             if known := [self._find(id).entry.id for id in ids]:
-                destination.delete(known)
+                destination.delete(known, undoable)
+
+    def restore(self, ids: str | Iterable[str]) -> builtins.list[Entry]:
+        """Bring back entries that were removed undoably, as they were."""
+        ids = [limits.check_text("an id", id, limits.MAX_ID_BYTES) for id in ([ids] if isinstance(ids, str) else ids)]
+        with self._destination(changing=True) as destination:
+            return [destination.restore(id).entry for id in ids]
 
     def view(
         self,
@@ -307,12 +344,13 @@ class Library(ABC):
         size: int = 256,
         style: Style = "shaded",
         roll: float = 0,
+        steady: bool = False,
     ) -> Image.Image:
         """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up.
 
-        `roll` then turns the picture clockwise.
+        `roll` then turns the picture clockwise. A `steady` one has the same scale from every side, to turn smoothly.
         """
-        return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll)))
+        return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll, bool(steady))))
 
     def files(self, id: str) -> dict[str, bytes]:
         """An entry's original files by relative path, the mesh first, with its materials and textures."""
@@ -393,7 +431,12 @@ class Library(ABC):
     def _search(self, query: Query) -> builtins.list[Hit]: ...
 
     @abstractmethod
-    def _duplicates(self, selection: Selection, progress: Progress | None) -> builtins.list[DuplicateGroup]: ...
+    def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page: ...
+
+    @abstractmethod
+    def _duplicates(
+        self, selection: Selection, of: str | None, progress: Progress | None
+    ) -> builtins.list[DuplicateGroup]: ...
 
     @abstractmethod
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture: ...

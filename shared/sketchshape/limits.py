@@ -9,6 +9,7 @@ from sketchshape.geometry.mesh import Axis
 
 MAX_SKETCHES = 3  # in one query
 MAX_TOP_K = 10_000
+MAX_PAGE = 1000  # entries
 MAX_WORDS_BYTES = 1024
 MIN_VIEW_SIZE, MAX_VIEW_SIZE = 16, 1024
 # An entry's text must fit the 65,535 bytes of a Milvus field even if JSON escapes every byte as six.

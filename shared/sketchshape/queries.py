@@ -66,10 +66,12 @@ class Query:
     size: SizeRange | None = None
     containing: StoredShape | GivenShape | None = None  # alone it is what is searched for, and otherwise a filter
     distinct: bool = False
+    folder: str | None = None
+    word: str | None = None
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.tags, self.name, self.size)
+        return Selection(self.tags, self.name, self.size, self.folder, self.word)
 
     @property
     def is_for_holders(self) -> bool:
@@ -86,7 +88,7 @@ class Query:
         limits.check_count("top_k", self.top_k, 1, limits.MAX_TOP_K)
         limits.check_choice("match", self.match, Match)
         limits.check_choice("mode", self.mode, Mode)
-        Selection(self.tags, self.name, self.size)
+        Selection(self.tags, self.name, self.size, self.folder, self.word)
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class Viewpoint:
     size: int
     style: Style
     roll: float = 0
+    steady: bool = False  # at one scale from every side, where otherwise it fills the picture
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.roll):

@@ -63,3 +63,31 @@ class AddResult:
     id: str | None = None
     triangles: int | None = None
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some entries in a row."""
+
+    entries: list[Entry]
+    total: int  # that pass the same filters
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The commonest of each kind, with the number of entries that have it. A folder counts those below it too."""
+
+    folders: dict[str, int]
+    tags: dict[str, int]
+    words: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A library's state, and what its model can do."""
+
+    entries: int
+    revision: str  # it is new after each change
+    reads_words: bool
+    refines: bool
+    takes_photos: bool

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import Literal, Self
 
 from sketchshape import limits
 from sketchshape.errors import InputError
 
+Order = Literal["name", "folder", "largest", "smallest", "triangles"]
 SizeRange = tuple[float | None, float | None]  # of the longest side; None leaves an end open
 
 
@@ -19,6 +20,8 @@ class Selection:
     tags: tuple[str, ...] = ()
     name: str | None = None  # words and part numbers, in names, folders, tags and metadata
     size: SizeRange | None = None
+    folder: str | None = None  # or one below it
+    word: str | None = None  # one that is suggested for it
     called: str | None = None  # exactly its name, or its file's
     digest: str | None = None
     sources: tuple[str, ...] = ()  # any of these paths
@@ -27,12 +30,26 @@ class Selection:
         limits.check_tags(self.tags)
         if self.name is not None:
             limits.check_words(self.name, "the name")
+        for what, text in {"a folder": self.folder, "a word": self.word}.items():
+            if text is not None:
+                limits.check_text(what, text, limits.MAX_NAME_BYTES)
         if self.size is not None:
             _check_size(self.size)
 
     @classmethod
-    def of(cls, tags: Iterable[str], name: str | None, size: SizeRange | None) -> Self:
-        return cls(limits.check_tags(tags), name, size)
+    def of(
+        cls,
+        tags: Iterable[str],
+        name: str | None,
+        size: SizeRange | None,
+        folder: str | None = None,
+        word: str | None = None,
+    ) -> Self:
+        return cls(limits.check_tags(tags), name, size, folder, word)
+
+    @property
+    def is_more_than_tags(self) -> bool:
+        return self != Selection(self.tags)
 
 
 def _check_size(size: object) -> None:

@@ -63,11 +63,21 @@ def fill(library, paths):
     library.engine.register.drop()
 
 
-def measure(parts, scratch, count):
+def libraries(meshes, scratch):
+    """One of each size, with the folder of its files."""
+    parts = [mesh for mesh in map(read, find_meshes([meshes])) if len(mesh.faces) <= MOST_TRIANGLES]
+    with sketchshape.open(scratch / "examples") as examples:
+        examples.add(sorted(MODELS.iterdir())[::4])
+        examples.export(scratch / "examples.zip")
+    for count in SIZES:
+        library = sketchshape.open(scratch / f"library{count}")
+        library.import_(scratch / "examples.zip")
+        fill(library, write_files(parts, folder := scratch / f"files{count}", count))
+        yield library, folder
+
+
+def measure(library, folder, count):
     """Seconds for duplicates, and for a sync after a move."""
-    library = sketchshape.open(scratch / f"library{count}")
-    library.import_(scratch / "examples.zip")
-    fill(library, write_files(parts, folder := scratch / f"files{count}", count))
     search = partial(library.search, SKETCHES / "chair.png")
     held = next(entry.id for entry in library.list(name="shelf 0") if library.search(containing=entry.id))
     works = {
@@ -88,7 +98,7 @@ def measure(parts, scratch, count):
     first, again = (milliseconds(library.duplicates) / 1000 for _ in range(2))
     print(f"  duplicates: {len(library.duplicates()):,} groups in {first:.1f} s, and again in {again:.1f} s")
     results = []
-    moved = folder.rename(scratch / f"moved{count}")
+    moved = folder.rename(folder.with_name(f"moved{count}"))
     # The index catches up during a long sync, and only at the next search after a short one.
     move = milliseconds(lambda: (results.extend(library.add(moved, link=True)), search())) / 1000
     assert [result.status for result in results] == ["moved"] * count
@@ -97,11 +107,8 @@ def measure(parts, scratch, count):
 
 
 def main(meshes, scratch):
-    parts = [mesh for mesh in map(read, find_meshes([meshes])) if len(mesh.faces) <= MOST_TRIANGLES]
-    with sketchshape.open(scratch / "examples") as examples:
-        examples.add(sorted(MODELS.iterdir())[::4])
-        examples.export(scratch / "examples.zip")
-    duplicates, move = np.divide(*[measure(parts, scratch, count) for count in SIZES][::-1])
+    seconds = [measure(*made, count) for made, count in zip(libraries(meshes, scratch), SIZES, strict=True)]
+    duplicates, move = np.divide(*seconds[::-1])
     allowed = np.divide(*[count * math.log(count) for count in SIZES[::-1]])
     print(f"Growth: duplicates {duplicates:.1f}×, a move {move:.1f}×; n log n is {allowed:.1f}×")
 

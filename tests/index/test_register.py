@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from sketchshape import Entry
 from sketchshape.index.names import search_terms, searchable_text
-from sketchshape.index.register import FILE, Register
+from sketchshape.index.register import Register
+from sketchshape.index.register_rows import FILE
 from sketchshape.selection import Selection
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.folder import FolderStore

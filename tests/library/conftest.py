@@ -1,12 +1,20 @@
 import pytest
 
 import sketchshape
+from sketchshape_services.gateway.direct import answer_clients
+from sketchshape_services.ports import free_port
+from sketchshape_services.settings import ServiceSettings
 from tests.samples import TINY_MODEL
 
 
-@pytest.fixture(params=["embedded", "served"])
+@pytest.fixture(params=["embedded", "served", pytest.param("shared", marks=pytest.mark.slow)])
 def library(request, tmp_path):
-    """An empty library of each kind, with the tiny model."""
+    """An empty library of each kind, with the tiny model. A shared one is a folder's, behind `ui --grpc-port`."""
+    if request.param == "shared":
+        settings = ServiceSettings(grpc_port=free_port())
+        server = answer_clients(sketchshape.open(tmp_path / "library", model=TINY_MODEL), None, settings)
+        request.addfinalizer(lambda: server.stop(0))
+        return sketchshape.connect(settings.local_address)
     if request.param == "served":
         return request.getfixturevalue("served")
     return sketchshape.open(tmp_path / "library", model=TINY_MODEL)

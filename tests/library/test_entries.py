@@ -113,6 +113,34 @@ def test_removing_an_unknown_id_removes_nothing(library, tmp_path):
     assert len(library.list()) == 1
 
 
+def test_an_undoable_removal_is_seen_by_nothing_until_it_is_restored_whole(library, tmp_path):
+    [added] = library.add(path := write_wedge(tmp_path / "a.obj"), tags=["t"])
+    before, hits = library.list(), library.search(CHAIR)
+    library.remove(added.id, undoable=True)
+    assert library.search(CHAIR) == library.list() == []
+    assert library.export(tmp_path / "all.zip") == 0
+    library.reindex()
+    assert library.restore(added.id) == library.list() == before
+    assert (library.search(CHAIR), library.files(added.id)) == (hits, {"a.obj": path.read_bytes()})
+    library.remove(added.id)
+    with pytest.raises(NotFoundError, match="removed undoably"):
+        library.restore(added.id)
+
+
+def test_browsing_gives_pages_in_order_and_the_labels_to_filter_by(library, tmp_path):
+    for name, height in {"b/M10.obj": 10, "b/c/M8.obj": 30, "m9.obj": 20}.items():
+        write_wedge(tmp_path / "in" / name, height)
+    library.add(tmp_path / "in", tags=["t"])
+    for asked, total, expected in [
+        ({}, 3, ["b/c/M8.obj", "m9.obj", "b/M10.obj"]),
+        ({"order": "smallest", "offset": 1, "count": 1}, 3, ["m9.obj"]),
+        ({"order": "folder", "folder": "in/b"}, 2, ["b/M10.obj", "b/c/M8.obj"]),
+    ]:
+        page = library.browse(**asked)
+        assert (page.total, [entry.name for entry in page.entries]) == (total, expected)
+    assert (library.labels().folders, library.labels().tags) == ({"in": 3, "in/b": 2, "in/b/c": 1}, {"t": 3})
+
+
 def test_prune_drops_only_files_gone_from_that_folder(library, tmp_path):
     _, gone, elsewhere = (write_wedge(tmp_path / name) for name in ("in/kept.obj", "in/gone.obj", "in2/other.obj"))
     library.add([tmp_path / "in", tmp_path / "in2"])

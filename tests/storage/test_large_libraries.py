@@ -56,6 +56,17 @@ def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(li
     assert costs() == among_few
 
 
+def test_the_trash_is_emptied_at_the_first_change_after_a_day(library, tmp_path, monkeypatch):
+    [added] = library.add(write_wedge(tmp_path / "a.obj"))
+    monkeypatch.setattr("sketchshape.writing.trash.KEPT_SECONDS", -1)
+    library.remove(added.id, undoable=True)
+    assert list(tmp_path.glob("library/originals/*/*"))
+    library.remove([])
+    assert not [
+        path for kind in ("originals", "meshes", "holders", "trash") for path in tmp_path.glob(f"library/{kind}/*")
+    ]
+
+
 def test_churn_keeps_the_log_short_and_never_builds_the_index_again(library, touched, tmp_path):
     steady, changing = library.add(wedges(tmp_path, 2))
     library.search(CHAIR)

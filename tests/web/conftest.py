@@ -1,65 +1,51 @@
 import shutil
-import signal
-import socket
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from sketchshape_services.ports import free_port
-from tests.commands import COMMAND
-from tests.stack import eventually
-
-# Without these, Chromium calls on its maker's servers.
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+import sketchshape
+from tests.samples import TINY_MODEL
+from tests.web.using import chromium, running_ui, watched_page
 
 expect.set_options(timeout=60_000)
-
-
-@contextmanager
-def running_ui(library):
-    port = free_port()
-    command = [*COMMAND, "ui", "--library", library, "--http-port", str(port)]
-
-    def listens():
-        assert process.poll() is None
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen(command) as process:
-        try:
-            eventually(listens)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
 
 
 @pytest.fixture(scope="session")
 def ui(gallery_folder, tmp_path_factory):
     """The address of `sketchshape ui` on a copy of the example gallery."""
     folder = tmp_path_factory.mktemp("ui") / "library"
-    shutil.copytree(gallery_folder, folder, ignore=shutil.ignore_patterns("index", "locks"))
+    shutil.copytree(gallery_folder, folder, ignore=shutil.ignore_patterns("index", "locks", "register"))
     with running_ui(folder) as address:
         yield address
 
 
+@pytest.fixture(scope="session")
+def tiny_ui(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-ui") / "library"
+    with running_ui(folder, "--model", TINY_MODEL) as address:
+        yield address, sketchshape.open(folder, model=TINY_MODEL)
+
+
+@pytest.fixture
+def shelf(tiny_ui):
+    """The address of a page for tests that change things, and its library: empty, with the tiny model."""
+    address, library = tiny_ui
+    library.remove([entry.id for entry in library.list()])
+    return address, library
+
+
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return chromium(playwright)
 
 
 @pytest.fixture
 def page(browser):
-    """It must throw nothing, open no alert, and ask no other host."""
-    context, trouble = browser.new_context(viewport={"width": 1280, "height": 800}, has_touch=True), []
-    page = context.new_page()
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: "//127.0.0.1:" in request.url or trouble.append(request.url))
-    yield page
-    context.close()
-    assert trouble == []
+    with watched_page(browser, has_touch=True) as opened:
+        yield opened

@@ -100,7 +100,8 @@ def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address
             for key in (None, stack.key("search"))
         ]
     allowed, refused = [401, 200], [401, 403]
-    assert statuses == {"library": allowed, "search": allowed, "view": allowed, "download": refused, "upload": refused}
+    reads = dict.fromkeys(["library", "search", "view", "duplicates", "entries", "entry", "labels"], allowed)
+    assert statuses == reads | dict.fromkeys(["download", "upload", "add", "update", "remove", "restore"], refused)
 
 
 def test_the_stack_serves_no_linked_file_from_its_own_disk(address, served, tmp_path):

@@ -14,6 +14,7 @@ from sketchshape_services.cli import (
     entries,
     evaluating,
     joining,
+    keys,
     output,
     page,
     searching,
@@ -46,6 +47,7 @@ for command in (
     serving.warm,
 ):
     app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
+app.add_typer(keys.app, name="keys")
 
 
 def _print_version(wanted: bool) -> None:

@@ -118,8 +118,13 @@ def open_library(
         return sketchshape.connect(server, api_key=key, timeout=settings.wait or 30)
     if folder and not creating and not folder.expanduser().exists():
         raise sketchshape.LibraryError(f"there is no library at {folder}; check the path, or add meshes first")
-    folder = folder or platformdirs.user_data_path("sketchshape") / "library"
-    return sketchshape.open(folder, model=model, runtime=settings.runtime, wait=settings.wait)
+    return sketchshape.open(library_folder(folder), model=model, runtime=settings.runtime, wait=settings.wait)
+
+
+def library_folder(given: Path | None) -> Path:
+    return (
+        given or read_settings(Settings).library or platformdirs.user_data_path("sketchshape") / "library"
+    ).expanduser()
 
 
 def check_picture_path(path: Path | None) -> Path | None:

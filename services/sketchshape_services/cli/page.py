@@ -1,14 +1,21 @@
-"""The ui command. It imports the web server only when it runs."""
+"""The ui command. It imports the servers only when it runs."""
 
+import logging
+import os
+import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from typing import Annotated
 
 import typer
 
 from sketchshape import Library, SketchshapeError
 from sketchshape_services.cli import options, output
+from sketchshape_services.gateway.keys import LIBRARY_KEYS, Keyring
 from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
+
+DRAIN_SECONDS = 5
 
 
 def ui(
@@ -17,30 +24,49 @@ def ui(
     host: options.HostOption = None,
     http_port: options.HttpPortOption = None,
     model: options.ModelOption = None,
+    grpc_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Also answer --server clients, on this port.")
+    ] = None,
 ) -> None:
-    """Serve a page to draw on. If SKETCHSHAPE_API_KEY is set, the page asks for it."""
-    from sketchshape_services.gateway.keys import Keyring
+    """Serve a page to browse and draw on. It asks for a key if "keys add" made one, or SKETCHSHAPE_API_KEY is set."""
+    from sketchshape.embedded import EmbeddedLibrary
     from sketchshape_services.web.access import LOOPBACK, Site
     from sketchshape_services.web.app import create_server
 
-    flags = {"host": host, "http_port": http_port}
+    flags = {"host": host, "http_port": http_port, "grpc_port": grpc_port}
     settings = options.read_settings(ServiceSettings).model_copy(update={k: v for k, v in flags.items() if v})
-    keyring = Keyring(settings.keys_file, settings.api_key) if settings.keys_file or settings.api_key else None
+    own_keys = options.library_folder(library) / LIBRARY_KEYS
+    keys = settings.keys_file or (own_keys if not server and own_keys.exists() else None)
+    keyring = Keyring(keys, settings.api_key) if keys or settings.api_key else None
     if not keyring and settings.host not in LOOPBACK:
-        raise typer.BadParameter("others could reach that address, so set SKETCHSHAPE_API_KEY to a long secret")
-    with (
-        listen(settings.host, settings.http_port, "--http-port") as listener,
-        options.open_library(library, server, model, creating=True) as shapes,
-        suppress(KeyboardInterrupt),
-    ):
+        raise typer.BadParameter(
+            "others could reach that address, so make a key with `sketchshape keys add`, or set SKETCHSHAPE_API_KEY"
+        )
+    with ExitStack() as running, suppress(KeyboardInterrupt):
+        listener = running.enter_context(listen(settings.host, settings.http_port, "--http-port"))
+        shapes = running.enter_context(options.open_library(library, server, model, creating=True))
+        if grpc_port:
+            from sketchshape_services.gateway.direct import answer_clients
+
+            if not isinstance(shapes, EmbeddedLibrary):
+                raise typer.BadParameter("--grpc-port serves a library's folder; clients can call a server themselves")
+            logging.getLogger("sketchshape.calls").setLevel(logging.WARNING)
+            clients = answer_clients(shapes, keyring, settings)
+            running.callback(lambda: clients.stop(DRAIN_SECONDS).wait())
+            output.say(f"Clients can use --server {settings.local_address}")
         page = create_server(Site(lambda _: shapes, keyring, settings.max_upload_bytes))
         threading.Thread(target=_warm_up, args=[shapes], daemon=True).start()
         output.say(f"Open {settings.page_url} and draw. Ctrl-C stops.", "bold")
         page.run([listener])
+    # A thread that is still inside a network would abort Python's own shutdown. Every write survives being cut off.
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _warm_up(library: Library) -> None:
-    """Load what the first stroke would wait for. Whatever fails here, the page meets and reports."""
+    """Load what the first stroke and the first word would wait for. Whatever fails here, the page meets and reports."""
     with suppress(SketchshapeError):
-        for hit in library.search([[[0, 1], [0, 1]]], top_k=1):
-            library.view(hit.id)
+        for entry in library.browse(count=1).entries:
+            library.view(entry.id)
+        library.search([[[0, 1], [0, 1]]], top_k=1)
+        library.search(text="chair", top_k=1)

@@ -7,10 +7,8 @@ and has no standard health service. The web page is a client of that server, wit
 import logging
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
@@ -19,20 +17,17 @@ from sketchshape.client import RemoteLibrary
 from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
 from sketchshape.generations import MOVING_ON, is_first_default
 from sketchshape.remote.connection import Connection
-from sketchshape.remote.messages import MAX_REQUEST_BYTES
-from sketchshape.v1 import library_pb2, library_pb2_grpc
 from sketchshape_services.deployments.host import Host
-from sketchshape_services.gateway.guard import Guard
 from sketchshape_services.gateway.keys import Keyring
+from sketchshape_services.gateway.server import SERVICE, grpc_server
 from sketchshape_services.gateway.servicer import LibraryServicer
 from sketchshape_services.ingest.consumer import keep_running
+from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ports import address, listen
 from sketchshape_services.web.access import Site
 from sketchshape_services.web.app import create_server
 
-SERVICE = library_pb2.DESCRIPTOR.services_by_name["LibraryService"].full_name
 DRAIN_SECONDS, PAGE_SECONDS = 5, 30
-SPARE_CALLS = 16  # beyond the limit, so that health checks and refusals are answered under load
 
 log = logging.getLogger("sketchshape")
 
@@ -42,14 +37,9 @@ class Gateway(Host):
         """`others` are bound to the gateway only so that Serve deploys them."""
         super().__init__(*stages)
         settings, self.warm = self.settings, False
-        calls, keyring = settings.max_calls + SPARE_CALLS, Keyring(settings.keys_file, settings.api_key)
-        self.server = grpc.server(
-            ThreadPoolExecutor(calls),
-            interceptors=[Guard(SERVICE, keyring, settings.max_calls)],
-            options=[("grpc.max_receive_message_length", MAX_REQUEST_BYTES)],
-            maximum_concurrent_rpcs=calls,
-        )
-        library_pb2_grpc.add_LibraryServiceServicer_to_server(LibraryServicer(self.backends, self.engine), self.server)
+        keyring = Keyring(settings.keys_file, settings.api_key)
+        servicer = LibraryServicer(self.engine, Intake(self.backends), settings.max_upload_bytes)
+        self.server = grpc_server(servicer, keyring, settings.max_calls)
         self.health = health.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self.health, self.server)
         reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self.server)

@@ -18,17 +18,18 @@ from sketchshape_services.telemetry import CALLS, tracing
 
 SCOPES: dict[str, tuple[Scope, ...]] = {
     **dict.fromkeys(["Search", "StreamSearch", "RenderView", "FindDuplicates"], ("search",)),
-    **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries"], ("search", "write")),
+    **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries", "ListLabels"], ("search", "write")),
     **dict.fromkeys(["Download", "Export"], ("download",)),
-    **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "Reindex"], ("write",)),
+    **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "RestoreEntry", "Reindex"], ("write",)),
     **dict.fromkeys(["GetJob", "ListDeadLetters", "ReplayJob"], ("write",)),
 }
 
-log = logging.getLogger("sketchshape")
+log = logging.getLogger("sketchshape.calls")
 
 
 class Guard(grpc.ServerInterceptor):
-    def __init__(self, service: str, keyring: Keyring, most_calls: int) -> None:
+    def __init__(self, service: str, keyring: Keyring | None, most_calls: int) -> None:
+        """Without a keyring, every caller may do anything."""
         self.prefix, self.keyring = f"/{service}/", keyring
         # Apart, so that clients that upload or wait for jobs can never take all of a search's threads.
         writes = max(1, most_calls // 2)
@@ -65,7 +66,8 @@ class Guard(grpc.ServerInterceptor):
         start, key, code = time.perf_counter(), None, grpc.StatusCode.CANCELLED
         with tracing(request_id):
             try:
-                key = self.keyring.authorise(metadata.get("authorization", ""), SCOPES[method]).name
+                if self.keyring:
+                    key = self.keyring.authorise(metadata.get("authorization", ""), SCOPES[method]).name
                 if not places.acquire(blocking=False):
                     raise BusyError("the server has too many calls at once; try again later")
                 try:

@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
-from sketchshape.errors import AccessError, InputError
-from sketchshape.remote.failures import ScopeError
+from sketchshape.errors import AccessError, InputError, ScopeError
 from sketchshape.writing.sources import stamp
 
 Scope = Literal["search", "download", "write"]
-FIRST_KEYS = {"admin": get_args(Scope), "search": ("search",)}
+FIRST_KEYS: dict[str, tuple[Scope, ...]] = {"admin": get_args(Scope), "search": ("search",)}
+LIBRARY_KEYS = ".keys.json"  # in a library's folder, for ui. An export leaves it out.
 
 log = logging.getLogger("sketchshape")
 
@@ -46,9 +46,15 @@ def write_private(path: Path, text: str) -> None:
         os.fsync(file.fileno())
 
 
+def write_keys(path: Path, keys: dict[str, Key]) -> None:
+    """A server that reads it meanwhile sees all of the old or all of the new."""
+    written = {name: {"key": key.key, "scopes": sorted(key.scopes)} for name, key in keys.items()}
+    write_private(partial := path.with_suffix(".partial"), json.dumps(written, indent=2) + "\n")
+    partial.replace(path)
+
+
 def create_keys(path: Path) -> None:
-    keys = {name: {"key": secrets.token_hex(24), "scopes": scopes} for name, scopes in FIRST_KEYS.items()}
-    write_private(path, json.dumps(keys, indent=2) + "\n")
+    write_keys(path, {name: Key(key=secrets.token_hex(24), scopes=set(scopes)) for name, scopes in FIRST_KEYS.items()})
 
 
 class Keyring:

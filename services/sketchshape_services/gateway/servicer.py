@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 from grpc import ServicerContext
 from PIL import Image
@@ -16,21 +17,28 @@ from sketchshape.errors import BlankSketchError, InputError, LibraryError
 from sketchshape.remote import messages
 from sketchshape.remote.connection import FINISHED
 from sketchshape.results import DuplicateGroup
+from sketchshape.selection import Order
 from sketchshape.storage.archive import write_archive
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
-from sketchshape_services.backends import Backends
+from sketchshape_services.gateway.changes import Changes
 from sketchshape_services.gateway.latest import newest_only
-from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.telemetry import QUERY_SECONDS, current_trace, tracing
 
-DEFAULT_PAGE, LARGEST_PAGE = 100, 1000
+DEFAULT_PAGE = 100
 LONGEST_WAIT_SECONDS, JOB_POLL_SECONDS = 10, 0.1
 
 
 class LibraryServicer(LibraryServiceServicer):
-    def __init__(self, backends: Backends, engine: Engine) -> None:
-        self.backends, self.catalog, self.engine, self.intake = backends, backends.catalog, engine, Intake(backends)
+    """Reads go to the engine, and changes to whatever carries them out."""
+
+    def __init__(self, engine: Engine, changes: Changes, max_upload_bytes: int) -> None:
+        self.engine, self.catalog, self.changes, self.max_upload_bytes = (
+            engine,
+            engine.catalog,
+            changes,
+            max_upload_bytes,
+        )
 
     def Search(self, request: pb.SearchRequest, context: ServicerContext) -> pb.SearchResponse:
         start = time.perf_counter()
@@ -59,12 +67,15 @@ class LibraryServicer(LibraryServiceServicer):
         return pb.RenderViewResponse(png=png.getvalue())
 
     def GetLibrary(self, request: pb.GetLibraryRequest, context: ServicerContext) -> pb.GetLibraryResponse:
-        model, count = self.backends.live_model(), int(self.intake.queue.gauges()["library_entries"])
+        about = self.engine.overview(model := self.changes.model(), self.changes.count())
         return pb.GetLibraryResponse(
             model_name=model.config.name,
             model_fingerprint=model.fingerprint,
-            entry_count=count,
-            takes_photos=model.config.takes_photos,
+            entry_count=about.entries,
+            takes_photos=about.takes_photos,
+            revision=about.revision,
+            reads_words=about.reads_words,
+            refines=about.refines,
         )
 
     def GetEntry(self, request: pb.GetEntryRequest, context: ServicerContext) -> pb.GetEntryResponse:
@@ -74,16 +85,29 @@ class LibraryServicer(LibraryServiceServicer):
         size, selection = _page_size(request.page_size), messages.to_selection(request)
         if not re.fullmatch("([0-9a-f]{32})?", request.page_token):
             raise InputError("page_token is not one that this server gave")
-        records = self.engine.register.records(selection, request.page_token, size + 1)
+        if request.order:
+            limits.check_choice("order", request.order, Order)
+            offset = limits.check_count("offset", request.offset, 0, 1 << 40)
+            page = self.engine.register.records(selection, cast(Order, request.order), offset, size)
+            return pb.ListEntriesResponse(
+                entries=map(messages.from_record, page), total=self.engine.register.count(selection)
+            )
+        records = self.engine.register.records(selection, most=size + 1, after=request.page_token)
         return pb.ListEntriesResponse(
             entries=map(messages.from_record, records[:size]),
             next_page_token=records[size - 1].slot if len(records) > size else "",
         )
 
+    def ListLabels(self, request: pb.ListLabelsRequest, context: ServicerContext) -> pb.ListLabelsResponse:
+        kinds, label = vars(self.engine.register.labels()).items(), pb.ListLabelsResponse.Label
+        return pb.ListLabelsResponse(
+            **{kind: [label(value=v, count=n) for v, n in counts.items()] for kind, counts in kinds}
+        )
+
     def FindDuplicates(
         self, request: pb.FindDuplicatesRequest, context: ServicerContext
     ) -> Iterator[pb.FindDuplicatesResponse]:
-        for found in self.engine.duplicates(messages.to_filter(request)):
+        for found in self.engine.duplicates(messages.to_filter(request), request.id or None):
             if isinstance(found, DuplicateGroup):
                 yield pb.FindDuplicatesResponse(group=pb.DuplicateGroup(**vars(found)))
             else:
@@ -93,36 +117,40 @@ class LibraryServicer(LibraryServiceServicer):
         first = next(requests, None)
         if first is None or not first.HasField("header"):
             raise InputError("an upload starts with a header")
-        self.intake.queue.check_room()  # before the bytes are sent in vain
+        self.changes.check_room()
         parts = self._receive((request.chunk for request in requests), context)
-        return pb.UploadResponse(job=self.intake.upload(first.header, parts))
+        return pb.UploadResponse(job=self.changes.upload(first.header, parts))
 
     def UpdateEntry(self, request: pb.UpdateEntryRequest, context: ServicerContext) -> pb.UpdateEntryResponse:
-        return pb.UpdateEntryResponse(job=self.intake.update(request.entry, list(request.update_mask.paths)))
+        return pb.UpdateEntryResponse(job=self.changes.update(request.entry, list(request.update_mask.paths)))
 
     def DeleteEntry(self, request: pb.DeleteEntryRequest, context: ServicerContext) -> pb.DeleteEntryResponse:
-        return pb.DeleteEntryResponse(job=self.intake.delete(request.id))
+        return pb.DeleteEntryResponse(job=self.changes.delete(request.id, request.undoable))
+
+    def RestoreEntry(self, request: pb.RestoreEntryRequest, context: ServicerContext) -> pb.RestoreEntryResponse:
+        return pb.RestoreEntryResponse(job=self.changes.restore(request.id))
 
     def Reindex(self, requests: Iterator[pb.ReindexRequest], context: ServicerContext) -> pb.ReindexResponse:
         parts = self._receive((request.chunk for request in requests if request.HasField("chunk")), context)
-        return pb.ReindexResponse(job=self.intake.reindex({name: data for (_, name), data in parts.items()}))
+        return pb.ReindexResponse(job=self.changes.reindex({name: data for (_, name), data in parts.items()}))
 
     def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
         deadline = time.monotonic() + min(request.wait.ToNanoseconds() / 1e9, LONGEST_WAIT_SECONDS)
-        while (job := self.intake.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
+        while (job := self.changes.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
             time.sleep(JOB_POLL_SECONDS)
         return pb.GetJobResponse(job=job)
 
     def ListDeadLetters(
         self, request: pb.ListDeadLettersRequest, context: ServicerContext
     ) -> pb.ListDeadLettersResponse:
-        size, queue = _page_size(request.page_size), self.intake.queue
-        ids = queue.dead_letters(request.page_token, size + 1)
-        jobs = filter(None, map(queue.status, ids[:size]))
-        return pb.ListDeadLettersResponse(jobs=jobs, next_page_token=ids[size - 1] if len(ids) > size else "")
+        size = _page_size(request.page_size)
+        jobs = self.changes.dead_letters(request.page_token, size + 1)
+        return pb.ListDeadLettersResponse(
+            jobs=jobs[:size], next_page_token=jobs[size - 1].id if len(jobs) > size else ""
+        )
 
     def ReplayJob(self, request: pb.ReplayJobRequest, context: ServicerContext) -> pb.ReplayJobResponse:
-        return pb.ReplayJobResponse(job=self.intake.replay(request.id))
+        return pb.ReplayJobResponse(job=self.changes.replay(request.id))
 
     def Download(self, request: pb.DownloadRequest, context: ServicerContext) -> Iterator[pb.DownloadResponse]:
         record = self.catalog.find(request.id)
@@ -134,17 +162,17 @@ class LibraryServicer(LibraryServiceServicer):
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
         with tempfile.TemporaryFile() as file:
-            write_archive(self.catalog, self.backends.live_model().fingerprint, file)
+            write_archive(self.catalog, self.changes.model().fingerprint, file)
             file.seek(0)
             while data := file.read(messages.CHUNK_BYTES):
                 yield pb.ExportResponse(data=data)
 
     def _receive(self, chunks: Iterator[pb.Chunk], context: ServicerContext) -> messages.Parts:
-        parts = messages.from_chunks(chunks, self.backends.settings.max_upload_bytes)
+        parts = messages.from_chunks(chunks, self.max_upload_bytes)
         if not context.is_active():  # a broken stream can look like one that ended
             raise InputError("the upload was cut off")
         return parts
 
 
 def _page_size(asked: int) -> int:
-    return limits.check_count("page_size", asked or DEFAULT_PAGE, 1, LARGEST_PAGE)
+    return limits.check_count("page_size", asked or DEFAULT_PAGE, 1, limits.MAX_PAGE)

@@ -19,11 +19,12 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing.destination import put
-from sketchshape.writing.drafts import Draft
+from sketchshape.writing.trash import empty_old_trash
 from sketchshape.writing.upgrading import upgrade
 from sketchshape_services.backends import Backends
+from sketchshape_services.gateway.changes import updated
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
-from sketchshape_services.ingest.jobs import PREPARED, Job, JobStore, sequence_of, slot_of, updated
+from sketchshape_services.ingest.jobs import FOLLOWING, PREPARED, Job, JobStore, sequence_of, slot_of
 from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
 from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
@@ -106,7 +107,7 @@ class Committer:
         if (job := self.jobs.get(delivery.job_id)) is None:  # finished or cancelled while a worker had it
             self.jobs.delete_uploads(sequence_of(delivery.job_id))
             return None
-        if job.kind == "update" and any(map(self._is_open, self._earlier(job))):
+        if job.kind in FOLLOWING and any(map(self._is_open, self._earlier(job))):
             self.consumer.postpone(delivery, 0.2)
             raise Postponed
         if failure := delivery.failure or self._attempt(delivery, job):
@@ -122,7 +123,7 @@ class Committer:
     def _cancel_earlier(self, job: Job) -> None:
         """Before the job is applied, so that none of them can be applied after it, whatever dies in between."""
         for other in self._earlier(job):
-            if job.kind != "update" or other.kind == "update":
+            if job.kind not in FOLLOWING or other.kind in FOLLOWING:
                 self._finish(other, pb.Job.STATE_CANCELLED)
 
     def _attempt(self, delivery: Delivery, job: Job) -> Failure | None:
@@ -138,10 +139,11 @@ class Committer:
         self._cancel_earlier(job)
         model = self._live().pipeline.model
         if job.kind == "delete":
-            self.engine.writer(model).delete([job.entry_id])
+            self.engine.writer(model).delete([job.entry_id], job.detail.get("undoable", False))
+        elif job.kind == "restore":
+            self.engine.writer(model).restore(job.entry_id)
         elif job.kind == "update":
-            before = self.catalog.find(job.entry_id)
-            put(self.engine.writer(model), Draft(updated(before, job.detail), before=before))
+            put(self.engine.writer(model), updated(self.catalog.find(job.entry_id), job.detail))
         elif job.kind == "reindex":
             files = {name: self.catalog.require(job.upload_key(name)) for name in job.parts}
             target = Model(files.get, "the upload") if files else model
@@ -210,6 +212,7 @@ class Committer:
 
     def _sweep(self) -> None:
         """Queue again what Valkey has lost, and delete what nobody will come back for."""
+        empty_old_trash(self.catalog)
         now, uploads = time.time(), self.jobs.uploaded_sequences()
         for job_id in self.jobs.ids():
             uploads.discard(sequence_of(job_id))

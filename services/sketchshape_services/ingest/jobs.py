@@ -7,17 +7,16 @@ uploads/<sequence>/…           its bytes, and what a worker made of them
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from sketchshape.errors import InputError, NotFoundError
-from sketchshape.geometry.formats.registry import suffix_of
+from sketchshape.errors import NotFoundError
 from sketchshape.storage.layout import Record
 from sketchshape.storage.s3 import S3Store
-from sketchshape.writing.changes import with_up
 
-Kind = Literal["add", "import", "update", "delete", "reindex"]
+Kind = Literal["add", "import", "update", "delete", "restore", "reindex"]
 PREPARED: tuple[Kind, ...] = ("add", "import")  # by a worker, before the writer gets them
+FOLLOWING: tuple[Kind, ...] = ("update", "restore")  # they wait for their entry's earlier jobs, and cancel no others
 REINDEX_SLOT = "0" * 32
 
 
@@ -42,19 +41,6 @@ class Job:
 
     def upload_key(self, part: str) -> str:
         return f"uploads/{self.sequence:017d}/{part}"
-
-
-def updated(record: Record, detail: dict[str, Any]) -> Record:
-    """As an update's job leaves it."""
-    labels = {name: detail[name] for name in ("name", "tags", "metadata") if name in detail}
-    record = record.with_entry(**labels)
-    if "origin" in detail:
-        moved = Record.decode(detail["origin"].encode())
-        if (moved.entry.digest, suffix_of(moved.files[0])) != (record.entry.digest, suffix_of(record.files[0])):
-            raise InputError(f"{record.entry.name} is no longer the file that has moved; add that again")
-        files, place = (moved.files[0], *record.files[1:]), record.with_entry(source=moved.entry.source)
-        record = replace(place, files=files, stamps=moved.stamps, relative=moved.relative, mount=moved.mount)
-    return with_up(record, detail["up"]) if "up" in detail else record
 
 
 def slot_of(job_id: str) -> str:

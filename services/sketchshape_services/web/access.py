@@ -8,17 +8,17 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from sketchshape import Library
-from sketchshape.remote.failures import ScopeError
+from sketchshape.errors import ScopeError
 from sketchshape_services.gateway.keys import Keyring, Scope
 
 API = "/api/v1"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 EVERY_SCOPE: tuple[Scope, ...] = get_args(Scope)
 SCOPES: dict[str, tuple[Scope, ...]] = {
-    f"{API}/search": ("search",),
-    f"{API}/view": ("search",),
-    f"{API}/download": ("download",),
-    f"{API}/upload": ("write",),
+    **dict.fromkeys(["search", "view", "duplicates"], ("search",)),
+    **dict.fromkeys(["entries", "entry", "labels"], ("search", "write")),
+    "download": ("download",),
+    **dict.fromkeys(["upload", "add", "update", "remove", "restore"], ("write",)),
 }
 
 
@@ -34,7 +34,7 @@ class Site:
         if origin is not None and origin.partition("://")[2] != host:
             raise ScopeError("a page from another origin may not call this server")
         if self.keyring:
-            needed = SCOPES.get(request.scope["path"], EVERY_SCOPE)
+            needed = SCOPES.get(request.scope["path"].removeprefix(f"{API}/"), EVERY_SCOPE)
             return self.keyring.authorise(request.headers.get("authorization", ""), needed).scopes
         # Another site can point its own name at loopback, and would then count as the same origin.
         if urlsplit(f"//{host}").hostname not in LOOPBACK:

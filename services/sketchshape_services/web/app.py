@@ -17,10 +17,10 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from sketchshape import InputError, SketchshapeError
 from sketchshape.remote.failures import explain, reason_name
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.web import browsing, changing, finding
 from sketchshape_services.web.access import API, Site
-from sketchshape_services.web.routes import router
 
-UPLOADS_AT_ONCE = 4  # on threads of their own, so that they never take those of searches
+CHANGES_AT_ONCE, VIEWS_AT_ONCE = 4, 2  # on threads of their own, so that they never hold up a search
 MAX_CONNECTIONS = 512
 FORM_BYTES = 1 << 16  # what a form adds to its files
 STATUSES = {
@@ -51,8 +51,10 @@ def create_app(site: Site) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another host.
     version = metadata.version("sketchshape")
     app = FastAPI(title="sketchshape", description=DESCRIPTION, version=version, docs_url=None, redoc_url=None)
-    app.state.site, app.state.uploads = site, CapacityLimiter(UPLOADS_AT_ONCE)
-    app.include_router(router)
+    app.state.site, app.state.comparisons = site, CapacityLimiter(1)
+    app.state.changes, app.state.views = CapacityLimiter(CHANGES_AT_ONCE), CapacityLimiter(VIEWS_AT_ONCE)
+    for routes in (finding, browsing, changing):
+        app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=site.max_upload_bytes + FORM_BYTES)
 

@@ -10,39 +10,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sketchshape.errors import BusyError, LibraryError
-from sketchshape.geometry.signatures import LENGTH, Survey
-from sketchshape.index.names import search_terms, searchable_text
-from sketchshape.selection import Selection
+from sketchshape.index.register_rows import FILE, NUMBERS, ORDERS, SCHEMA, condition, replace_rows
+from sketchshape.results import Labels
+from sketchshape.selection import Order, Selection
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
-from sketchshape.storage.layout import Record, hashed
+from sketchshape.storage.layout import Record
 
 T = TypeVar("T")
-FILE = "entries-1.sqlite"  # give it a new number with each change to the tables
-_NUMBERS = [f"n{place}" for place in range(LENGTH)]
-SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS records (slot TEXT PRIMARY KEY, version TEXT, record BLOB);
-CREATE TABLE IF NOT EXISTS entries (
-    slot TEXT PRIMARY KEY, name BLOB, file BLOB, digest TEXT, source TEXT, longest REAL, tags TEXT, text TEXT);
-CREATE INDEX IF NOT EXISTS by_name ON entries (name);
-CREATE INDEX IF NOT EXISTS by_file ON entries (file);
-CREATE INDEX IF NOT EXISTS by_digest ON entries (digest);
-CREATE INDEX IF NOT EXISTS by_source ON entries (source);
-CREATE TABLE IF NOT EXISTS pieces ({" REAL, ".join(_NUMBERS)} REAL, slot TEXT);
-CREATE INDEX IF NOT EXISTS by_signature ON pieces ({", ".join(_NUMBERS)}, slot);
-CREATE INDEX IF NOT EXISTS by_holder ON pieces (slot);
-CREATE TABLE IF NOT EXISTS verdicts (pair TEXT PRIMARY KEY, same INTEGER) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS applied (number INTEGER, token TEXT);
-"""
 READERS, BATCH = 16, 500
+MOST_LABELS = 1000  # of each kind
 
 log = logging.getLogger(__name__)
 
@@ -63,17 +48,33 @@ class Register:
             folder = Path(self._temporary.name, "register")
         self.folder = folder
 
-    def records(self, selection: Selection, after: str = "", most: int = -1) -> list[Record]:
-        """In order of slot."""
-        condition, values = _condition(selection)
-        query = f"SELECT record FROM entries JOIN records USING (slot) WHERE {condition} ORDER BY slot LIMIT ?"
+    def records(
+        self, selection: Selection, order: Order | None = None, offset: int = 0, most: int = -1, after: str = ""
+    ) -> list[Record]:
+        """With no order they come by slot, and can start `after` one."""
+        test, values = condition(selection)
         if after:
-            query, values = query.replace("WHERE", "WHERE slot > ? AND", 1), [after, *values]
-        return [Record.decode(record) for [record] in self._ask(query, [*values, most])]
+            test, values = f"{test} AND slot > ?", [*values, after]
+        slots = f"SELECT slot FROM entries WHERE {test} ORDER BY {ORDERS[order]} LIMIT ? OFFSET ?"
+
+        def work(database: Connection) -> list[Any]:
+            query, found = "SELECT record FROM records WHERE slot = ?", database.execute(slots, [*values, most, offset])
+            return [database.execute(query, slot).fetchone()[0] for slot in found.fetchall()]
+
+        return list(map(Record.decode, self._use(work)))
 
     def slots(self, selection: Selection) -> frozenset[str]:
-        condition, values = _condition(selection)
-        return frozenset(slot for [slot] in self._ask(f"SELECT slot FROM entries WHERE {condition}", values))
+        test, values = condition(selection)
+        return frozenset(slot for [slot] in self._ask(f"SELECT slot FROM entries WHERE {test}", values))
+
+    def count(self, selection: Selection) -> int:
+        test, values = condition(selection)
+        return sum(count for [count] in self._ask(f"SELECT count(*) FROM entries WHERE {test}", values))
+
+    def labels(self) -> Labels:
+        query = "SELECT value, count(*) FROM labels WHERE kind = ? GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
+        found = (self._ask(query, [kind, MOST_LABELS]) for kind in ("folder", "tag", "word"))
+        return Labels(*({value.decode(errors="replace"): count for value, count in rows} for rows in found))
 
     def load(self, slots: Iterable[str]) -> dict[str, Record]:
         """Those that are there."""
@@ -85,12 +86,13 @@ class Register:
         wanted = list(slots)
         return {slot: Record.decode(record) for slot, record in self._use(work)}
 
-    def with_a_piece_like(self, signature: NDArray[np.floating], reach: float) -> dict[str, float]:
-        """The slots of entries of several pieces, with how far the nearest piece's signature is from this one."""
-        within = " AND ".join(f"{number} BETWEEN ? AND ?" for number in _NUMBERS)
-        distance = ", ".join(f"abs({number} - ?)" for number in _NUMBERS)
-        bounds = np.column_stack([signature - reach, signature + reach]).ravel().tolist()
-        query = f"SELECT slot, min(max({distance})) FROM pieces INDEXED BY by_signature WHERE {within} GROUP BY slot"
+    def near(self, signature: NDArray[np.floating], reach: ArrayLike, whole: bool) -> dict[str, float]:
+        """The slots of the entries with such a signature, as a whole or in one of several pieces, and how far it is."""
+        within = " AND ".join(f"{number} BETWEEN ? AND ?" for number in NUMBERS)
+        distance = ", ".join(f"abs({number} - ?)" for number in NUMBERS)
+        bounds = np.column_stack([np.subtract(signature, reach), np.add(signature, reach)]).ravel().tolist()
+        rows = f"pieces INDEXED BY by_signature WHERE whole = {whole:d} AND {within}"
+        query = f"SELECT slot, min(max({distance})) FROM {rows} GROUP BY slot"
         return dict(self._ask(query, [*signature.tolist(), *bounds]))
 
     def verdict(self, pair: str, judge: Callable[[], bool]) -> bool:
@@ -144,10 +146,7 @@ class Register:
         else:
             versions = {}
         for slot, record in self._read(iter(touched)):
-            for table in ("records", "entries", "pieces"):
-                database.execute(f"DELETE FROM {table} WHERE slot = ?", [slot])
-            if record:
-                _insert(database, slot, record, versions.get(slot))
+            replace_rows(database, slot, record, versions.get(slot))
         database.execute("DELETE FROM applied")
         database.execute("INSERT INTO applied VALUES (?, ?)", [head.number, head.token])
 
@@ -162,35 +161,3 @@ def _applied(database: Connection) -> LogPosition | None:
         return None
     position = database.execute("SELECT number, token FROM applied").fetchone()
     return LogPosition(*position) if position else None
-
-
-def _insert(database: Connection, slot: str, record: Record, version: str | None) -> None:
-    entry = record.entry
-    database.execute("INSERT INTO records VALUES (?, ?, ?)", [slot, version, record.encode()])
-    names = _exact(entry.name), _exact(PurePosixPath(entry.name).name)
-    known = entry.digest, hashed(entry.source), entry.size and max(entry.size), " ".join(map(hashed, entry.tags))
-    database.execute(
-        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [slot, *names, *known, searchable_text(record)]
-    )
-    if record.survey:
-        pieces = [[*signature, slot] for signature in Survey.decode(record.survey).signatures[1:].tolist()]
-        database.executemany(f"INSERT INTO pieces VALUES ({'?, ' * LENGTH}?)", pieces)
-
-
-def _condition(selection: Selection) -> tuple[str, list[object]]:
-    least, most = selection.size or (None, None)
-    tests: list[tuple[str, list[Any]]] = [("instr(tags, ?)", [hashed(tag)]) for tag in selection.tags]
-    tests += [("instr(text, ?)", [term]) for term in search_terms(selection.name or "")]
-    if selection.size:
-        tests.append(("longest BETWEEN ? AND ?", [float(least or 0), float("inf") if most is None else float(most)]))
-    if selection.called is not None:
-        tests.append(("(name = ? OR file = ?)", [_exact(selection.called)] * 2))
-    if selection.digest is not None:
-        tests.append(("digest = ?", [selection.digest]))
-    if selection.sources:
-        tests.append((f"source IN ({', '.join('?' * len(selection.sources))})", list(map(hashed, selection.sources))))
-    return " AND ".join(test for test, _ in tests) or "1", [value for _, values in tests for value in values]
-
-
-def _exact(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")

@@ -24,8 +24,6 @@ T = TypeVar("T")
 NEUTRAL = "thing"  # what all prompts share is taken out by subtracting this one's embedding
 NETWORK_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "sketches/edges.py"
 
-_LOADING = threading.RLock()  # torch cannot export in two threads at once
-
 
 class Networks:
     """One backbone with what follows it, each part loaded when it is first used. `look` is a model's second."""
@@ -37,6 +35,7 @@ class Networks:
         self.config = (is_look and model.config.look_model) or model.config
         self.look = Networks(model, runtime, load_frozen, is_look=True) if self.config.look else None
         self._loaded: dict[str | int, Any] = {}
+        self._loading: dict[str | int, threading.Lock] = {}  # one each, so that a slow part holds up no other
 
     @cached_property
     def device(self) -> str:
@@ -70,7 +69,7 @@ class Networks:
 
     def _once(self, key: str | int, load: Callable[[], T]) -> T:
         if key not in self._loaded:
-            with _LOADING:
+            with self._loading.setdefault(key, threading.Lock()):
                 if key not in self._loaded:
                     self._loaded[key] = load()
         return self._loaded[key]

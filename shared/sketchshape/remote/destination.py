@@ -51,9 +51,14 @@ class RemoteDestination:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def delete(self, entry_ids: Sequence[str]) -> None:
-        for job in [self.connection.call("DeleteEntry", pb.DeleteEntryRequest(id=id)).job for id in entry_ids]:
+    def delete(self, entry_ids: Sequence[str], undoable: bool = False) -> None:
+        requests = [pb.DeleteEntryRequest(id=entry_id, undoable=undoable) for entry_id in entry_ids]
+        for job in [self.connection.call("DeleteEntry", request).job for request in requests]:
             self.connection.finish(job)
+
+    def restore(self, entry_id: str) -> Record:
+        self.connection.finish(self.connection.call("RestoreEntry", pb.RestoreEntryRequest(id=entry_id)).job)
+        return self.find(entry_id)
 
     def _send(self, draft: Draft) -> Record:
         parts = messages.mesh_parts(draft.file) if draft.file else {}

@@ -12,14 +12,10 @@ DOMAIN = "sketchshape"
 LONGEST_MESSAGE = 500  # characters; a status travels in trailers, which gRPC bounds
 
 
-class ScopeError(errors.AccessError):
-    """A known key that may not do this."""
-
-
 KINDS: dict[pb.ErrorReason, tuple[type[errors.SketchshapeError], grpc.StatusCode]] = {
     pb.ERROR_REASON_INVALID_INPUT: (errors.InputError, grpc.StatusCode.INVALID_ARGUMENT),
     pb.ERROR_REASON_NOT_FOUND: (errors.NotFoundError, grpc.StatusCode.NOT_FOUND),
-    pb.ERROR_REASON_SCOPE_MISSING: (ScopeError, grpc.StatusCode.PERMISSION_DENIED),
+    pb.ERROR_REASON_SCOPE_MISSING: (errors.ScopeError, grpc.StatusCode.PERMISSION_DENIED),
     pb.ERROR_REASON_KEY_INVALID: (errors.AccessError, grpc.StatusCode.UNAUTHENTICATED),
     pb.ERROR_REASON_BUSY: (errors.BusyError, grpc.StatusCode.RESOURCE_EXHAUSTED),
     pb.ERROR_REASON_UNAVAILABLE: (errors.UnavailableError, grpc.StatusCode.UNAVAILABLE),

@@ -81,12 +81,19 @@ def to_record(message: pb.Entry) -> Record:
 def filter_fields(selection: Selection) -> dict[str, Any]:
     """Those that searching, listing and finding duplicates share."""
     size = selection.size and pb.SizeRange(least=selection.size[0], most=selection.size[1])
-    return {"tags": selection.tags, "name": selection.name, "size": size}
+    return {
+        "tags": selection.tags,
+        "name": selection.name,
+        "size": size,
+        "folder": selection.folder,
+        "word": selection.word,
+    }
 
 
 def to_filter(request: pb.SearchRequest | pb.ListEntriesRequest | pb.FindDuplicatesRequest) -> Selection:
     least, most = (getattr(request.size, end) if request.size.HasField(end) else None for end in ("least", "most"))
-    return Selection.of(request.tags, request.name or None, (least, most) if request.HasField("size") else None)
+    size = (least, most) if request.HasField("size") else None
+    return Selection.of(request.tags, request.name or None, size, request.folder or None, request.word or None)
 
 
 def from_selection(selection: Selection) -> pb.ListEntriesRequest:
@@ -159,7 +166,7 @@ def to_query(request: pb.SearchRequest) -> Query:
         subject = None
     only, part = to_filter(request), StoredShape(request.containing_id) if request.containing_id else None
     containing = _to_shape(request.containing_mesh) if request.HasField("containing_mesh") else part
-    filters = only.tags, sides, only.name, only.size, containing, request.distinct
+    filters = only.tags, sides, only.name, only.size, containing, request.distinct, only.folder, only.word
     return Query(subject, request.text or None, request.top_k or 10, match, mode, *filters)
 
 
@@ -212,13 +219,19 @@ def to_group(group: pb.DuplicateGroup) -> DuplicateGroup:
 def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:
     style = f"STYLE_{view.style.upper()}"
     return pb.RenderViewRequest(
-        id=entry_id, azimuth=view.azimuth, elevation=view.elevation, size=view.size, style=style, roll=view.roll
+        id=entry_id,
+        azimuth=view.azimuth,
+        elevation=view.elevation,
+        size=view.size,
+        style=style,
+        roll=view.roll,
+        steady=view.steady,
     )
 
 
 def to_viewpoint(request: pb.RenderViewRequest) -> Viewpoint:
     style = _choice(pb.Style, request.style)
-    return Viewpoint(request.azimuth, request.elevation, request.size or 256, style, request.roll)
+    return Viewpoint(request.azimuth, request.elevation, request.size or 256, style, request.roll, request.steady)
 
 
 def _choice(enum: Any, number: int) -> Any:

@@ -56,7 +56,7 @@ def find_holders(asked: StoredShape | GivenShape, register: Register, among: Set
         raise InputError(f"{record.entry.name} is a photo, or its library is still being upgraded; give a mesh file")
     nearest: dict[str, float] = {}
     for signature in part.signatures[:2]:  # all of it, as a holder may have welded its pieces, and its largest piece
-        nearest |= register.with_a_piece_like(signature, REACH)
+        nearest |= register.near(signature, REACH, whole=False)
     slots = sorted(nearest.keys() if among is None else nearest.keys() & among, key=lambda slot: (nearest[slot], slot))
     holders = (_as_holder(record, part, size) for record in register.load(slots[:MOST_HOLDERS]).values())
     return sorted(filter(None, holders), key=lambda holder: (-holder.score, holder.record.entry.id))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.012, 0.04)
 CLOSE = 0.4  # of that, if they have equally many triangles, as tessellation then explains no gap
 NEAREST = 4  # that each is aligned with, at most
-CACHED_SURFACES = 64
+MOST_AROUND, CACHED_SURFACES = 100, 64
 
 Steps = tuple[int, int]  # done, and in all
 
@@ -34,10 +34,10 @@ class Twins:
         self.register = register
         self._surface = lru_cache(CACHED_SURFACES)(self._sample)
 
-    def groups(self, selection: Selection) -> Iterator[Steps | DuplicateGroup]:
-        """How far the comparing is, again and again, and then the groups. An entry is in one at most."""
-        copies = defaultdict(list)
-        for record in sorted(self.register.records(selection), key=lambda each: (each.entry.name, each.entry.id)):
+    def groups(self, selection: Selection, of: str | None = None) -> Iterator[Steps | DuplicateGroup]:
+        """How far the comparing is, again and again, and then the groups, or that of one id. None share an entry."""
+        copies, records = defaultdict(list), self._around(of, selection) if of else self.register.records(selection)
+        for record in sorted(records, key=lambda each: (each.entry.name, each.entry.id)):
             copies[record.content].append(record)
         files = list(copies.values())
         groups = [[same] for same in files if not same[0].survey]
@@ -47,7 +47,7 @@ class Twins:
         found = []
         for group in groups:
             members = sorted((record.entry.name, record.entry.id) for same in group for record in same)
-            if len(members) > 1:
+            if len(members) > 1 and of in (None, *(entry_id for _, entry_id in members)):
                 names, ids = zip(*members, strict=True)
                 found.append(DuplicateGroup("shape" if len(group) > 1 else "file", ids, names))
         yield from sorted(found, key=lambda group: (group.names, group.ids))
@@ -71,6 +71,19 @@ class Twins:
             if len(kept) == most:
                 break
         return kept
+
+    def _around(self, entry_id: str, selection: Selection) -> list[Record]:
+        """The entries that may be the same as this one."""
+        record, near = self.register.catalog.find(entry_id), {}
+        if record.survey:
+            near = self.register.near(_signature(record) * REACH, REACH, whole=True)
+        slots = {
+            *sorted(near, key=near.__getitem__)[:MOST_AROUND],
+            *self.register.slots(Selection(digest=record.entry.digest)),
+        }
+        return list(
+            self.register.load(slots if selection == Selection() else slots & self.register.slots(selection)).values()
+        )
 
     def _cluster(self, records: Sequence[Record]) -> Generator[Steps, None, list[list[int]]]:
         """Each group has a leader, and only leaders are compared, so a series of near sizes does not chain into one."""

@@ -63,6 +63,9 @@ class Catalog:
     def slots(self) -> list[str]:
         return [PurePosixPath(key).stem for key in self.store.keys("entries/")]
 
+    def trash_slots(self) -> list[str]:
+        return [PurePosixPath(key).stem for key in self.store.keys("trash/")]
+
     def versions(self) -> dict[str, str]:
         """For each slot, a text that changes whenever its entry does."""
         return {
@@ -86,11 +89,11 @@ class Catalog:
 
     def holders(self, digest: str) -> Iterator[Record]:
         """The entries of that content, each read only when it is asked for."""
-        return (record for record in self._users(digest) if record.entry.digest == digest)
+        return (record for record in self._users(digest, in_trash=False) if record.entry.digest == digest)
 
-    def _users(self, digest: str) -> Iterator[Record]:
-        for key in self.store.keys(f"holders/{digest}/"):
-            record = self.record(PurePosixPath(key).name)
+    def _users(self, digest: str, in_trash: bool = True) -> Iterator[Record]:
+        for slot in (PurePosixPath(key).name for key in self.store.keys(f"holders/{digest}/")):
+            record = self.record(slot) if in_trash or not layout.is_trash(slot) else None
             if record and digest in record.digests:
                 yield record
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sketchshape.storage.layout import HEAD, change_key
+from sketchshape.storage.layout import HEAD, change_key, is_trash
 from sketchshape.storage.store import Store
 
 LONGEST, KEPT = 32, 8  # changes in a log that is due to be trimmed, and in one that just was
@@ -69,7 +69,7 @@ class ChangeLog:
         for number in range(since.number + 1, until.number + 1):
             if (change := self.read(number)) is None:
                 return None
-            slots.update(change.slots)
+            slots.update(slot for slot in change.slots if not is_trash(slot))
         return slots
 
     def is_long(self) -> bool:

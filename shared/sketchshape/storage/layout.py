@@ -30,8 +30,17 @@ def hashed(text: str) -> str:
 
 
 def entry_key(slot: str) -> str:
-    """A slot is the hash of an entry's id."""
-    return f"entries/{slot}.json"
+    """A slot is the hash of an entry's id, or a place in the trash."""
+    return f"{'trash' if is_trash(slot) else 'entries'}/{slot}.json"
+
+
+def trash_slot(slot: str, until: int) -> str:
+    """They sort by the second until which they are kept."""
+    return f"t{until:012d}-{slot}"
+
+
+def is_trash(slot: str) -> bool:
+    return slot.startswith("t")
 
 
 def holder_key(digest: str, slot: str) -> str:

@@ -188,7 +188,7 @@ class Side(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +207,8 @@ class SearchRequest(_message.Message):
     CONTAINING_ID_FIELD_NUMBER: _ClassVar[int]
     CONTAINING_MESH_FIELD_NUMBER: _ClassVar[int]
     DISTINCT_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -225,7 +227,9 @@ class SearchRequest(_message.Message):
     containing_id: str
     containing_mesh: MeshFile
     distinct: bool
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ...) -> None: ...
+    folder: str
+    word: str
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ...) -> None: ...
 
 class Hit(_message.Message):
     __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source")
@@ -292,20 +296,22 @@ class StreamSearchResponse(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., result: _Optional[_Union[SearchResponse, _Mapping]] = ...) -> None: ...
 
 class RenderViewRequest(_message.Message):
-    __slots__ = ("id", "azimuth", "elevation", "size", "style", "roll")
+    __slots__ = ("id", "azimuth", "elevation", "size", "style", "roll", "steady")
     ID_FIELD_NUMBER: _ClassVar[int]
     AZIMUTH_FIELD_NUMBER: _ClassVar[int]
     ELEVATION_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     ROLL_FIELD_NUMBER: _ClassVar[int]
+    STEADY_FIELD_NUMBER: _ClassVar[int]
     id: str
     azimuth: float
     elevation: float
     size: int
     style: Style
     roll: float
-    def __init__(self, id: _Optional[str] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., size: _Optional[int] = ..., style: _Optional[_Union[Style, str]] = ..., roll: _Optional[float] = ...) -> None: ...
+    steady: bool
+    def __init__(self, id: _Optional[str] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., size: _Optional[int] = ..., style: _Optional[_Union[Style, str]] = ..., roll: _Optional[float] = ..., steady: _Optional[bool] = ...) -> None: ...
 
 class RenderViewResponse(_message.Message):
     __slots__ = ("png",)
@@ -318,16 +324,22 @@ class GetLibraryRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetLibraryResponse(_message.Message):
-    __slots__ = ("model_name", "model_fingerprint", "entry_count", "takes_photos")
+    __slots__ = ("model_name", "model_fingerprint", "entry_count", "takes_photos", "revision", "reads_words", "refines")
     MODEL_NAME_FIELD_NUMBER: _ClassVar[int]
     MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     ENTRY_COUNT_FIELD_NUMBER: _ClassVar[int]
     TAKES_PHOTOS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    READS_WORDS_FIELD_NUMBER: _ClassVar[int]
+    REFINES_FIELD_NUMBER: _ClassVar[int]
     model_name: str
     model_fingerprint: str
     entry_count: int
     takes_photos: bool
-    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ..., takes_photos: _Optional[bool] = ...) -> None: ...
+    revision: str
+    reads_words: bool
+    refines: bool
+    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ..., takes_photos: _Optional[bool] = ..., revision: _Optional[str] = ..., reads_words: _Optional[bool] = ..., refines: _Optional[bool] = ...) -> None: ...
 
 class GetEntryRequest(_message.Message):
     __slots__ = ("id",)
@@ -342,7 +354,7 @@ class GetEntryResponse(_message.Message):
     def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class ListEntriesRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources")
+    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -351,6 +363,10 @@ class ListEntriesRequest(_message.Message):
     CALLED_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -359,25 +375,58 @@ class ListEntriesRequest(_message.Message):
     called: str
     digest: str
     sources: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    folder: str
+    word: str
+    order: str
+    offset: int
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
 
 class ListEntriesResponse(_message.Message):
-    __slots__ = ("entries", "next_page_token")
+    __slots__ = ("entries", "next_page_token", "total")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[Entry]
     next_page_token: str
-    def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    total: int
+    def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., total: _Optional[int] = ...) -> None: ...
+
+class ListLabelsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListLabelsResponse(_message.Message):
+    __slots__ = ("folders", "tags", "words")
+    class Label(_message.Message):
+        __slots__ = ("value", "count")
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        COUNT_FIELD_NUMBER: _ClassVar[int]
+        value: str
+        count: int
+        def __init__(self, value: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
+    FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    folders: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
+    tags: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
+    words: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
+    def __init__(self, folders: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., words: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ...) -> None: ...
 
 class FindDuplicatesRequest(_message.Message):
-    __slots__ = ("tags", "name", "size")
+    __slots__ = ("tags", "name", "size", "folder", "word", "id")
     TAGS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
     tags: _containers.RepeatedScalarFieldContainer[str]
     name: str
     size: SizeRange
-    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ...) -> None: ...
+    folder: str
+    word: str
+    id: str
+    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
 
 class DuplicateGroup(_message.Message):
     __slots__ = ("kind", "ids", "names")
@@ -457,10 +506,24 @@ class UpdateEntryResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class DeleteEntryRequest(_message.Message):
+    __slots__ = ("id", "undoable")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    UNDOABLE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    undoable: bool
+    def __init__(self, id: _Optional[str] = ..., undoable: _Optional[bool] = ...) -> None: ...
+
+class RestoreEntryRequest(_message.Message):
     __slots__ = ("id",)
     ID_FIELD_NUMBER: _ClassVar[int]
     id: str
     def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class RestoreEntryResponse(_message.Message):
+    __slots__ = ("job",)
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    job: Job
+    def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class DeleteEntryResponse(_message.Message):
     __slots__ = ("job",)

@@ -76,6 +76,11 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesResponse.FromString,
                 _registered_method=True)
+        self.ListLabels = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/ListLabels',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
+                _registered_method=True)
         self.FindDuplicates = channel.unary_stream(
                 '/sketchshape.v1.LibraryService/FindDuplicates',
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.SerializeToString,
@@ -95,6 +100,11 @@ class LibraryServiceStub:
                 '/sketchshape.v1.LibraryService/DeleteEntry',
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.DeleteEntryRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.DeleteEntryResponse.FromString,
+                _registered_method=True)
+        self.RestoreEntry = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/RestoreEntry',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.RestoreEntryRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.RestoreEntryResponse.FromString,
                 _registered_method=True)
         self.Reindex = channel.stream_unary(
                 '/sketchshape.v1.LibraryService/Reindex',
@@ -180,7 +190,14 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListEntries(self, request, context):
-        """Lists entries a page at a time, in a fixed order that has no meaning. Scope: search or write.
+        """Lists entries a page at a time. Scope: search or write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLabels(self, request, context):
+        """Lists the folders, tags and suggested words that there are to filter by. Scope: search or write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -212,6 +229,13 @@ class LibraryServiceServicer:
     def DeleteEntry(self, request, context):
         """Removes an entry, and cancels every earlier job of its id and no later one. An id that does not
         exist is no error. Scope: write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreEntry(self, request, context):
+        """Brings back an entry that was deleted undoably. If its id has an entry again, that stays. Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -292,6 +316,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.ListEntriesResponse.SerializeToString,
             ),
+            'ListLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLabels,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.SerializeToString,
+            ),
             'FindDuplicates': grpc.unary_stream_rpc_method_handler(
                     servicer.FindDuplicates,
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.FromString,
@@ -311,6 +340,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.DeleteEntry,
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.DeleteEntryRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.DeleteEntryResponse.SerializeToString,
+            ),
+            'RestoreEntry': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreEntry,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.RestoreEntryRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.RestoreEntryResponse.SerializeToString,
             ),
             'Reindex': grpc.stream_unary_rpc_method_handler(
                     servicer.Reindex,
@@ -528,6 +562,33 @@ class LibraryService:
             _registered_method=True)
 
     @staticmethod
+    def ListLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/ListLabels',
+            sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def FindDuplicates(request,
             target,
             options=(),
@@ -625,6 +686,33 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/DeleteEntry',
             sketchshape_dot_v1_dot_library__pb2.DeleteEntryRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.DeleteEntryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreEntry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/RestoreEntry',
+            sketchshape_dot_v1_dot_library__pb2.RestoreEntryRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.RestoreEntryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from sketchshape.errors import InputError
 from sketchshape.geometry.files import MeshFile
@@ -15,6 +16,16 @@ from sketchshape.storage.layout import Record
 from sketchshape.writing.destination import Destination
 from sketchshape.writing.drafts import Draft
 
+Edits = Literal["keep", "replace", "ask"]  # what becomes of an upload of new content under an entry's file name
+
+
+class EditedError(InputError):
+    """It is not stored until the caller says whether it replaces the entry."""
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__(f"the library has another version of it, called {entry.name}")
+        self.entry = entry
+
 
 @dataclass(frozen=True)
 class AddRequest:
@@ -25,6 +36,7 @@ class AddRequest:
     units: Units | None  # of the formats that have none
     link: bool
     photos: bool  # the library takes them
+    edits: Edits = "keep"
 
     def record(self, entry_id: str, name: str, file: MeshFile, plate: int | None) -> Record:
         """Of a file that is new to the library."""
@@ -87,7 +99,9 @@ def least_draft(before: Record | None, record: Record, file: MeshFile) -> Draft:
 
 def carry_through(destination: Destination, changes: Sequence[Change]) -> Iterator[AddResult]:
     for change, outcome in zip(changes, destination.apply(change.plan for change in changes), strict=True):
-        if isinstance(outcome, InputError):
+        if isinstance(outcome, EditedError):
+            yield AddResult(change.path, "skipped", outcome.entry.id, error=str(outcome))
+        elif isinstance(outcome, InputError):
             yield AddResult(change.path, "skipped" if change.is_skippable else "refused", error=str(outcome))
         else:
             yield AddResult(change.path, _status(change, outcome), outcome.entry.id, outcome.entry.triangles)

@@ -22,7 +22,9 @@ class Destination(Protocol):
         Plans may be worked on together, so no two may be for one id.
         """
 
-    def delete(self, entry_ids: Sequence[str]) -> None: ...
+    def delete(self, entry_ids: Sequence[str], undoable: bool = False) -> None: ...
+
+    def restore(self, entry_id: str) -> Record: ...
 
 
 def put(destination: Destination, draft: Draft) -> Record:
@@ -56,5 +58,8 @@ class DryRun:
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         return (carry_out(plan, lambda draft: read_file(draft).record) for plan in plans)
 
-    def delete(self, entry_ids: Sequence[str]) -> None:
+    def delete(self, entry_ids: Sequence[str], undoable: bool = False) -> None:
         pass
+
+    def restore(self, entry_id: str) -> Record:
+        raise TypeError("a dry run only adds")

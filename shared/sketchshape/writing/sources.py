@@ -1,6 +1,7 @@
 """Finding the models that a caller means: in folders, in archives and on a project's plates. None goes unmentioned."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from sketchshape.geometry.formats.threemf import plate_names
 from sketchshape.limits import MAX_NAME_BYTES
 from sketchshape.storage.layout import MISSING, hashed
 
+PLATE_TITLE = re.compile(r" \(plate \d+[^/]*\)$")  # what `plate_title` adds
 RECYCLE_BINS = frozenset({"$recycle.bin", "recycler", "#recycle", "@recycle", "network trash folder"})
 
 

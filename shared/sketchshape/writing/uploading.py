@@ -4,6 +4,7 @@ import hashlib
 import io
 import tempfile
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -19,11 +20,11 @@ from sketchshape.geometry.formats.threemf import plate_names
 from sketchshape.results import AddResult
 from sketchshape.selection import Selection
 from sketchshape.storage.archive import check_record
-from sketchshape.storage.layout import Record, hashed
-from sketchshape.writing.changes import AddRequest, Change, carry_through, least_draft, succeeding
+from sketchshape.storage.layout import MISSING, Record, hashed
+from sketchshape.writing.changes import AddRequest, Change, EditedError, carry_through, least_draft, succeeding
 from sketchshape.writing.destination import Destination
 from sketchshape.writing.drafts import Draft
-from sketchshape.writing.sources import Source, find_sources, plate_title, readable
+from sketchshape.writing.sources import PLATE_TITLE, Source, find_sources, plate_title, readable
 
 
 def upload_models(
@@ -98,6 +99,7 @@ class _Upload(Change):
     def plan(self) -> Draft | Record:
         record = self.request.record(self.request.id or "", self.path, file := self.read(), self.plate)
         record = record.with_entry(id=self.request.id or self.default_id or content_id(record))
+        record = replace(record, relative=PLATE_TITLE.sub("", self.path) if self.plate else self.path)
         check_record(record)
         if self.request.id:
             self.before = self.destination.lookup(self.request.id)
@@ -107,11 +109,30 @@ class _Upload(Change):
             self.before = known_entry(record, (holder for holder in holders if holder.entry.id not in self.claims.ids))
             record = as_known(self.before, record) if self.before else record
             self.claims.ids.add(record.entry.id)
+            if not self.before and self.destination.lookup(record.entry.id):  # whose content was replaced since
+                record = record.with_entry(id=uuid.uuid4().hex[:16])
+        if not self.before and self.request.edits != "keep" and (earlier := self._earlier_version(record)):
+            if self.request.edits == "ask":
+                raise EditedError(earlier.entry)
+            # A sync of its folder, if it has one, reads the file there again.
+            self.before, stamps = earlier, (MISSING,) if earlier.entry.source else ()
+            return Draft(replace(as_known(earlier, record), files=record.files, stamps=stamps), file)
         if self.before and not file.attachments:  # it keeps its textures, if its file is not needed
             draft = least_draft(self.before, replace(record, attachments=self.before.attachments), file)
             if not draft.file:
                 return draft.record if draft.record == self.before else draft
         return Draft(record, file)
+
+    def _earlier_version(self, record: Record) -> Record | None:
+        """The one entry whose file's path ends as this one's does."""
+        named = self.destination.records(Selection(called=record.files[0]))
+        same = [each for each in named if f"/{each.relative or each.entry.name}".endswith(f"/{record.relative}")]
+        same = [each for each in same if each.entry.plate == self.plate]
+        with self.claims.lock:
+            if len(same) != 1 or same[0].entry.id in self.claims.ids:
+                return None
+            self.claims.ids.add(same[0].entry.id)
+        return same[0]
 
 
 def _read_member(source: Source, request: AddRequest) -> MeshFile:

@@ -13,8 +13,10 @@ from sketchshape.stages.features import suggested_words
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage import layout
 from sketchshape.storage.layout import Record
+from sketchshape.writing.destination import put
 from sketchshape.writing.drafts import Draft, Plan, is_same_form, turned_over
 from sketchshape.writing.preparing import Preparer
+from sketchshape.writing.trash import from_trash, into_trash
 
 RELABELLED_AT_ONCE = 500
 
@@ -44,9 +46,18 @@ class Writer:
                     raise outcome
                 yield outcome.record if isinstance(outcome, Draft) else outcome
 
-    def delete(self, entry_ids: Sequence[str]) -> None:
-        self.catalog.write(dict.fromkeys(map(layout.hashed, entry_ids)))
+    def delete(self, entry_ids: Sequence[str], undoable: bool = False) -> None:
+        kept = into_trash(self.catalog, entry_ids) if undoable else {}
+        self.catalog.write(kept | dict.fromkeys(map(layout.hashed, entry_ids)))
         self.after_change()
+
+    def restore(self, entry_id: str) -> Record:
+        slots, change = from_trash(self.catalog, entry_id)
+        if isinstance(change, Record):
+            return change
+        record = put(self, change)
+        self.catalog.write(dict.fromkeys(slots))
+        return record
 
     def embed_stored_shapes(self, progress: Progress | None) -> None:
         """Give every shape this model's features, unless it has them."""

@@ -10,35 +10,45 @@ export class Refusal extends Error {
 }
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const setKey = (key) => sessionStorage.setItem(KEY, key.trim());
+export const setKey = (key) => (key === null ? sessionStorage.removeItem(KEY) : sessionStorage.setItem(KEY, key));
 
-async function call(route, options = {}) {
-  const headers = hasKey() ? { authorization: `Bearer ${sessionStorage.getItem(KEY)}` } : {};
-  const response = await fetch(`api/v1/${route}`, { ...options, headers }).catch(() => {
+async function call(route, { key = sessionStorage.getItem(KEY), headers, ...options } = {}) {
+  const all = { ...headers, ...(key === null ? {} : { authorization: `Bearer ${key}` }) };
+  const response = await fetch(`api/v1/${route}`, { ...options, headers: all }).catch(() => {
     throw new Refusal("The server did not answer. Check that it is running.", 0);
   });
   if (response.ok) return response;
   const failure = await response.json().catch(() => ({}));
-  throw new Refusal(failure.error ?? `The server refused it (${response.status} ${response.statusText}).`, response.status);
+  throw new Refusal(failure.error ?? `The server refused it (${response.status}).`, response.status);
 }
 
+const get = async (route, fields, options) => (await call(`${route}?${new URLSearchParams(fields)}`, options)).json();
+
 // Each field is [name, value], or [name, blob, file name].
-async function post(route, fields, signal) {
+async function postForm(route, fields, signal) {
   const body = new FormData();
   for (const field of fields) body.append(...field);
   return (await call(route, { method: "POST", body, signal })).json();
 }
 
-export const overview = async () => (await call("library")).json();
-export const search = async (fields, signal) => (await post("search", fields, signal)).hits;
-export const upload = (fields) => post("upload", fields);
-export const view = async (parameters) => (await call(`view?${new URLSearchParams(parameters)}`)).blob();
+async function post(route, value) {
+  const headers = { "content-type": "application/json" };
+  return (await call(route, { method: "POST", body: JSON.stringify(value), headers })).json();
+}
+
+export const overview = (options) => get("library", {}, options);
+export const entries = (fields, signal) => get("entries", fields, { signal });
+export const entry = (id, signal) => get("entry", { id }, { signal });
+export const labels = () => get("labels", {});
+export const duplicates = async (fields, signal) => (await get("duplicates", fields, { signal })).groups;
+export const search = (fields, signal) => postForm("search", fields, signal);
+export const add = async (fields, signal) => (await postForm("add", fields, signal)).results;
+export const update = (change) => post("update", change);
+export const remove = (ids) => post("remove", { ids });
+export const restore = (ids) => post("restore", { ids });
+export const view = async (fields) => (await call(`view?${new URLSearchParams(fields)}`)).blob();
 
 export async function download(id) {
   const response = await call(`download?${new URLSearchParams({ id })}`);
-  const link = document.createElement("a");
-  link.download = decodeURIComponent(response.headers.get("content-disposition").split("UTF-8''")[1]);
-  link.href = URL.createObjectURL(await response.blob());
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return [await response.blob(), decodeURIComponent(response.headers.get("content-disposition").split("UTF-8''")[1])];
 }

@@ -1,38 +1,106 @@
-// The drawing pad: strokes from a mouse, a pen, a finger or the keyboard.
+// The drawing pad: a pen and an eraser, for a mouse, a stylus, a finger or the keyboard.
+
+import { viewOf } from "./views.js";
 
 const KEY_STEP = 40;
+const LEAST_STEP = 5; // between a stroke's points, which keeps an address short
+const WIDTHS = { pen: 6, eraser: 48 };
+const OUTLINE = { side: 640, margin: 80 }; // which leaves room to draw round it
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Pad {
-  strokes = []; // each [xs, ys], as in Quick, Draw!
-  #holder = null; // the pointer's id, or "keyboard", while a stroke is under way
+  tool = "pen";
+  #marks = [];
+  #stroke = null; // the mark under way
+  #holder = null; // its pointer's id, or "keyboard"
+  #outlines = new Map();
 
-  constructor(canvas, { onStart, onChange }) {
-    Object.assign(this, { canvas, onStart, onChange, cursor: [canvas.width / 2, canvas.height / 2] });
+  constructor(canvas, { onStart, onMark, onUndo }) {
+    Object.assign(this, { canvas, onStart, onMark, onUndo, cursor: [canvas.width / 2, canvas.height / 2] });
     canvas.addEventListener("pointerdown", (event) => {
-      if (event.button !== 0 || !event.isPrimary || typeof this.#holder === "number") return;
+      const isEraserEnd = event.button === 5;
+      if (!(event.button === 0 || isEraserEnd) || !event.isPrimary || typeof this.#holder === "number") return;
       canvas.setPointerCapture(event.pointerId);
-      this.#begin(event.pointerId, this.#place(event));
+      this.#begin(event.pointerId, this.#place(event), isEraserEnd ? "eraser" : this.tool);
     });
-    canvas.addEventListener("pointermove", (event) => {
-      if (event.pointerId === this.#holder) this.#extend(this.#place(event));
-    });
+    canvas.addEventListener("pointermove", (event) => event.pointerId === this.#holder && this.#extend(this.#place(event)));
     canvas.addEventListener("lostpointercapture", (event) => event.pointerId === this.#holder && this.#end());
     canvas.addEventListener("keydown", (event) => this.#key(event));
-    canvas.addEventListener("focus", () => this.#paint());
-    canvas.addEventListener("blur", () => (this.#holder === "keyboard" ? this.#end() : this.#paint()));
+    canvas.addEventListener("focus", () => this.paint());
+    canvas.addEventListener("blur", () => (this.#holder === "keyboard" ? this.#end() : this.paint()));
+    addEventListener("themechange", () => this.paint());
+    for (const query of ["(prefers-color-scheme: dark)", "(forced-colors: active)"]) {
+      matchMedia(query).addEventListener("change", () => this.paint());
+    }
   }
 
-  undo() {
-    if (this.strokes.pop()) this.#end();
+  async show(marks) {
+    this.#marks = marks;
+    this.paint();
+    await this.#fetchOutlines().catch(() => {}); // the search that follows says why
+    this.paint();
   }
 
-  // Returns the strokes that were there.
-  replace(strokes) {
-    const before = this.strokes;
-    [this.strokes, this.#holder] = [strokes, null];
-    this.#paint();
-    return before;
+  // Strokes where they say it all, and otherwise a picture.
+  async sketch() {
+    if (this.#marks.some(({ tool }) => tool !== "pen")) return this.picture();
+    return new Blob([JSON.stringify(this.#marks.map(({ points }) => [0, 1].map((axis) => points.map((point) => point[axis]))))]);
+  }
+
+  async picture() {
+    await this.#fetchOutlines();
+    const page = Object.assign(document.createElement("canvas"), { width: this.canvas.width, height: this.canvas.height });
+    this.#draw(page.getContext("2d"), this.#marks, "black", "white");
+    return new Promise((resolve) => page.toBlob(resolve));
+  }
+
+  // In the page's own colours, which a browser may have forced.
+  paint() {
+    const [pen, { color, backgroundColor }] = [this.canvas.getContext("2d"), getComputedStyle(this.canvas)];
+    this.#draw(pen, this.#stroke ? [...this.#marks, this.#stroke] : this.#marks, color, backgroundColor);
+    if (!this.canvas.matches(":focus-visible")) return;
+    Object.assign(pen, { strokeStyle: color, fillStyle: color, lineWidth: 3 });
+    pen.beginPath();
+    pen.arc(...this.cursor, this.tool === "pen" ? 12 : WIDTHS.eraser / 2, 0, 2 * Math.PI);
+    if (this.#holder === "keyboard" && this.tool === "pen") pen.fill();
+    pen.stroke();
+  }
+
+  #draw(pen, marks, ink, paper) {
+    const { width, height } = pen.canvas;
+    pen.clearRect(0, 0, width, height);
+    for (const mark of marks) {
+      pen.globalCompositeOperation = mark.tool === "eraser" ? "destination-out" : "source-over";
+      if (mark.tool === "outline") {
+        const outline = this.#outlines.get(JSON.stringify(mark));
+        if (outline) pen.drawImage(outline, OUTLINE.margin, OUTLINE.margin);
+        continue;
+      }
+      Object.assign(pen, { lineWidth: WIDTHS[mark.tool], lineCap: "round", lineJoin: "round", strokeStyle: "black" });
+      pen.beginPath();
+      pen.moveTo(mark.points[0][0] + 0.1, mark.points[0][1]); // so that a lone point shows
+      for (const point of mark.points) pen.lineTo(...point);
+      pen.stroke();
+    }
+    for (const [operation, colour] of [["source-in", ink], ["destination-over", paper]]) {
+      Object.assign(pen, { globalCompositeOperation: operation, fillStyle: colour });
+      pen.fillRect(0, 0, width, height);
+    }
+    pen.globalCompositeOperation = "source-over";
+  }
+
+  // A line view, as ink on nothing.
+  async #fetchOutlines() {
+    for (const mark of this.#marks.filter((each) => each.tool === "outline" && !this.#outlines.has(JSON.stringify(each)))) {
+      const image = Object.assign(new Image(), { src: await viewOf(mark.id, mark.camera, { style: "lines", size: OUTLINE.side }) });
+      await image.decode();
+      const pen = Object.assign(document.createElement("canvas"), { width: OUTLINE.side, height: OUTLINE.side }).getContext("2d");
+      pen.drawImage(image, 0, 0);
+      const pixels = pen.getImageData(0, 0, OUTLINE.side, OUTLINE.side);
+      for (let place = 0; place < pixels.data.length; place += 4) pixels.data[place + 3] = 255 - pixels.data[place];
+      pen.putImageData(pixels, 0, 0);
+      this.#outlines.set(JSON.stringify(mark), pen.canvas);
+    }
   }
 
   #place({ clientX, clientY }) {
@@ -50,50 +118,34 @@ export class Pad {
       this.cursor = this.#inside(this.cursor.map((x, axis) => x + step * ARROWS[event.key][axis]));
       if (this.#holder === "keyboard") this.#extend(this.cursor);
     } else if (event.key === " " || event.key === "Enter") {
-      if (this.#holder === null) this.#begin("keyboard", this.cursor);
+      if (this.#holder === null) this.#begin("keyboard", this.cursor, this.tool);
       else this.#end();
     } else if (event.key === "Backspace") {
-      this.undo();
+      this.onUndo();
     } else {
       return;
     }
     event.preventDefault();
-    this.#paint();
+    this.paint();
   }
 
-  #begin(holder, point) {
+  #begin(holder, point, tool) {
     this.onStart();
-    this.#holder = holder;
-    this.strokes.push([[], []]);
-    this.#extend(point);
+    [this.#holder, this.#stroke] = [holder, { tool, points: [point] }];
+    this.paint();
   }
 
-  #extend(point) {
-    this.strokes.at(-1).forEach((axis, number) => axis.push(point[number]));
-    this.#paint();
+  #extend([x, y]) {
+    const [lastX, lastY] = this.#stroke.points.at(-1);
+    if (Math.hypot(x - lastX, y - lastY) < LEAST_STEP) return;
+    this.#stroke.points.push([x, y]);
+    this.paint();
   }
 
   #end() {
-    this.#holder = null;
-    this.#paint();
-    this.onChange();
-  }
-
-  #paint() {
-    const pen = this.canvas.getContext("2d");
-    pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
-    Object.assign(pen, { lineWidth: 6, lineCap: "round", lineJoin: "round", strokeStyle: "#1b1f27" });
-    pen.beginPath();
-    for (const [xs, ys] of this.strokes) {
-      pen.moveTo(xs[0] + 0.1, ys[0]); // so that a lone point shows
-      xs.forEach((x, number) => pen.lineTo(x, ys[number]));
-    }
-    pen.stroke();
-    if (!this.canvas.matches(":focus-visible")) return;
-    pen.strokeStyle = pen.fillStyle = "#2450c8";
-    pen.beginPath();
-    pen.arc(...this.cursor, 12, 0, 2 * Math.PI);
-    if (this.#holder === "keyboard") pen.fill();
-    pen.stroke();
+    const stroke = this.#stroke;
+    this.#holder = this.#stroke = null;
+    this.onMark(stroke);
+    this.paint();
   }
 }

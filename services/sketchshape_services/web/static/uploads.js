@@ -1,55 +1,150 @@
-// Adding meshes one after another, with progress and the reason for each refusal.
+// Adding models one after another, with a line for every file that was given.
 
 import * as api from "./api.js";
-import { checkSize, meshesAmong, meshFields } from "./files.js";
+import { $, button, element, onFiles } from "./dom.js";
+import { tagsIn } from "./editing.js";
+import { checkSize, chosen, isHidden, isMesh, isPhoto, meshFields } from "./files.js";
+import { checkLibrary, library } from "./session.js";
+import { explain, fileName, number, plain } from "./wording.js";
 
-export class Uploads {
-  #queue = Promise.resolve();
-  #counts = { total: 0, added: 0, refused: 0 };
+// Each state, as the summary counts it. The lines are in this order too, so what needs the user is on top.
+const STATES = {
+  asking: "to decide on",
+  failed: "failed",
+  refused: "refused",
+  sending: null,
+  waiting: null,
+  cancelled: "cancelled",
+  added: "added",
+  replaced: "replaced",
+  known: "already there",
+  skipped: "skipped",
+  attached: "kept with a model",
+};
+const BINS = /(^|\/)(\$recycle\.bin|recycler|[#@]recycle)\//i;
+const panel = $("#uploads");
+const lines = new Set(); // each { path, state, element, job }, where a job is what to send
+let sending = null; // an AbortController, while they are being sent
 
-  constructor(panel, onDone) {
-    Object.assign(this, { panel, onDone });
-    panel.querySelector("button").addEventListener("click", () => {
-      this.#counts = { total: 0, added: 0, refused: 0 };
-      panel.querySelector("ul").replaceChildren();
-      panel.hidden = true;
-    });
-  }
+const linesIn = (...states) => [...lines].filter(({ state }) => states.includes(state));
 
-  add(items, tags, limit) {
-    for (const mesh of meshesAmong(items)) {
-      this.#counts.total += 1;
-      this.#queue = this.#queue.then(() => this.#send(mesh, items, tags, limit));
-    }
-    this.#queue = this.#queue.then(this.onDone);
-    this.#report();
-  }
-
-  async #send(mesh, items, tags, limit) {
-    const line = Object.assign(document.createElement("li"), { textContent: `${mesh.path}: adding…` });
-    const list = this.panel.querySelector("ul");
-    list.prepend(line);
-    try {
-      const fields = [...(await meshFields(mesh, items)), ...tags.map((tag) => ["tag", tag])];
-      checkSize(fields, limit);
-      await api.upload(fields);
-      line.textContent = `${mesh.path}: added${tags.length ? `, tagged ${tags.join(", ")}` : ""}`;
-      list.append(line); // refusals stay on top
-      this.#counts.added += 1;
-    } catch (error) {
-      const cause = error.message.replace(`${mesh.file.name}: `, "");
-      Object.assign(line, { className: "error", textContent: `${mesh.path} was refused: ${cause}` });
-      this.#counts.refused += 1;
-    }
-    this.#report();
-  }
-
-  #report() {
-    const { total, added, refused } = this.#counts;
-    const isDone = added + refused === total;
-    this.panel.hidden = !total;
-    this.panel.querySelector("strong").textContent = `${added} of ${total} added${refused ? `, ${refused} refused` : ""}`;
-    this.panel.querySelector("button").disabled = !isDone;
-    Object.assign(this.panel.querySelector("progress"), { max: total || 1, value: added + refused, hidden: isDone });
-  }
+function note(line, state, text, ...buttons) {
+  line.element ??= $("ul", panel).appendChild(element("li"));
+  Object.assign(line.element, { className: ["failed", "refused"].includes(state) ? "error" : "" }).replaceChildren(`${line.path}: ${text}`, ...buttons);
+  line.element.style.order = Object.keys(STATES).indexOf(state);
+  lines.add(Object.assign(line, { state }));
 }
+
+export async function addModels(items) {
+  const tags = panel.hidden ? [] : tagsIn($("#upload-tags").value); // only ever those that are in sight
+  const isModel = (item) => !isHidden(item) && !BINS.test(item.path) && (isMesh(item) || (library.takes_photos && isPhoto(item)));
+  const attached = new Map();
+  panel.hidden = false;
+  for (const item of items.filter(isModel)) {
+    const { fields, companions } = await meshFields(item, items);
+    for (const companion of companions) attached.set(companion, item);
+    note({ path: item.path, job: [...fields, ...tags.map((tag) => ["tag", tag])], edits: "ask" }, "waiting", "waiting");
+  }
+  for (const item of items.filter((each) => !isModel(each))) {
+    const why = BINS.test(item.path) ? "in a recycle bin" : isHidden(item) ? "hidden" : "not a kind of model that can be read";
+    if (attached.has(item)) note({ path: item.path }, "attached", `kept with ${fileName(attached.get(item).path)}`);
+    else note({ path: item.path }, "skipped", `skipped, as it is ${why}`);
+  }
+  panel.scrollIntoView({ block: "nearest" });
+  sendAll();
+}
+
+function again(some, edits) {
+  $("strong", panel).focus();
+  for (const line of some) note(Object.assign(line, { edits: edits ?? line.edits }), "waiting", "waiting");
+  sendAll();
+}
+
+async function sendAll() {
+  if (sending) return summarise();
+  sending = new AbortController();
+  for (let line; ([line] = linesIn("waiting")).length; ) {
+    note(line, "sending", "adding…");
+    summarise();
+    try {
+      checkSize(line.job, library.max_upload_bytes);
+      record(line, await api.add([...line.job, ["edits", line.edits]], sending.signal));
+    } catch (error) {
+      const isFinal = [undefined, 400, 413].includes(error.status);
+      if (sending.signal.aborted) note(line, "cancelled", "cancelled, though it may have arrived already");
+      else note(line, isFinal ? "refused" : "failed", `${isFinal ? "refused" : "failed"}: ${explain(error)}`);
+    }
+    if (sending.signal.aborted) sending = new AbortController();
+  }
+  sending = null;
+  summarise();
+  checkLibrary("own");
+}
+
+// An archive or a project gives a result for each model in it. Sent again, those that are there stay as they were noted.
+function record(line, results) {
+  const edited = results.filter(({ status, id }) => status === "skipped" && id);
+  line.parts ??= new Map();
+  for (const result of results.filter((each) => !edited.includes(each))) {
+    if (line.parts.has(result.path)) continue;
+    line.parts.set(result.path, true);
+    const [own, cause] = [{ path: result.path }, plain(result.error?.replace(`${fileName(result.path)}: `, "") ?? "")];
+    if (result.error) note(own, result.status, `${result.status}: ${cause}`);
+    else if (result.status === "added") note(own, "added", "added");
+    else if (result.status === "updated" && line.edits === "replace") note(own, "replaced", "replaced, with its name and tags kept");
+    else noteKnown(own, result.id);
+  }
+  if (edited.length) {
+    const what = edited.length > 1 ? `${edited.length} of its models are` : "it is";
+    const choices = [["Replace", () => again([line], "replace")], ["Keep both", () => again([line], "keep")], ["Skip", () => skip(line)]];
+    return note(line, "asking", `${what} in the library in another version.`, ...choices.map(([label, act]) => button(label, act)));
+  }
+  lines.delete(line);
+  line.element.remove();
+}
+
+async function noteKnown(line, id) {
+  note(line, "known", "already there");
+  const name = (await api.entry(id).catch(() => null))?.name;
+  if (name && name !== line.path && lines.has(line)) note(line, "known", `already there, as ${name}`);
+}
+
+function skip(line) {
+  $("strong", panel).focus();
+  note(line, "skipped", "skipped, and the library keeps its version");
+  summarise();
+}
+
+function summarise() {
+  const counts = Object.entries(STATES).map(([state, words]) => [linesIn(state).length, words]).filter(([count, words]) => count && words);
+  const left = linesIn("waiting", "sending").length;
+  $("strong", panel).textContent = [...counts, ...(left ? [[left, "to go"]] : [])].map(([count, words]) => `${number(count)} ${words}`).join(", ");
+  Object.assign($("progress", panel), { max: lines.size || 1, value: lines.size - left, hidden: !left });
+  $("#cancel-uploads").hidden = !left;
+  $("#dismiss").hidden = Boolean(left);
+  $("#send-again").hidden = !linesIn("failed", "cancelled").length;
+  $("#replace-all").hidden = linesIn("asking").length < 2;
+}
+
+$("strong", panel).tabIndex = -1;
+$("#add").addEventListener("click", () => {
+  panel.hidden = false;
+  $("#choose-files").focus();
+});
+onFiles($("#open-models"), $("#choose-files"), (files) => addModels(chosen(files)));
+onFiles($("#open-folder"), $("#choose-folder"), (files) => addModels(chosen(files)));
+$("#send-again").addEventListener("click", () => again(linesIn("failed", "cancelled")));
+$("#replace-all").addEventListener("click", () => again(linesIn("asking"), "replace"));
+$("#cancel-uploads").addEventListener("click", () => {
+  $("strong", panel).focus();
+  for (const line of linesIn("waiting")) note(line, "cancelled", "cancelled");
+  sending?.abort();
+});
+$("#dismiss").addEventListener("click", () => {
+  lines.clear();
+  $("ul", panel).replaceChildren();
+  [$("#upload-tags").value, panel.hidden] = ["", true];
+  summarise();
+  $("#add").focus();
+});
+addEventListener("beforeunload", (event) => sending && event.preventDefault());

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
@@ -27,6 +28,7 @@ Describer = Callable[[NDArray[np.uint8]], NDArray[np.float32]]  # pictures (N, s
 # A network, and inputs to trace it with. Their axes of length 2 may have any length when it runs.
 Traceable = tuple["nn.Module", tuple["Tensor", ...]]
 
+_EXPORTING = threading.Lock()  # torch cannot export in two threads at once
 log = logging.getLogger(__name__)
 
 
@@ -73,7 +75,7 @@ def _exported(name: str, build: Callable[[], Traceable], runtime: Runtime) -> Pa
     path = runtime.cache / "exports" / f"{name}.onnx"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with FileLock(path.with_suffix(".lock")), _EXPORTING:
             if not path.exists():
                 log.info("Preparing %s for the CPU, once", name)
                 _export(*build(), path)

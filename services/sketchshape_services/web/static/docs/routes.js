@@ -17,6 +17,8 @@ function typeOf(given) {
   if (schema.properties) {
     return `{ ${Object.entries(schema.properties).map(([name, part]) => `${name}: ${typeOf(part)}`).join(", ")} }`;
   }
+  if (schema.additionalProperties) return `{ text: ${typeOf(schema.additionalProperties)} }`;
+  if (schema.prefixItems) return `[${schema.prefixItems.map(typeOf).join(", ")}]`;
   if (schema.contentMediaType || schema.format === "binary") return "file";
   return schema.enum?.join(" | ") ?? schema.const ?? schema.type;
 }
@@ -27,17 +29,20 @@ function row([name, schema]) {
 }
 
 const main = document.querySelector("main");
-main.append(element("p", api.info.description));
+const base = new URL("..", location).href.slice(0, -1);
+main.append(element("p", api.info.description), element("p", "In the examples, set KEY to your key, if there is one, and put an entry's id for ID."));
 for (const [path, methods] of Object.entries(api.paths)) {
   for (const [method, route] of Object.entries(methods)) {
-    const form = route.requestBody?.content["multipart/form-data"];
-    const fields = form ? Object.entries(resolved(form.schema).properties) : [];
+    const [bodyType, body] = Object.entries(route.requestBody?.content ?? {})[0] ?? [];
+    const fields = body ? Object.entries(resolved(body.schema).properties) : [];
+    const command = ['curl -H "Authorization: Bearer $KEY"', route["x-example"], base + path].filter(Boolean).join(" ");
     const [[type, { schema }]] = Object.entries(route.responses[200].content);
     main.append(
       element("h2", `${method.toUpperCase()} ${path}`),
-      element("p", route.description, form ? " The body is a multipart form." : ""),
+      element("p", route.description, body ? ` The body is ${bodyType === "application/json" ? "JSON" : "a multipart form"}.` : ""),
       element("table", ...[...(route.parameters ?? []).map((p) => [p.name, p.schema]), ...fields].map(row)),
       element("p", "Answers with ", element("code", schema ? typeOf(schema) : type)),
+      element("pre", command),
     );
   }
 }

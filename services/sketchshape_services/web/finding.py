@@ -1,0 +1,127 @@
+"""The routes that search, and that draw what was found."""
+
+import io
+from functools import partial
+from typing import Annotated, Literal
+
+from anyio import to_thread
+from fastapi import File, Form, Query, Request, Response, UploadFile
+from pydantic import BaseModel
+
+from sketchshape import DuplicateGroup, Hit, InputError
+from sketchshape.geometry.files import gather_mesh_file
+from sketchshape.options import Match, Mode, Style
+from sketchshape.queries import GivenShape, StoredShape
+from sketchshape.sketches.images import MAX_IMAGE_BYTES
+from sketchshape.sketches.telling import is_a_photo
+from sketchshape_services.web.fields import (
+    FILTERS,
+    Id,
+    Shapes,
+    SideFiles,
+    as_text,
+    by_name,
+    example,
+    new_router,
+    size_range,
+)
+
+router = new_router()
+
+
+class Found(BaseModel):
+    hits: list[Hit]
+    read_as: Literal["sketch", "photo"] | None = None  # what a `picture` was taken for
+
+
+class Duplicates(BaseModel):
+    groups: list[DuplicateGroup]
+
+
+@router.post("/search", **example("-F sketch=@chair.png -F top_k=3"))
+def search(
+    library: Shapes,
+    sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG or strokes.")] = None,
+    photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
+    picture: Annotated[UploadFile | None, File(description="A sketch or a photo, whichever it looks like.")] = None,
+    like: Annotated[str | None, Form(description="An entry's id. It is left out of its own hits.")] = None,
+    mesh: Annotated[UploadFile | None, File(description="A mesh file, which is not stored.")] = None,
+    side_files: SideFiles = None,
+    text: Annotated[str | None, Form(description="English words for the thing.")] = None,
+    match: Annotated[Match, Form(description="By kind and look together, by kind alone, or by look alone.")] = "best",
+    mode: Annotated[Mode, Form(description="Refined also renders a sketch's best hits again.")] = "fast",
+    top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
+    other_side: Annotated[list[UploadFile] | None, File(description="Up to two more sketches of the thing.")] = None,
+    containing: Annotated[str | None, Form(description="Only entries that hold the entry of this id.")] = None,
+    distinct: Annotated[bool, Form(description="Leave out the duplicates of better hits.")] = False,
+    tag: Annotated[list[str] | None, Form(description=FILTERS["tag"])] = None,
+    name: Annotated[str | None, Form(description=FILTERS["name"])] = None,
+    folder: Annotated[str | None, Form(description=FILTERS["folder"])] = None,
+    word: Annotated[str | None, Form(description=FILTERS["word"])] = None,
+    least_size: Annotated[float | None, Form(description=FILTERS["size"])] = None,
+    most_size: Annotated[float | None, Form(description=FILTERS["size"])] = None,
+) -> Found:
+    """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
+    if like and mesh:
+        raise InputError("search with an entry or with a mesh, not both")
+    if picture and (sketch or photo):
+        raise InputError("search with one of a sketch, a photo and a picture")
+    shape: StoredShape | GivenShape | None = StoredShape(like) if like else None
+    if mesh:
+        shape = GivenShape.read(gather_mesh_file(mesh.filename or "", mesh.file.read(), by_name(side_files)))
+    drawn, seen, either = (
+        image.file.read(MAX_IMAGE_BYTES + 1) if image else None for image in (sketch, photo, picture)
+    )
+    if either is not None:
+        drawn, seen = (None, either) if is_a_photo(either) else (either, None)
+    hits = library.search(
+        drawn,
+        text=text,
+        photo=seen,
+        like=shape,
+        top_k=top_k,
+        match=match,
+        mode=mode,
+        other_sides=[side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []],
+        containing=StoredShape(containing) if containing else None,
+        distinct=distinct,
+        tags=tag or (),
+        name=name,
+        folder=folder,
+        word=word,
+        size=size_range(least_size, most_size),
+    )
+    return Found(hits=list(map(as_text, hits)), read_as=None if either is None else "photo" if seen else "sketch")
+
+
+@router.get("/view", **example("-G -d id=ID -d azimuth=60 -o view.png", "image/png"))
+async def view(
+    request: Request,
+    library: Shapes,
+    id: Id,
+    azimuth: Annotated[float, Query(description="Degrees: 0 looks from +Z and 90 from +X, with Y up.")] = 30,
+    elevation: Annotated[float, Query(description="Degrees from -90 to 90; positive looks down.")] = 20,
+    size: Annotated[int, Query(description="From 16 to 1,024 pixels.")] = 256,
+    style: Style = "shaded",
+    roll: Annotated[float, Query(description="Degrees by which the picture is turned clockwise.")] = 0,
+    steady: Annotated[bool, Query(description="At one scale from every side, in place of filling it.")] = False,
+) -> Response:
+    """Draw an entry from any camera. Scope: search."""
+
+    def draw() -> bytes:
+        picture = library.view(id, azimuth, elevation, size=size, style=style, roll=roll, steady=steady)
+        picture.save(png := io.BytesIO(), "PNG", compress_level=1)
+        return png.getvalue()
+
+    return Response(await to_thread.run_sync(draw, limiter=request.app.state.views), media_type="image/png")
+
+
+@router.get("/duplicates", **example(""))
+async def duplicates(
+    request: Request,
+    library: Shapes,
+    id: Annotated[str | None, Query(description="Only this entry's group, which is quick.")] = None,
+) -> Duplicates:
+    """The groups of entries that are the same file or the same shape. A first call may take minutes. Scope: search."""
+    limiter = None if id else request.app.state.comparisons
+    return Duplicates(groups=await to_thread.run_sync(partial(library.duplicates, of=id), limiter=limiter))

@@ -1,0 +1,94 @@
+// Models as cards in a grid, whether they are entries or hits. A picture loads when its card comes near the screen.
+
+import * as api from "./api.js";
+import { moreLike, startFrom } from "./asking.js";
+import { $, arrange, chip, saveFile } from "./dom.js";
+import { filterBy } from "./filters.js";
+import { attempt } from "./notices.js";
+import { isSelected, select } from "./selection.js";
+import { may } from "./session.js";
+import { change } from "./state.js";
+import { Turning } from "./turning.js";
+import { queue, unqueue, USUAL_CAMERA } from "./views.js";
+import { fileName, folderOf, sides } from "./wording.js";
+
+const cardOf = new WeakMap(); // by its element
+const watcher = new IntersectionObserver(
+  (changes) => changes.forEach(({ target, isIntersecting }) => cardOf.get(target).setNear(isIntersecting)),
+  { rootMargin: "300px" },
+);
+
+export const download = (item) => attempt(`${fileName(item.name)} was not downloaded`, async () => saveFile(...(await api.download(item.id))));
+
+class Card {
+  #isNear = false;
+  #isStale = true;
+  #look = "";
+
+  constructor() {
+    this.element = $("#card").content.firstElementChild.cloneNode(true);
+    const open = () => change({ model: this.item.id });
+    this.turning = new Turning($("img", this.element), { onClick: open });
+    $(".name", this.element).addEventListener("click", open);
+    $(".like", this.element).addEventListener("click", () => moreLike(this.item.id));
+    $(".trace", this.element).addEventListener("click", () => startFrom(this.item.id, this.turning.camera));
+    $(".save", this.element).addEventListener("click", () => download(this.item));
+    $(".pick", this.element).addEventListener("click", (event) => select(this.element, event.target.checked, event.shiftKey));
+    cardOf.set(this.element, this);
+    watcher.observe(this.element);
+  }
+
+  // An entry says whether its picture has changed. For a hit, `edition` does.
+  show(item, edition) {
+    const [part, title] = [(selector) => $(selector, this.element), fileName(item.name)];
+    if (item.tags?.join("\n") !== this.item?.tags?.join("\n")) {
+      part(".labels").replaceChildren(...(item.tags ?? []).map((tag) => chip(tag, `Filter by ${tag}`, () => filterBy("tag", tag))));
+    }
+    this.item = this.element.item = item;
+    Object.assign(part(".name"), { textContent: title, title: item.name });
+    part("img").alt = title;
+    part(".folder").textContent = folderOf(item.name).split("/").at(-1);
+    part(".sides").textContent = sides(item.size, item.units);
+    part(".trace").hidden = item.azimuth === null || item.up === null; // a photo
+    Object.assign(part(".pick"), { ariaLabel: `Select ${title}`, checked: isSelected(item.id) });
+    const camera = typeof item.azimuth === "number" ? [item.azimuth, item.elevation, item.roll] : USUAL_CAMERA;
+    const look = JSON.stringify([camera, item.digest ?? edition, item.up]);
+    if (look === this.#look && part("img").src) return;
+    [this.#look, this.#isStale] = [look, true];
+    this.turning.aim(item.id, camera);
+    this.setNear(this.#isNear);
+  }
+
+  setNear(isNear) {
+    this.#isNear = isNear;
+    if (isNear && this.#isStale && may("search")) queue(this.#load);
+    else unqueue(this.#load);
+  }
+
+  drop() {
+    watcher.unobserve(this.element);
+    unqueue(this.#load);
+  }
+
+  #load = () => {
+    this.#isStale = false;
+    return this.turning.load();
+  };
+}
+
+export class Grid {
+  static edition = 0; // raised when the library changes
+  #cards = new Map(); // kept from one showing to the next, so that a card that stays does not flicker
+
+  constructor(list) {
+    this.list = list;
+  }
+
+  show(items) {
+    const cards = new Map(items.map(({ id }) => [id, this.#cards.get(id) ?? new Card()]));
+    for (const [id, card] of this.#cards) if (!cards.has(id)) card.drop();
+    for (const item of items) cards.get(item.id).show(item, Grid.edition);
+    arrange(this.list, [...cards.values()].map((card) => card.element));
+    this.#cards = cards;
+  }
+}

@@ -1,0 +1,69 @@
+// Narrowing and sorting: by folder, tag, suggested word and size.
+
+import * as api from "./api.js";
+import { $, chip, element } from "./dom.js";
+import { tell } from "./notices.js";
+import { library } from "./session.js";
+import { change, hasSubject, hasWords, onState, state } from "./state.js";
+import { counted } from "./wording.js";
+
+const LISTS = { folder: "folders", tag: "tags", word: "words" };
+const alike = (text) => text.trim().normalize().toLowerCase();
+let known = { folders: {}, tags: {}, words: {} };
+
+export function filterFields() {
+  const { name, folder, word, tags, least, most } = state;
+  const single = Object.entries({ name, folder, word, least_size: least, most_size: most }).filter(([, value]) => value);
+  return [...single, ...tags.map((tag) => ["tag", tag])];
+}
+
+export function filterBy(kind, value) {
+  const narrowed = kind === "tag" ? { tags: [...new Set([...state.tags, value])] } : { [kind]: value };
+  change({ ...narrowed, page: "library", model: "" });
+}
+
+export async function loadLabels() {
+  known = await api.labels().catch(() => known);
+  for (const [kind, list] of Object.entries(LISTS)) {
+    const options = Object.entries(known[list]).map(([value, count]) => element("option", { value, label: `${value} (${counted(count, "model")})` }));
+    $(`#${kind}`).list.replaceChildren(...options);
+  }
+  $("#word").hidden = !Object.keys(known.words).length;
+}
+
+export function showFilters() {
+  const without = (text, changes) => chip(`${text} ×`, `Remove the filter ${text}`, () => {
+    change(changes);
+    ($("#chosen button") ?? $("#state")).focus({ preventScroll: true });
+  });
+  const named = { name: "Named", folder: "In", word: "Looks like" };
+  $("#chosen").replaceChildren(
+    ...Object.keys(named).filter((kind) => state[kind]).map((kind) => without(`${named[kind]} ${state[kind]}`, { [kind]: "" })),
+    ...state.tags.map((tag) => without(tag, { tags: state.tags.filter((other) => other !== tag) })),
+    ...(state.least || state.most ? [without(`Size ${state.least || 0} to ${state.most || "any"}`, { least: "", most: "" })] : []),
+  );
+  for (const name of ["least", "most", "order"]) $(`#${name}`).value = state[name];
+  const isRanked = hasSubject() || (hasWords() && Boolean(library?.reads_words));
+  Object.assign($("#order"), { disabled: isRanked, title: isRanked ? "A search puts the best first" : "" });
+}
+
+for (const [kind, list] of Object.entries(LISTS)) {
+  const input = $(`#${kind}`);
+  function take() {
+    if (!input.value.trim()) return;
+    // What was typed stands for a label that differs from it only in case or spaces.
+    const typed = input.value;
+    const value = Object.hasOwn(known[list], typed) ? typed : Object.keys(known[list]).find((label) => alike(label) === alike(typed));
+    input.value = "";
+    filterBy(kind, value ?? typed.trim());
+  }
+  input.addEventListener("change", take);
+  input.addEventListener("input", (event) => event.inputType === "insertReplacementText" && take());
+}
+for (const name of ["least", "most", "order"]) {
+  $(`#${name}`).addEventListener("change", ({ target }) => {
+    if (target.validity.valid) change({ [name]: target.value });
+    else tell("A size is a number from 0.", null, true);
+  });
+}
+onState(showFilters);

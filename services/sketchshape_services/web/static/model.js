@@ -1,0 +1,120 @@
+// One model, large: what is known of it, its duplicates, and what holds it.
+
+import * as api from "./api.js";
+import { moreLike, startFrom } from "./asking.js";
+import { download, Grid } from "./cards.js";
+import { $, button, chip, element } from "./dom.js";
+import { editMetadata, remove, rename, standUp, tag } from "./editing.js";
+import { filterBy } from "./filters.js";
+import { tell } from "./notices.js";
+import { may } from "./session.js";
+import { change, state } from "./state.js";
+import { Turning } from "./turning.js";
+import { USUAL_CAMERA } from "./views.js";
+import { counted, explain, fileName, folderOf, number, sides } from "./wording.js";
+
+const [DRAGGED, AT_REST] = [384, Math.min(1024, 640 * Math.ceil(devicePixelRatio))]; // pixels
+const MOST_RELATED = 24;
+const dialog = $("#model");
+const options = (isDragged) => ({ steady: true, size: isDragged ? DRAGGED : AT_REST });
+const turning = new Turning($("img", dialog), { options, degreesAPixel: 0.5 });
+const [twins, holders] = [".twins", ".holders"].map((selector) => new Grid($(`${selector} ol`, dialog)));
+let [entry, latest] = [null, new AbortController()];
+
+export async function showModel() {
+  latest.abort();
+  const [{ signal }, id] = [(latest = new AbortController()), state.model];
+  if (!id) return dialog.close();
+  let found;
+  try {
+    found = await api.entry(id, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    change({ model: "" }, { amends: true });
+    return tell(explain(error), null, true);
+  }
+  if (signal.aborted) return;
+  const isAnother = !dialog.open || found.id !== entry.id;
+  if (isAnother || found.up !== entry.up || found.digest !== entry.digest) {
+    if (isAnother) $("img", dialog).removeAttribute("src");
+    turning.aim(found.id, USUAL_CAMERA);
+    if (may("search")) turning.load();
+  }
+  describe((entry = found));
+  if (!dialog.open) dialog.showModal();
+  if (isAnother) [twins, holders].forEach((grid) => related(grid, "Looking…", []));
+  if (isAnother) dialog.scrollTo(0, 0);
+  if (may("search")) await showRelated(signal);
+}
+
+function describe({ name, source, size, units, triangles, up, tags, words, metadata }) {
+  const chips = (kind, values) => values.length && element("span", { className: "row" }, ...values.map((value) => chip(value, `Filter by ${value}`, () => filterBy(kind, value))));
+  const facts = [
+    ["Folder", folderOf(name)],
+    ["Size", size && `${sides(size, units)}${units ? "" : ", in the file's own unit"}`],
+    ["Triangles", triangles && number(triangles)],
+    ["Up", up?.replace("-", "−").toUpperCase()],
+    ["Source", source && element("span", {}, element("code", {}, source), " ", button("Copy", copySource, { ariaLabel: "Copy the path" }))],
+    ["Tags", chips("tag", tags)],
+    ["Looks like", chips("word", words)],
+    ...Object.entries(metadata).map(([key, value]) => [key, value || " "]),
+  ];
+  $("h2", dialog).textContent = $("img", dialog).alt = fileName(name);
+  $("dl", dialog).replaceChildren(...facts.filter(([, value]) => value).flatMap(([key, value]) => [element("dt", {}, key), element("dd", {}, value)]));
+  for (const part of dialog.querySelectorAll(".of-mesh")) part.hidden = !up;
+}
+
+// The clipboard's own interface is only for HTTPS and localhost.
+function copySource() {
+  getSelection().selectAllChildren($("dd code", dialog));
+  tell(document.execCommand("copy") ? "The path is copied." : "The path is selected, to copy.");
+}
+
+function related(grid, heading, items) {
+  $("h3", grid.list.parentNode).textContent = heading;
+  grid.show(items);
+}
+
+async function showRelated(signal) {
+  const { id, up } = entry;
+  async function fill(grid, what, find, heading) {
+    const [items, failure] = await find().then((found) => [found], (error) => [[], error]);
+    if (!signal.aborted) related(grid, failure ? `${what} could not be looked for: ${explain(failure)}` : heading(items.length), items);
+  }
+  async function findTwins() {
+    const [group] = await api.duplicates({ id }, signal);
+    return Promise.all((group?.ids ?? []).filter((other) => other !== id).slice(0, MOST_RELATED).map((other) => api.entry(other, signal)));
+  }
+  const findHolders = async () => (up ? (await api.search([["containing", id], ["top_k", MOST_RELATED]], signal)).hits : []);
+  await Promise.all([
+    fill(twins, "Duplicates", findTwins, (count) => (count ? counted(count, "duplicate") : "No duplicates")),
+    fill(holders, "What holds it", findHolders, (count) => (count ? `A part of ${counted(count, "model")}` : "A part of no other model")),
+  ]);
+}
+
+// Closing is a step back, if opening was the last step.
+function close() {
+  if (history.state?.opensModel) history.back();
+  else change({ model: "" });
+}
+
+const ACTIONS = {
+  close,
+  like: () => moreLike(entry.id),
+  trace: () => startFrom(entry.id, turning.camera),
+  download: () => download(entry),
+  rename: () => rename(entry),
+  tag: () => tag([entry]),
+  metadata: () => editMetadata(entry),
+  stand: () => standUp([entry]),
+  remove() {
+    change({ model: "" }, { amends: true });
+    remove([entry]);
+  },
+};
+dialog.addEventListener("click", ({ target }) => ACTIONS[target.dataset.do]?.());
+dialog.addEventListener("pointerdown", ({ target, clientX, clientY }) => {
+  const { left, right, top, bottom } = dialog.getBoundingClientRect();
+  if (target === dialog && (clientX < left || clientX > right || clientY < top || clientY > bottom)) close();
+});
+dialog.addEventListener("close", () => state.model && !dialog.open && close()); // by Escape

@@ -1,0 +1,146 @@
+// What the address asks for, on the screen: the library, a search's hits, or the groups of duplicates.
+
+import * as api from "./api.js";
+import { noteReadAs, queryFields } from "./asking.js";
+import { Grid } from "./cards.js";
+import { $, element } from "./dom.js";
+import { checkSize } from "./files.js";
+import { filterFields } from "./filters.js";
+import { keepShownSelected } from "./selection.js";
+import { library, may } from "./session.js";
+import { change, hasSubject, hasWords, state } from "./state.js";
+import { givingWay } from "./views.js";
+import { counted, explain, number } from "./wording.js";
+
+const STEPS = { entries: 60, hits: 36, groups: 20 }; // more of each, at the end of the page
+const [MOST_HITS, MOST_AT_ONCE, MOST_NAMED] = [2000, 1000, 12];
+const SLOW_MS = 4000;
+const [main, weak, named] = ["#hits", "#weak ol", "#named ol"].map((selector) => new Grid($(selector)));
+let latest = new AbortController();
+let [steps, showMore, groupGrids] = [1, null, []];
+
+function say(message, isError = false) {
+  Object.assign($("#state span"), { textContent: message, className: isError ? "error" : "quiet" });
+  $("#retry").hidden = true;
+}
+
+function lay({ items = [], poor = [], groups = [], more = null }) {
+  main.show(items);
+  weak.show(poor);
+  $("#weak").hidden = !poor.length;
+  $("#weak h2").hidden = !items.length;
+  if (!groups.length) groupGrids.splice(0).forEach((grid) => grid.show([]));
+  $("#groups").replaceChildren(...groups);
+  showMore = more;
+  if (!more && document.activeElement === $("#more")) $("#state").focus({ preventScroll: true });
+  $("#more").hidden = !more;
+  keepShownSelected();
+  end.unobserve($("#more")); // so that it reports again if the button is still in sight
+  end.observe($("#more"));
+}
+
+// With `keepsPlace`, as many are shown as before.
+export function showResults({ keepsPlace = false } = {}) {
+  if (!keepsPlace) steps = 1;
+  return load(state.page === "duplicates" ? duplicates : searchOrBrowse);
+}
+
+async function load(work) {
+  latest.abort();
+  const { signal } = (latest = new AbortController());
+  [showMore, $("#results").ariaBusy] = [null, "true"];
+  try {
+    await work(signal);
+  } catch (error) {
+    if (signal.aborted) return; // a newer one has begun
+    lay({});
+    say(explain(error), true);
+    $("#retry").hidden = [undefined, 400, 404, 413].includes(error.status);
+  }
+  if (!signal.aborted) $("#results").ariaBusy = "false";
+}
+
+const settled = async (signal, call) => [await call, signal.throwIfAborted()][0];
+
+async function searchOrBrowse(signal) {
+  const fields = may("search") ? await settled(signal, queryFields()) : [];
+  if (fields.length) return search(fields, signal);
+  showNamed({ entries: [] });
+  return browse([], signal);
+}
+
+// Words that no model reads still find names.
+async function browse(shown, signal) {
+  const name = [state.name, hasWords() ? state.words : ""].join(" ").trim();
+  const filters = [...filterFields().filter(([field]) => field !== "name"), ...(name ? [["name", name]] : [])];
+  let [entries, total] = [shown, 0];
+  do {
+    const count = Math.min(steps * STEPS.entries - entries.length, MOST_AT_ONCE);
+    const page = await settled(signal, api.entries([...filters, ["order", state.order], ["offset", entries.length], ["count", count]], signal));
+    [entries, total] = [[...entries, ...page.entries], page.entries.length ? page.total : entries.length];
+  } while (entries.length < Math.min(total, steps * STEPS.entries));
+  lay({ items: entries, more: entries.length < total && ((next) => browse(entries, next)) });
+  if (!library.entries) say(may("write") ? "The library is empty. Drop models here, or choose Add models." : "The library is empty.");
+  else if (!filters.length) say(`All ${counted(total, "model")}.${may("search") ? " Draw or type to find one." : ""}`);
+  else say(total ? `${number(total)} of ${counted(library.entries, "model")}.` : "No model passes those filters.");
+}
+
+async function search(fields, signal) {
+  checkSize(fields, library.max_upload_bytes);
+  say("Searching…");
+  const wait = hasWords() ? "Still searching. The first search with words can take a minute." : "Still searching…";
+  const slow = setTimeout(() => signal.aborted || say(wait), SLOW_MS);
+  const count = Math.min(steps * STEPS.hits, MOST_HITS);
+  const searching = givingWay(api.search([...fields, ...filterFields(), ["top_k", count]], signal)).finally(() => clearTimeout(slow));
+  searching.catch(() => {}); // it is awaited below, unless the names fail first
+  // Names come at once, whatever the search must wait for.
+  const filters = filterFields().filter(([field]) => field !== "name");
+  const naming = [...filters, ["name", `${state.name} ${state.words}`], ["count", MOST_NAMED]];
+  const byName = hasWords() && !hasSubject() ? await settled(signal, api.entries(naming, signal)) : { entries: [] };
+  showNamed(byName);
+  const { hits, read_as: readAs } = await settled(signal, searching);
+  noteReadAs(readAs);
+  const others = hits.filter(({ id }) => !byName.entries.some((entry) => entry.id === id));
+  const [items, poor] = [others.filter(({ good }) => good !== false), others.filter(({ good }) => good === false)];
+  lay({ items, poor, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
+  if (items.length) say(`${byName.entries.length ? "By what they look like, the" : "The"} best first. Drag one to turn it.`);
+  else if (poor.length) say(`Nothing ${byName.entries.length ? "else " : ""}like this was found. These are the nearest, the best first.`);
+  else if (!library.entries) say("The library is empty.");
+  else say(filterFields().length ? "No model passes those filters." : "There are no other models.");
+}
+
+function showNamed({ entries, total }) {
+  named.show(entries);
+  $("#named").hidden = !entries.length;
+  $("#named h2 span").textContent = entries.length ? `${counted(total, "model")} named or tagged “${state.words.trim()}”` : "";
+  $("#named h2 button").hidden = !(total > entries.length);
+}
+
+async function duplicates(signal, known = null) {
+  showNamed({ entries: [] });
+  if (!known && !groupGrids.length) lay({});
+  if (!known) say("Comparing shapes. In a large library, the first time can take some minutes.");
+  const groups = known ?? (await settled(signal, api.duplicates({}, signal)));
+  const sections = [];
+  for (const [place, { kind, ids, names }] of groups.slice(0, steps * STEPS.groups).entries()) {
+    const grid = (groupGrids[place] ??= new Grid(element("ol", { className: "grid small" })));
+    grid.show(await settled(signal, Promise.all(ids.map((id, n) => (n < MOST_NAMED ? api.entry(id, signal) : { id, name: names[n] })))));
+    sections.push(element("section", {}, element("h2", {}, `The same ${kind}, ${ids.length} times`), grid.list));
+  }
+  groupGrids.splice(sections.length).forEach((grid) => grid.show([]));
+  lay({ groups: sections, more: sections.length < groups.length && ((next) => duplicates(next, groups)) });
+  const spare = groups.reduce((sum, { ids }) => sum + ids.length - 1, 0);
+  const found = `${counted(groups.length, "group")}, with ${counted(spare, "spare model")}. The same shape may be turned, mirrored or of another size.`;
+  say(groups.length ? found : "No two models are the same.");
+}
+
+function goOn() {
+  if (!showMore) return;
+  steps += 1;
+  load(showMore);
+}
+
+const end = new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && goOn(), { rootMargin: "400px" });
+$("#more").addEventListener("click", goOn);
+$("#retry").addEventListener("click", () => showResults({ keepsPlace: true }));
+$("#named h2 button").addEventListener("click", () => change({ name: `${state.name} ${state.words}`.trim(), words: "" }));
