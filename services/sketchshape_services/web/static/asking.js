@@ -89,7 +89,7 @@ export function noteReadAs(readAs) {
 function showOptions() {
   const [isPicture, isSketch] = [state.file && ["sketch", "photo"].includes(kind), kind === "sketch" && hasSubject()];
   const other = kind === "photo" ? "sketch" : "photo";
-  Object.assign($("#reread"), { hidden: !isPicture, textContent: `Read as a ${kind}. It is a ${other}`, onclick: () => change({ readAs: other }) });
+  Object.assign($("#reread"), { hidden: !isPicture, textContent: `Read as a ${kind}. Try it as a ${other}`, onclick: () => change({ readAs: other }) });
   for (const radio of document.querySelectorAll("[name=match]")) {
     Object.assign(radio, { checked: radio.value === state.match, disabled: !hasSubject() });
   }

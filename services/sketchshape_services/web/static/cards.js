@@ -12,6 +12,7 @@ import { Turning } from "./turning.js";
 import { queue, unqueue, USUAL_CAMERA } from "./views.js";
 import { fileName, folderOf, sides } from "./wording.js";
 
+const BETWEEN_WORDS = /(?<=[a-z])(?=[A-Z])|(?<=_)|(?=\.\w+$)/; // where a long file name may break
 const cardOf = new WeakMap(); // by its element
 const watcher = new IntersectionObserver(
   (changes) => changes.forEach(({ target, isIntersecting }) => cardOf.get(target).setNear(isIntersecting)),
@@ -45,7 +46,8 @@ class Card {
       part(".labels").replaceChildren(...(item.tags ?? []).map((tag) => chip(tag, `Filter by ${tag}`, () => filterBy("tag", tag))));
     }
     this.item = this.element.item = item;
-    Object.assign(part(".name"), { textContent: title, title: item.name });
+    part(".name").replaceChildren(...title.split(BETWEEN_WORDS).flatMap((word) => [word, document.createElement("wbr")]));
+    part(".name").title = item.name;
     part("img").alt = title;
     part(".folder").textContent = folderOf(item.name).split("/").at(-1);
     part(".sides").textContent = sides(item.size, item.units);
