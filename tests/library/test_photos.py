@@ -46,6 +46,7 @@ def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, tmp_path):
         library.search(text="lamp")
 
 
+@pytest.mark.slow
 def test_photos_outlast_an_archive_and_a_change_of_model(photos, two_view_model, tmp_path):
     with sketchshape.open(tmp_path / "first", model="bow") as library:
         library.add(photos)

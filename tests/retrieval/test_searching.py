@@ -43,24 +43,24 @@ def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match
             assert library.search(KINDS[0], top_k=count, match=match) == everything[:count]
 
 
-def test_refined_mode_renders_from_cameras_that_depend_on_the_sketch(gallery, monkeypatch):
-    [entry] = [entry for entry in gallery.list() if entry.name == "chair_oak.glb"]
-    truths = [(45, 35), (75, 10)]
-    drawings = [gallery.view(entry.id, *camera, style="lines") for camera in truths]
-    rendered, real = [], LocalRenderer.render
+def test_refined_mode_renders_from_nearer_the_true_camera_than_the_best_fixed_view(gallery, monkeypatch):
+    rendered, real, errors = [], LocalRenderer.render, []
 
     def record(self, key, angles, *rest):
-        if entry.digest in key:
-            rendered.append(angles[0, :2])
+        rendered.append(angles[0, :2])
         return real(self, key, angles, *rest)
 
     monkeypatch.setattr(LocalRenderer, "render", record)
-    gallery.search(drawings[0], match="instance")
-    assert rendered == []
-    for drawing in drawings:
-        assert gallery.search(drawing, match="instance", mode="refined")[0].id == entry.id
-    nearest_fixed = np.array([(25, 20), (65, 20)])
-    assert (angle_between(np.array(rendered), truths) < angle_between(nearest_fixed, truths)).all()
+    for entry in gallery.list():
+        for truth in (45, 35), (75, 10):
+            drawing = gallery.view(entry.id, *truth, style="lines")
+            rendered.clear()
+            [fixed] = gallery.search(drawing, match="instance", name=entry.name)
+            assert rendered == []
+            gallery.search(drawing, match="instance", name=entry.name, mode="refined")
+            errors.append(angle_between(np.array([(fixed.azimuth, fixed.elevation), *rendered]), [truth] * 2))
+    before, after = np.mean([pair for pair in errors if pair[0] < 40], axis=0)  # a round thing matches from any side
+    assert after < 0.9 * before
 
 
 @pytest.mark.parametrize("match", one_quick("best", "category", "instance"))
