@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from tests.benchmarks.collection import SIZES, libraries
 from tests.web.using import CHAIR, chromium, draw, running_ui, watched_page
 
-ROUNDS = 9
+ROUNDS = 7
 FIRST_SCREEN = """() => {
   const seen = [...document.querySelectorAll("#hits img")].filter((it) => it.getBoundingClientRect().top < innerHeight);
   return seen.length > 0 && seen.every((it) => it.complete && it.naturalWidth) && performance.now();
@@ -29,7 +29,7 @@ def first_screen(browser, address):
 
 
 def search(browser, address, scrolled):
-    """From the stroke's request to its answer, right after the library was or was not being scrolled."""
+    """From a stroke's request to its answer. The first may have to prepare the model."""
     with watched_page(browser) as page:
         page.goto(address)
         page.wait_for_function(FIRST_SCREEN)
@@ -37,7 +37,7 @@ def search(browser, address, scrolled):
         if scrolled:
             page.evaluate(SCROLL)
             page.wait_for_timeout(2000)
-        with page.expect_request_finished(lambda request: request.url.endswith("/search")) as finished:
+        with page.expect_request_finished(lambda request: request.url.endswith("/search"), timeout=600_000) as finished:
             draw(page, CHAIR[:1])
         return finished.value.timing["responseEnd"]
 
