@@ -13,10 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-import sketchshape
+from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.folder import FolderStore
 from sketchshape.writing.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.benchmarks.crowd import Crowd
+from tests.released.test_upgrade import as_format_1
 from tests.samples import MODELS, ROOT
 
 RELEASE = "741fd46"
@@ -73,8 +75,10 @@ def main(options, scratch, stack):
     report(f"Indexing, a shape (mean of {len(sample)})", alone[:, 0])
     report("  Its CPU time", alone[:, 1])
     for call, library in sides:
-        with sketchshape.open(library) as indexed:
-            Crowd(indexed.engine.catalog).fill(ENTRIES - indexed.count())
+        catalog = Catalog(FolderStore(library), library)  # opening the released one would upgrade it
+        Crowd(catalog).fill(ENTRIES - len(catalog.slots()))
+        if catalog.needs_upgrade():
+            as_format_1(catalog)
         call(library, "reindex", None)
         call(library, "search", sketches[0].path)
     queries = [sketches[n * len(sketches) // QUERIES].path for n in range(QUERIES)]
