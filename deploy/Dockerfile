@@ -3,8 +3,13 @@
 #   docker build -f deploy/Dockerfile --target gpu -t sketchshape:gpu .
 # Both hold the backbone and its CPU exports, so they start without the model hub.
 
+FROM condaforge/miniforge3:25.3.1-0 AS minio
+# For Compose, as MinIO's makers no longer publish an image.
+RUN mamba create -y -p /opt/minio minio-server && mamba clean -ay
+ENTRYPOINT ["/opt/minio/bin/minio"]
+
 FROM condaforge/miniforge3:25.3.1-0 AS base
-# KubeRay's probes call wget.
+# Some of KubeRay's probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends make wget && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 sketchshape && install -d -o sketchshape /data /opt/cache
 ENV PATH=/opt/env/bin:$PATH \
@@ -18,7 +23,7 @@ ENV PATH=/opt/env/bin:$PATH \
     RAY_DEDUP_LOGS=0 \
     RAY_worker_niceness=0 \
     OPENBLAS_NUM_THREADS=1
-# KubeRay starts Ray from a login shell, which would otherwise put conda's own Python first.
+# KubeRay may start Ray from a login shell, which would otherwise put conda's own Python first.
 RUN echo 'export PATH=/opt/env/bin:$PATH' >> /home/sketchshape/.profile
 
 FROM base AS cpu-environment
@@ -37,5 +42,10 @@ CMD ["sketchshape", "serve", "--data", "/data", "--host", "0.0.0.0"]
 FROM gpu-environment AS gpu
 RUN --mount=target=/source,rw bash /source/deploy/install.sh
 USER sketchshape
-ENV HF_HUB_OFFLINE=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver under /usr/local/nvidia. With the device named, finding no GPU is an error.
+ENV HF_HUB_OFFLINE=1 \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    PATH=$PATH:/usr/local/nvidia/bin \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    SKETCHSHAPE_DEVICE=cuda
 CMD ["sketchshape", "serve", "--data", "/data", "--host", "0.0.0.0"]

@@ -24,7 +24,8 @@ services:
       milvus: {condition: service_healthy}
 
   minio:
-    image: minio/minio:RELEASE.2025-04-22T22-12-26Z
+    image: sketchshape-minio
+    build: {context: .., dockerfile: deploy/Dockerfile, target: minio}
     command: server /data
     restart: unless-stopped
     volumes: ["minio:/data"]
@@ -43,11 +44,12 @@ services:
     image: milvusdb/milvus:v2.6.4
     command: milvus run standalone
     restart: unless-stopped
-    volumes: ["milvus:/var/lib/milvus"]
+    volumes: ["milvus:/var/lib/milvus", "./etcd.yaml:/milvus/configs/etcd.yaml:ro"]
     environment:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/etcd.yaml
       COMMON_STORAGETYPE: local
     healthcheck: {test: ["CMD", "curl", "-f", "http://localhost:9091/healthz"], interval: 5s, start_period: 2m}
 

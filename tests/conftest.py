@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 from hypothesis import settings
@@ -8,6 +8,7 @@ from hypothesis import settings
 import sketchshape
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.stores import start_stores
+from tests.milvus_server import running_milvus
 from tests.samples import MODELS, TINY_MODEL, write_two_view_model
 from tests.stack import running_stack
 
@@ -34,6 +35,19 @@ for variable in (
     "MILVUS_URL",
 ):
     os.environ.pop(f"SKETCHSHAPE_{variable}", None)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--milvus-server", action="store_true", help="In place of Milvus Lite; see make test-cluster.")
+
+
+@pytest.fixture(scope="session")
+def milvus_server(request, tmp_path_factory):
+    """None unless it is asked for."""
+    is_wanted = request.config.getoption("--milvus-server")
+    with running_milvus(tmp_path_factory.mktemp("milvus")) if is_wanted else nullcontext() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
@@ -67,12 +81,14 @@ def whole_gallery(gallery_folder, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def store_servers(tmp_path_factory):
-    """MinIO, Valkey and Milvus Lite by name, and the settings that lead to them."""
+def store_servers(tmp_path_factory, milvus_server):
+    """MinIO, Valkey and Milvus by name, and the settings that lead to them."""
     folder, children, found = tmp_path_factory.mktemp("stores"), {}, {}
     (folder / "logs").mkdir()
+    if milvus_server:
+        children, found = {"milvus": milvus_server}, {"MILVUS_URL": milvus_server.url}
     with ExitStack() as stack:
-        for child, variables in start_stores(folder, ServiceSettings()):
+        for child, variables in start_stores(folder, ServiceSettings(milvus_url=found.get("MILVUS_URL"))):
             stack.callback(child.stop)
             child.wait_until_listening()
             children[child.name], found = child, found | variables
@@ -85,9 +101,10 @@ def stores(store_servers):
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
+def stack(tmp_path_factory, milvus_server):
     """The one stack that all tests share. It is quick to give up on the dead."""
     limits = {"takeover_seconds": 4, "max_attempts": 3, "max_upload_bytes": 48 << 20}
+    limits |= {"milvus_url": milvus_server.url} if milvus_server else {}
     with running_stack(tmp_path_factory.mktemp("stack"), model=TINY_MODEL, **limits) as running:
         yield running
 

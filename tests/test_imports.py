@@ -17,6 +17,7 @@ LAYERS = [
     {"index", "models"},
     {"stages"},
     {"writing", "retrieval", "concealment"},
+    {"integrity"},
 ]
 
 

@@ -1,5 +1,5 @@
-# Training on several GPU nodes. The head reads the data and writes the model on the claim sketchshape-training;
-# the workers need only the checkpoints' bucket. To continue a run, add --resume.
+# Training on several GPU nodes, on KubeRay 1.6 or later. The head reads the data and writes the model on the claim
+# sketchshape-training; the workers need only the checkpoints' bucket. To continue a run, add --resume.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -11,6 +11,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    authOptions: {mode: token, secretName: sketchshape-ray}
     headGroupSpec:
       rayStartParams: {num-cpus: "0"}
       template:
@@ -19,9 +20,6 @@ spec:
           containers:
             - name: ray
               image: sketchshape:cpu
-              env: &variables
-                - {name: RAY_AUTH_MODE, value: token}
-                - {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: sketchshape-ray, key: auth_token}}}
               envFrom: &bucket [{secretRef: {name: sketchshape-checkpoints}}]
               volumeMounts: [{name: data, mountPath: /data}]
               resources: {requests: {cpu: 8, memory: 32Gi}, limits: {cpu: 8, memory: 32Gi}}
@@ -38,6 +36,5 @@ spec:
             containers:
               - name: ray
                 image: sketchshape:gpu
-                env: *variables
                 envFrom: *bucket
                 resources: {requests: {cpu: 4, memory: 32Gi}, limits: {cpu: 4, memory: 32Gi, nvidia.com/gpu: 1}}

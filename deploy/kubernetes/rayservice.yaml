@@ -1,12 +1,14 @@
-# The service on KubeRay, with an autoscaled GPU group of its own for render workers.
+# The service on KubeRay 1.6 or later, with an autoscaled GPU group of its own for render workers.
 # docs/operations.md lists the Secrets that it refers to.
 apiVersion: ray.io/v1
 kind: RayService
 metadata:
   name: sketchshape
 spec:
+  excludeHeadPodFromServeSvc: true
   # Each worker group offers one custom resource, which places the deployments that ask for it.
   serveConfigV2: |
+    proxy_location: Disabled
     applications:
       - name: sketchshape
         import_path: sketchshape_services.deployments.application:app
@@ -42,17 +44,16 @@ spec:
             ray_actor_options: {num_cpus: 1, num_gpus: 0.5, resources: {inference: 0.01}}
           - name: ingest_worker
             num_replicas: 4
+            user_config: {max_batch_size: 16}
             ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
           - name: index_writer
             num_replicas: 1
             ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
   rayClusterConfig:
     rayVersion: "2.61.0"
+    # KubeRay gives the token to every pod, and sends it with the Serve config.
+    authOptions: {mode: token, secretName: sketchshape-ray}
     enableInTreeAutoscaling: true
-    autoscalerOptions:
-      env:
-        - &auth {name: RAY_AUTH_MODE, value: token}
-        - &token {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: sketchshape-ray, key: auth_token}}}
     headGroupSpec:
       rayStartParams: {num-cpus: "0"}
       template:
@@ -60,7 +61,7 @@ spec:
           containers:
             - name: ray
               image: sketchshape:cpu
-              env: &variables [*auth, *token, {name: SKETCHSHAPE_HOST, value: 0.0.0.0}]
+              env: [&everywhere {name: SKETCHSHAPE_HOST, value: 0.0.0.0}]
               envFrom: &stores [{secretRef: {name: sketchshape-stores}}]
               resources: {requests: {cpu: 2, memory: 6Gi}, limits: {cpu: 2, memory: 6Gi}}
     workerGroupSpecs:
@@ -75,11 +76,14 @@ spec:
             containers:
               - name: ray
                 image: sketchshape:cpu
-                env: [*auth, *token, {name: SKETCHSHAPE_HOST, value: 0.0.0.0}, {name: SKETCHSHAPE_KEYS_FILE, value: /keys/keys.json}]
+                env:
+                  - *everywhere
+                  - {name: SKETCHSHAPE_KEYS_FILE, value: /keys/keys.json}
+                  - {name: SKETCHSHAPE_HTTP_PORT, value: "8090"}  # KubeRay gives 8080 to Ray's own metrics
                 envFrom: *stores
                 ports:
                   - {name: grpc, containerPort: 50051}
-                  - {name: page, containerPort: 8080}
+                  - {name: page, containerPort: 8090}
                   - &metrics {name: app-metrics, containerPort: 9464}
                 readinessProbe: {grpc: {port: 50051}, periodSeconds: 2}
                 volumeMounts: [{name: keys, mountPath: /keys, readOnly: true}]
@@ -96,9 +100,11 @@ spec:
             containers:
               - name: ray
                 image: sketchshape:cpu
-                env: *variables
+                env: [*everywhere]
                 envFrom: *stores
                 ports: [*metrics]
+                # KubeRay's own would also ask Serve's proxy, which is not used.
+                readinessProbe: &node-is-up {httpGet: {path: /api/healthz, port: 52365}, periodSeconds: 5, timeoutSeconds: 2}
                 resources: {requests: {cpu: 6, memory: 16Gi}, limits: {cpu: 6, memory: 16Gi}}
       - groupName: inference
         minReplicas: 1
@@ -106,14 +112,16 @@ spec:
         rayStartParams: {resources: '"{\"inference\": 1}"'}
         template: &gpu-pod
           metadata:
-            labels: {app: sketchshape}
+            labels: {app: sketchshape, sketchshape/metrics: "true"}
           spec:
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
             containers:
               - name: ray
                 image: sketchshape:gpu
-                env: *variables
+                env: [*everywhere]
                 envFrom: *stores
+                ports: [*metrics]
+                readinessProbe: *node-is-up
                 resources: {requests: {cpu: 4, memory: 16Gi}, limits: {cpu: 4, memory: 16Gi, nvidia.com/gpu: 1}}
       - groupName: render
         minReplicas: 1

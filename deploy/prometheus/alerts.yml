@@ -43,3 +43,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: Jobs failed for good through no fault of their input. Run sketchshape dead-letters.}
+      - alert: SketchshapeKeysUnreadable
+        expr: min(sketchshape_keys_readable) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The keys file is damaged, so none of its keys works. The gateway's log names it."}

@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from sketchshape.errors import UnavailableError
+from sketchshape.errors import SketchshapeError
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.settings import ServiceSettings
 
@@ -33,7 +33,7 @@ class SharedState(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             values = self.queue.gauges() | {"queue_up": 1}
-        except UnavailableError:
+        except SketchshapeError:
             values = {"queue_up": 0}
         for name, value in values.items():
             yield GaugeMetricFamily(f"sketchshape_{name}", GAUGES[name], value)

@@ -49,11 +49,13 @@ class ServiceSettings(Settings):
     valkey_url: SecretStr | None = None
     milvus_url: str | None = None
     milvus_token: SecretStr = SecretStr("")
+    milvus_seconds: PositiveFloat = 15  # the deadline of a read
     milvus_index: LargeIndex = "IVF_FLAT"
 
     max_upload_bytes: PositiveInt = 256 << 20
     max_queued_jobs: PositiveInt = 10_000
     max_calls: PositiveInt = 64  # at once, on one gateway
+    stall_seconds: PositiveFloat = 120  # for which a call waits for its client
     max_attempts: PositiveInt = 4
     takeover_seconds: PositiveFloat = 15  # of silence, after which a worker or the writer counts as dead
     stage_seconds: PositiveFloat = 120  # the deadline of a call to a stage

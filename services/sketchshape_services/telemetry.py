@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -28,6 +28,8 @@ STAGE_SECONDS = Histogram(
     "sketchshape_stage_seconds", "A stage as its caller sees it, queueing included.", ["stage", "path"], buckets=BUCKETS
 )
 JOBS = Counter("sketchshape_jobs", "Jobs that have finished.", ["kind", "state"])
+KEYS_READABLE = Gauge("sketchshape_keys_readable", "0 while no key works.", ["file"], multiprocess_mode="mostrecent")
+DEVICES = Gauge("sketchshape_device", "1 for each stage's.", ["stage", "device"], multiprocess_mode="mostrecent")
 
 
 @dataclass(frozen=True)

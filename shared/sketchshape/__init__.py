@@ -14,12 +14,13 @@ from sketchshape.errors import (
 )
 from sketchshape.library import Library
 from sketchshape.options import Runtime
-from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit
+from sketchshape.results import AddResult, Damage, DuplicateGroup, Entry, Hit
 
 __all__ = [
     "AccessError",
     "AddResult",
     "BusyError",
+    "Damage",
     "DuplicateGroup",
     "Entry",
     "Hit",

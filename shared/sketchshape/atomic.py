@@ -9,25 +9,30 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """After a crash or a power cut, `path` holds either what it held before or all that was written."""
-    partial = (scratch or path.parent) / f".{uuid.uuid4().hex}"
-    _make_folder(partial.parent)
-    _make_folder(path.parent)
+def drafting(folder: Path) -> Iterator[tuple[Path, BinaryIO]]:
+    """A hidden file, which is gone afterwards unless it was published."""
+    draft = folder / f".{uuid.uuid4().hex}"
+    _make_folder(folder)
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with draft.open("wb") as file:
+            yield draft, file
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+def publish(draft: Path, file: BinaryIO, path: Path) -> None:
+    """After a crash or a power cut, `path` holds either what it held before or all that was written."""
+    file.flush()
+    os.fsync(file.fileno())
+    _make_folder(path.parent)
+    draft.replace(path)
     sync_folder(path.parent)
 
 
 def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
-    with replacing(path, scratch) as file:
+    with drafting(scratch or path.parent) as (draft, file):
         file.write(data)
+        publish(draft, file, path)
 
 
 def _make_folder(folder: Path) -> None:

@@ -13,11 +13,12 @@ from sketchshape.generations import live_model
 from sketchshape.geometry.files import MeshFile
 from sketchshape.library import Library, PathLike
 from sketchshape.models.folder import Model, find_model
+from sketchshape.options import Repair
 from sketchshape.queries import Query, Viewpoint
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.destination import RemoteDestination
-from sketchshape.results import DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
 from sketchshape.selection import Order, Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.storage.catalog import Catalog
@@ -75,6 +76,11 @@ class RemoteLibrary(Library):
 
         if self._connection.finish(self._connection.transfer(attempt), progress).state == pb.Job.STATE_CANCELLED:
             raise LibraryError("a later reindex took the place of this one")
+
+    def _check(self, repair: Repair, progress: Progress | None) -> list[Damage]:
+        request = pb.CheckRequest(rebuild=repair != "nothing", set_aside=repair == "set aside")
+        job = self._connection.finish(self._connection.call("Check", request).job, progress)
+        return list(map(messages.to_damage, job.damage))
 
     def _takes_photos(self) -> bool:
         return bool(self._connection.call("GetLibrary", pb.GetLibraryRequest()).takes_photos)

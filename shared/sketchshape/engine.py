@@ -62,7 +62,7 @@ class Engine:
         self.catalog, self.follows_log, self.register = catalog, follows_log, register or Register(catalog)
         self.make_index, self.make_pipeline = make_index, make_pipeline
         self._loaded: dict[str, Generation] = {}
-        self._turning_mesh = lru_cache(4)(lambda key: simplify(decode_mesh(catalog.require(key)), MAX_PASSING_FACES))
+        self._turning_mesh = lru_cache(4)(lambda of: simplify(decode_mesh(catalog.normal_form(of)), MAX_PASSING_FACES))
 
     def search(self, query: Query) -> list[Hit]:
         if (live := self.live()) is None:
@@ -103,6 +103,8 @@ class Engine:
         probe = make_probe(query, live.pipeline, self.catalog)
         if self.follows_log:
             live.index.catch_up()
+            if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone already
+                raise LibraryError("the library's model was changed under this search; try again")
         finder = Finder(live.index, query, among, checks_entries=is_retry)
         return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
 
@@ -120,7 +122,7 @@ class Engine:
         shown: MeshSource = normal_form_key(record.shape)
         if viewpoint.steady and not record.is_photo:
             # A view is cropped to its vertices, so four on the unit sphere, of no face, hold it still.
-            mesh, (right, up, _) = self._turning_mesh(normal_form_key(record.shape)), camera_axes(angles[0])
+            mesh, (right, up, _) = self._turning_mesh(record.shape), camera_axes(angles[0])
             shown = encode_mesh(Mesh(np.concatenate([mesh.vertices, [right, -right, up, -up]]), mesh.faces))
         return live.pipeline.renderer.render(shown, angles, viewpoint.style, viewpoint.size)[0]
 

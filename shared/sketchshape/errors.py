@@ -25,6 +25,10 @@ class LibraryError(SketchshapeError):
     """The library cannot be opened or used as it is."""
 
 
+class DamagedError(LibraryError):
+    """Something stored is missing, cut short or altered."""
+
+
 class AccessError(SketchshapeError):
     """A server does not know the API key, or the key lacks the scope."""
 
@@ -35,3 +39,7 @@ class ScopeError(AccessError):
 
 class UnavailableError(SketchshapeError):
     """A server, or something that it needs, is down or starting. The same call may work later."""
+
+
+class SetupError(UnavailableError, InputError):
+    """This machine cannot run the model, so every input would fail alike."""

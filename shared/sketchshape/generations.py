@@ -1,6 +1,7 @@
 """The models that a library keeps. A generation is a model's fingerprint, and names all that the model made."""
 
-from sketchshape.models.folder import Model
+from sketchshape.errors import InputError
+from sketchshape.models.folder import CARD, CONFIG, WEIGHTS, Model, NewerModelError
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import model_key
 
@@ -12,7 +13,19 @@ MOVING_ON = (
 
 
 def stored_model(catalog: Catalog, generation: str) -> Model:
-    return Model(lambda name: catalog.store.get(model_key(generation, name)), catalog.place, generation)
+    def read(name: str) -> bytes | None:
+        data = catalog.store.get(key := model_key(generation, name))
+        if name != CARD and (data is None or (name == WEIGHTS and model.fingerprint_with(data) != generation)):
+            raise catalog.damage(key)
+        return data
+
+    try:
+        model = Model(read, catalog.place, generation)
+    except NewerModelError:
+        raise
+    except InputError as error:
+        raise catalog.damage(model_key(generation, CONFIG)) from error
+    return model
 
 
 def live_model(catalog: Catalog) -> Model | None:

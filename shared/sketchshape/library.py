@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
@@ -15,14 +16,15 @@ import numpy as np
 from PIL import Image
 
 from sketchshape import limits
-from sketchshape.atomic import replacing
 from sketchshape.errors import BusyError, InputError, NotFoundError, UnavailableError
 from sketchshape.geometry.files import MeshFile, read_mesh_file
 from sketchshape.geometry.loading import Units
 from sketchshape.geometry.mesh import Axis
-from sketchshape.options import Match, Mode, Style
+from sketchshape.integrity import repairing
+from sketchshape.options import Match, Mode, Repair, Style
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import AddResult, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
+from sketchshape.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
+from sketchshape.saving import save_export, save_files
 from sketchshape.selection import Order, Selection, SizeRange
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
@@ -360,17 +362,7 @@ class Library(ABC):
 
     def download(self, id: str, folder: PathLike) -> Path:
         """Write an entry's original files into a folder, and return the mesh's path."""
-        files = {Path(folder, name): data for name, data in self.files(id).items()}
-        try:
-            for path, data in files.items():
-                if path.exists() and path.read_bytes() != data:
-                    raise InputError(f"{path} exists and is another file; choose another folder")
-            for path, data in files.items():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
-        except OSError as error:
-            raise InputError(f"{error.filename} cannot be written ({error.strerror})") from None
-        return next(iter(files))
+        return save_files(self.files(id), Path(folder))
 
     def import_(
         self,
@@ -384,18 +376,24 @@ class Library(ABC):
         A new library takes the export's model. Shapes are embedded again only if the models differ.
         """
         with read_archive(Path(file)) as archive, self._destination(changing=True, like=archive) as target:
-            records = builtins.list(archive.records())
-            return _collect(copy_records(target, records, archive), len(records), on_result, progress)
+            slots = archive.slots()
+            return _collect(copy_records(target, slots, archive), len(slots), on_result, progress)
 
     def export(self, file: PathLike) -> int:
-        """Write the whole library, model and features included, to one zip file. Returns the entry count."""
-        try:
-            with replacing(Path(file)) as stream:
-                self._export(stream)
-        except OSError as error:
-            raise InputError(f"{file} cannot be written ({error.strerror})") from None
-        with read_archive(Path(file)) as archive:
-            return len(archive.slots())
+        """Write the whole library, model and features included, to one zip file. Returns the entry count.
+
+        If some entries are too damaged, it writes the others and raises `LibraryError`.
+        """
+        return save_export(self._export, Path(file))
+
+    def check(self, *, repair: bool = False, progress: Progress | None = None) -> builtins.list[Damage]:
+        """Verify every stored object against its digest, and the index against the store. Changes wait meanwhile.
+
+        `repair` rebuilds what can be derived, takes originals back from the files that they were added from, and sets
+        the rest aside.
+        """
+        check = partial(self._check, progress=progress)
+        return repairing.repair(check, partial(self._destination, changing=True)) if repair else check("nothing")
 
     @abstractmethod
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
@@ -423,6 +421,9 @@ class Library(ABC):
 
     @abstractmethod
     def _export(self, stream: BinaryIO) -> None: ...
+
+    @abstractmethod
+    def _check(self, repair: Repair, progress: Progress | None) -> builtins.list[Damage]: ...
 
     @abstractmethod
     def _find(self, id: str) -> Record: ...

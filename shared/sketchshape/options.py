@@ -11,6 +11,7 @@ Backend = Literal["auto", "numba", "pytorch3d"]
 Match = Literal["category", "instance", "best"]
 LabelKind = Literal["category", "instance"]  # whether a label names a kind of thing, or one mesh
 Mode = Literal["fast", "refined"]
+Repair = Literal["nothing", "rebuild", "set aside"]  # how far a check goes; the last rebuilds too
 Precision = Literal["int8", "fp32"]
 
 

@@ -7,6 +7,8 @@ from typing import Literal
 from sketchshape.geometry.mesh import Axis, Size
 
 Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped"]
+Problem = Literal["missing", "corrupt", "outdated"]
+Outcome = Literal["found", "rebuilt", "restored", "set aside"]
 Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
 
 
@@ -63,6 +65,17 @@ class AddResult:
     id: str | None = None
     triangles: int | None = None
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A stored object that is not as it should be, and what a repair did about it."""
+
+    key: str  # the object's, which in a folder is its path; or "index" or "register"
+    problem: Problem
+    ids: tuple[str, ...] = ()  # of the entries that it touches, as far as they are known
+    names: tuple[str, ...] = ()  # in the same order
+    outcome: Outcome = "found"  # "restored" is from the file that it was added from
 
 
 @dataclass(frozen=True)

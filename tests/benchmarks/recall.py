@@ -8,7 +8,6 @@ from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.retrieval.scoring import blended_scores
 from sketchshape.sketches.reading import Drawing
-from sketchshape.storage.layout import normal_form_key
 from sketchshape_training.data.folders import find_sketches, read_drawings
 from sketchshape_training.data.jitter import draw_mesh
 
@@ -20,7 +19,7 @@ def queries(library, sketches):
     catalog, renderer = library.engine.catalog, library.engine.live().pipeline.renderer.renderer
     files, records = find_sketches(sketches), sorted(catalog.records(), key=lambda record: record.entry.name)
     doodles = [next(read_drawings(file.path, "validation")) for file in files[:: -(-len(files) // EACH)]]
-    meshes = (decode_mesh(catalog.require(normal_form_key(r.shape))) for r in records[:: -(-len(records) // EACH)])
+    meshes = (decode_mesh(catalog.normal_form(r.shape)) for r in records[:: -(-len(records) // EACH)])
     return {"doodles": doodles, "drawings": [draw_mesh(mesh, 1, 1, renderer)[0][0] for mesh in meshes]}
 
 

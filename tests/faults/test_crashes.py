@@ -35,18 +35,22 @@ def test_a_killed_replica_is_replaced(victim, deployment):
 
 
 @pytest.mark.parametrize("store", one_quick("valkey", "milvus", "minio"))
-def test_a_killed_store_is_started_again(victim, store):
+def test_a_killed_store_is_started_again(victim, store, milvus_server):
     with traffic_through(victim):
-        kill([psutil.Process(victim.status()["processes"][store])])
+        if store == "milvus" and milvus_server:
+            kill([psutil.Process(milvus_server.process.pid)])
+            milvus_server.revive()
+        else:
+            kill([psutil.Process(victim.status()["processes"][store])])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("lost", ["valkey milvus", ""])
-def test_the_whole_stack_comes_back_even_from_its_bucket_alone(victim, lost):
+def test_the_whole_stack_comes_back_even_from_its_bucket_alone(victim, lost, milvus_server):
     with traffic_through(victim):
         kill(victim.processes())
         for folder in lost.split():
-            shutil.rmtree(victim.data / folder)
+            shutil.rmtree(victim.data / folder, ignore_errors=folder == "milvus" and bool(milvus_server))
         victim.start()
 
 

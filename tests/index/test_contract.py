@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sketchshape import SketchshapeError
 from sketchshape.index import interface, milvus
 from sketchshape.retrieval.reranking import unit
+from sketchshape.storage import layout
 from sketchshape.storage.layout import hashed
 from tests.index.conftest import VIEWS
 
@@ -131,3 +132,15 @@ def test_equal_views_find_their_entry_and_those_of_its_last_shape_do_not(indexed
     indexed.put([1], ids=[0])
     assert found(views[1, 2]) == {0}
     assert found(views[0, 2]) == {2 + (views[2:30] @ views[0, 2]).max(axis=1).argmax()} - {by_kind}
+
+
+def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(indexed, kind):
+    indexed.put(range(5))
+    (index := indexed.index(kind)).catch_up()
+    assert index.differences() == set()
+    store, slots = indexed.catalog.store, [layout.hashed(str(number)) for number in range(5)]
+    store.delete(layout.entry_key(slots[0]))
+    store.put(layout.entry_key(slots[1]), indexed.catalog.record(slots[1]).with_entry(tags=("new",)).encode())
+    assert index.differences() == set(slots[:2])
+    index.catch_up(also=slots[:2])
+    assert (index.differences(), index.count()) == (set(), 4)

@@ -1,6 +1,8 @@
 import pytest
 
 import sketchshape
+from sketchshape.storage.folder import FolderStore
+from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.direct import answer_clients
 from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
@@ -26,3 +28,11 @@ def default_library(request, tmp_path):
     if request.param == "served":
         return request.getfixturevalue("served_default")
     return sketchshape.open(tmp_path / "library")
+
+
+@pytest.fixture
+def store(library, request, tmp_path):
+    """Where `library` is kept."""
+    if request.node.callspec.params["library"] == "served":
+        return Backends(ServiceSettings(**request.getfixturevalue("stack").stores())).store
+    return FolderStore(tmp_path / "library")

@@ -20,8 +20,10 @@ from sketchshape.writing import preparing
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
-from sketchshape_services.ingest.preparing import MESH, UploadPreparer
+from sketchshape_services.ingest.jobs import MESH, READY
+from sketchshape_services.ingest.preparing import UploadPreparer
 from sketchshape_services.settings import ServiceSettings
+from tests.damage import harm
 from tests.released.test_upgrade import as_format_1
 from tests.samples import SKETCHES, TINY_MODEL
 from tests.stack import eventually
@@ -165,6 +167,22 @@ def test_an_upload_that_is_damaged_on_its_way_to_the_writer_fails_alone(service)
     service.backends.store.put(damaged.upload_key(MESH), b"cut short")
     assert states(service.settle(*jobs)) == [DEAD, DONE]
     assert service.found() == [("y", "a")]
+
+
+@pytest.mark.parametrize("part", ["job", "file-0"])
+def test_a_job_that_is_damaged_in_the_bucket_is_a_dead_letter_that_says_so(service, part):
+    jobs = service.upload("x"), service.upload("y", data=TALLER)
+    [key] = [key for key in service.left_over() if jobs[0].id[-17:] in key and part in key]
+    harm(service.backends.store, key)
+    dead, done = service.settle(*jobs)
+    assert (dead.state, "damaged in the bucket" in dead.error, done.state) == (DEAD, True, DONE)
+
+
+def test_a_job_that_an_earlier_release_prepared_is_prepared_again(service):
+    job = service.upload("x")
+    service.worker.step()
+    service.backends.store.delete(service.worker.jobs.get(job.id).upload_key(READY))
+    assert states(service.settle(job)) == [DONE]
 
 
 def test_an_update_waits_for_the_upload_before_it(service):

@@ -48,7 +48,7 @@ def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(li
         touched.clear()
         library.add(write_wedge(tmp_path / "one.obj"), id="one", up="y")
         library.remove("one")
-        return touched.total()
+        return sum(count for key, count in touched.items() if not key.startswith("log/"))  # which is kept short
 
     library.add(write_wedge(tmp_path / "first.obj"), up="y")
     among_few = costs()

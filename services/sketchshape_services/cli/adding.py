@@ -1,7 +1,9 @@
 """The commands that move shapes into and out of a library."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,7 +69,7 @@ def export(
     as_json: options.JsonOption = False,
 ) -> None:
     """Write the whole library, with its model and features, to one file."""
-    with options.open_library(library, server) as shapes:
+    with options.open_library(library, server) as shapes, _tidying_up_if_told_to_end():
         count = shapes.export(file)
     if as_json:
         output.print_json({"path": str(file), "entries": count})
@@ -83,6 +85,19 @@ def reindex(
     with options.open_library(library, server) as shapes, output.progress_bar("Embedding") as bar:
         shapes.reindex(model, progress=bar)
     output.say("The index is rebuilt")
+
+
+@contextmanager
+def _tidying_up_if_told_to_end() -> Iterator[None]:
+    """These signals would otherwise end the process where it stands."""
+    before = {each: signal.getsignal(each) for each in (signal.SIGTERM, signal.SIGHUP)}
+    for each in (each for each, handler in before.items() if handler != signal.SIG_IGN):
+        signal.signal(each, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 def _reporter(

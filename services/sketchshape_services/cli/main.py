@@ -10,6 +10,7 @@ import typer
 from sketchshape import SketchshapeError
 from sketchshape_services.cli import (
     adding,
+    checking,
     concealing,
     entries,
     evaluating,
@@ -35,6 +36,7 @@ for command in (
     entries.update,
     entries.remove,
     adding.reindex,
+    checking.check,
     adding.export,
     adding.import_,
     evaluating.evaluate,

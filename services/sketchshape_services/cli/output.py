@@ -1,6 +1,8 @@
 """Tables and JSON on stdout; progress and messages on stderr."""
 
+import errno
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,9 +18,17 @@ from sketchshape.results import AddResult, Progress
 
 T = TypeVar("T")
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would end the process itself."""
+        self.quiet = True
+        raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
 # Names and tags are users' text, so nothing printed is read as markup.
-stdout = Console(markup=False, highlight=False, emoji=False)
-stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+stdout = _Console(markup=False, highlight=False, emoji=False)
+stderr = _Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
 def printable(value: object) -> str:
@@ -42,6 +52,15 @@ def sides(size: Size | None, units: str | None = None) -> str:
         else " × ".join(f"{side:.4g}" if side < 1000 else f"{side:.0f}" for side in size)
         + (f" {units}" if units else "")
     )
+
+
+@contextmanager
+def whether_or_not_it_is_read() -> Iterator[None]:
+    """For output beside which a file is written. Its reader may leave early, as `head` does."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def print_json(record: object) -> None:

@@ -1,6 +1,7 @@
 """The search command."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from sketchshape import Hit, InputError, NotFoundError, limits
+from sketchshape.errors import SetupError
 from sketchshape.options import Mode
 from sketchshape.sheet import MAX_TILES, draw_sheet
 from sketchshape.sketches.normal import Picture
@@ -72,20 +74,22 @@ def search(
     with options.open_library(library, server) as shapes:
         queries = _queries(sketches, containing if text is None else text, like, photo)
         for label, picture, asked in [_as_one(queries)] if together else queries:
+            hits, error = [], None
             try:
                 if isinstance(asked, InputError):
                     raise asked
                 hits = shapes.search(
                     **asked, text=text, top_k=top_k, match=match, mode=mode, distinct=distinct, **filters
                 )
-            except (InputError, NotFoundError) as error:
-                _report(label, [], str(error), as_json)
-                refused = True
-                continue
-            _report(label, hits, None, as_json)
-            if not hits:
-                output.say(_why_no_hits(filters))
-            if sheet and len(drawn) < MAX_TILES:
+            except SetupError:
+                raise
+            except (InputError, NotFoundError) as refusal:
+                error, refused = str(refusal), True
+            with output.whether_or_not_it_is_read() if sheet else nullcontext():
+                _report(label, hits, error, as_json)
+                if not (hits or error):
+                    output.say(_why_no_hits(filters))
+            if sheet and not error and len(drawn) < MAX_TILES:
                 drawn.append((label, picture, hits))
         if sheet and drawn:
             draw_sheet(shapes, drawn).save(sheet)

@@ -10,7 +10,7 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import BackPressureError, RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from sketchshape.errors import BusyError, UnavailableError
+from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
 from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.options import Style
@@ -97,7 +97,8 @@ class RemoteStages:
             except (RayActorError, RayServeException, TimeoutError) as error:
                 pending.cancel()
                 if isinstance(error, RayActorError) and trace.path == "ingest":
-                    raise  # the mesh may be what killed the replica, so this costs its job an attempt
+                    # The mesh may be what killed the replica, so this costs its job an attempt.
+                    raise SketchshapeError(f"the {stage} stage died") from error
                 raise UnavailableError(f"the {stage} stage is not available; try again later") from error
         if response.reason:
             raise to_error(response.reason, response.error)

@@ -6,15 +6,15 @@ and has no standard health service. The web page is a client of that server, wit
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape.client import RemoteLibrary
-from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
+from sketchshape.errors import SketchshapeError, UnavailableError
 from sketchshape.generations import MOVING_ON, is_first_default
 from sketchshape.remote.connection import Connection
 from sketchshape_services.deployments.host import Host
@@ -24,10 +24,12 @@ from sketchshape_services.gateway.servicer import LibraryServicer
 from sketchshape_services.ingest.consumer import keep_running
 from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ports import address, listen
+from sketchshape_services.telemetry import KEYS_READABLE
 from sketchshape_services.web.access import Site
 from sketchshape_services.web.app import create_server
 
 DRAIN_SECONDS, PAGE_SECONDS = 5, 30
+TRUSTED_SECONDS = 8  # for which a check that passed keeps the gateway ready
 
 log = logging.getLogger("sketchshape")
 
@@ -39,7 +41,7 @@ class Gateway(Host):
         settings, self.warm = self.settings, False
         keyring = Keyring(settings.keys_file, settings.api_key)
         servicer = LibraryServicer(self.engine, Intake(self.backends), settings.max_upload_bytes)
-        self.server = grpc_server(servicer, keyring, settings.max_calls)
+        self.server = grpc_server(servicer, keyring, settings)
         self.health = health.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self.health, self.server)
         reflection.enable_server_reflection([SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self.server)
@@ -47,14 +49,10 @@ class Gateway(Host):
         self.server.add_insecure_port(address(settings.host, settings.grpc_port))
         self.server.start()
         self._serve_page(keyring)
+        self.keyring, self.ready_until = keyring, 0.0
         keep_running(self._check_readiness, self.stop)
-        keep_running(self._follow_entries, self.stop)
-
-    def _follow_entries(self) -> None:
-        """So that no caller waits for a whole library to be read."""
-        with suppress(BusyError):
-            self.engine.register.catch_up()
-        self.stop.wait(2)
+        keep_running(self._publish_health, self.stop)
+        keep_running(lambda: self.follow_entries(self.engine.register), self.stop)
 
     def _serve_page(self, keyring: Keyring) -> None:
         settings, own = self.settings, Connection(self.settings.local_address, None, PAGE_SECONDS)
@@ -76,11 +74,17 @@ class Gateway(Host):
                 if is_first_default(live.pipeline.model):
                     log.warning(MOVING_ON)
             live.index.check_ready()
-            self._set_ready(True)
+            self.ready_until = time.monotonic() + TRUSTED_SECONDS
         except SketchshapeError:
-            self._set_ready(False)
+            self.ready_until = 0
             raise
         self.stop.wait(2)
+
+    def _publish_health(self) -> None:
+        """Apart from the check, which a frozen store holds up."""
+        self._set_ready(time.monotonic() < self.ready_until)
+        KEYS_READABLE.labels(self.keyring.path or "").set(self.keyring.is_readable())
+        self.stop.wait(0.25)
 
     def _set_ready(self, ready: bool) -> None:
         status = health_pb2.HealthCheckResponse.SERVING if ready else health_pb2.HealthCheckResponse.NOT_SERVING

@@ -1,10 +1,13 @@
 """What the deployments that call the stages share."""
 
 import threading
+from contextlib import suppress
 
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape.engine import Engine
+from sketchshape.errors import BusyError
+from sketchshape.index.register import Register
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.adapters import Handles
 from sketchshape_services.exporter import export_metrics
@@ -22,3 +25,9 @@ class Host:
         self.handles = Handles(encoder, predictor, renderer, embedder, self.settings.stage_seconds)
         self.engine = Engine(self.backends.catalog, self.backends.make_index, self.handles.pipeline, follows_log=False)
         export_metrics(self.settings, JobQueue(self.backends))
+
+    def follow_entries(self, register: Register) -> None:
+        """So that no caller waits for a whole library to be read, and a repair has copies of the records."""
+        with suppress(BusyError):
+            register.catch_up()
+        self.stop.wait(2)

@@ -5,25 +5,30 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import ray
 from numpy.typing import NDArray
 from ray import serve
 
 from sketchshape.errors import SketchshapeError
 from sketchshape.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
+from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.remote.failures import explain
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.stages.local import local_pipeline
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.arrays import from_array
+from sketchshape_services.exporter import export_metrics
+from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.settings import ServiceSettings
-from sketchshape_services.telemetry import log_as_json, tracing
+from sketchshape_services.telemetry import DEVICES, log_as_json, tracing
 
 Arrays = Sequence[NDArray[Any]]
 
@@ -38,11 +43,15 @@ class Stage:
     def __init__(self) -> None:
         log_as_json(type(self).__name__)
         backends = Backends(settings := ServiceSettings())
+        # A replica that was given a GPU must never fall back to the CPU.
+        device = resolve_device("cuda" if settings.device == "auto" and ray.get_gpu_ids() else settings.device)
+        runtime = replace(settings.runtime, device=device)
+        log.info("running on %s", device, extra={"fields": {"device": device}})
+        DEVICES.labels(self.part, device).set(1)
+        export_metrics(settings, JobQueue(backends))
         # Two, for while a change of model builds the next generation beside the live one.
         self.pipeline = lru_cache(2)(
-            lambda generation: local_pipeline(
-                stored_model(backends.catalog, generation), backends.store, settings.runtime
-            )
+            lambda generation: local_pipeline(stored_model(backends.catalog, generation), backends.store, runtime)
         )
         getattr(self.pipeline(backends.wait_for_model().fingerprint), self.part).warm_up()
 

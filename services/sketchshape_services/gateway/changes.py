@@ -11,6 +11,7 @@ from sketchshape.geometry.formats.registry import suffix_of
 from sketchshape.geometry.mesh import Axis
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
+from sketchshape.options import Repair
 from sketchshape.remote.messages import Parts, to_mesh_file, to_record
 from sketchshape.storage.archive import check_record
 from sketchshape.storage.catalog import Catalog
@@ -42,6 +43,8 @@ class Changes(Protocol):
     def restore(self, entry_id: str) -> pb.Job: ...
 
     def reindex(self, files: Mapping[str, bytes]) -> pb.Job: ...
+
+    def check(self, repair: Repair) -> pb.Job: ...
 
     def status(self, job_id: str) -> pb.Job: ...
 

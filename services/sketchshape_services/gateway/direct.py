@@ -12,8 +12,10 @@ from sketchshape import limits
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.errors import LibraryError, NotFoundError, SketchshapeError
 from sketchshape.models.folder import Model
+from sketchshape.options import Repair
 from sketchshape.remote.failures import explain
-from sketchshape.remote.messages import Parts, from_record
+from sketchshape.remote.messages import Parts, from_damage, from_record
+from sketchshape.results import Progress
 from sketchshape.storage.layout import Record
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing.destination import put
@@ -31,12 +33,12 @@ REMEMBERED_JOBS = 1000
 class DirectChanges:
     """See `sketchshape_services.gateway.changes.Changes`.
 
-    With no queue to keep a job, its call returns only once it is done, or fails with its cause. Only a reindex, which
-    goes on where it stopped, runs on after its call.
+    With no queue to keep a job, its call returns only once it is done, or fails with its cause. Only a check, and a
+    reindex, which goes on where it stopped, run on after their calls.
     """
 
     def __init__(self, library: EmbeddedLibrary) -> None:
-        self.library, self._turn, self._reindexing = library, threading.Lock(), ThreadPoolExecutor(1)
+        self.library, self._turn, self._long_jobs = library, threading.Lock(), ThreadPoolExecutor(1)
         self._jobs: OrderedDict[str, pb.Job] = OrderedDict()
 
     def model(self) -> Model:
@@ -64,21 +66,30 @@ class DirectChanges:
         return self._do(entry_id, lambda writer: writer.restore(entry_id))
 
     def reindex(self, files: Mapping[str, bytes]) -> pb.Job:
-        model, job = read_model(files) if files else self.model(), self._remember(pb.Job(state=pb.Job.STATE_RUNNING))
+        model = read_model(files) if files else self.model()
+        return self._begin(lambda _, report: self.library.move_to(model, report))
+
+    def check(self, repair: Repair) -> pb.Job:
+        return self._begin(
+            lambda job, report: job.damage.extend(map(from_damage, self.library.check_as_far_as(repair, report)))
+        )
+
+    def _begin(self, work: Callable[[pb.Job, Progress], None]) -> pb.Job:
+        job = self._remember(pb.Job(state=pb.Job.STATE_RUNNING))
 
         def report(done: int, total: int) -> None:
             job.steps_done, job.steps = done, total
 
-        def work() -> None:
+        def run() -> None:
             try:
                 with self._turn:
-                    self.library.move_to(model, report)
+                    work(job, report)
                 job.state = pb.Job.STATE_DONE
             except Exception as error:
                 job.reason, job.error = explain(error, job.id)
                 job.state = pb.Job.STATE_DEAD
 
-        self._reindexing.submit(work)
+        self._long_jobs.submit(run)
         return job
 
     def status(self, job_id: str) -> pb.Job:
@@ -110,7 +121,7 @@ def answer_clients(library: EmbeddedLibrary, keyring: Keyring | None, settings: 
     """A server that has started."""
     listen(settings.host, settings.grpc_port, "--grpc-port").close()  # gRPC would share a port that is taken
     servicer = LibraryServicer(library.engine, DirectChanges(library), settings.max_upload_bytes)
-    server = grpc_server(servicer, keyring, settings.max_calls)
+    server = grpc_server(servicer, keyring, settings)
     try:
         server.add_insecure_port(address(settings.host, settings.grpc_port))
     except RuntimeError:

@@ -2,89 +2,144 @@
 
 import logging
 import re
-import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import grpc
 
-from sketchshape.errors import BusyError, SketchshapeError
+from sketchshape.errors import BusyError, InputError, SketchshapeError
 from sketchshape.remote.failures import KINDS, explain, to_status
 from sketchshape_services.gateway.keys import Keyring, Scope
+from sketchshape_services.gateway.latest import newest_only
+from sketchshape_services.gateway.places import Places, Watchdog
 from sketchshape_services.telemetry import CALLS, tracing
 
 SCOPES: dict[str, tuple[Scope, ...]] = {
     **dict.fromkeys(["Search", "StreamSearch", "RenderView", "FindDuplicates"], ("search",)),
-    **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries", "ListLabels"], ("search", "write")),
+    **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries"], ("search", "write")),
     **dict.fromkeys(["Download", "Export"], ("download",)),
-    **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "RestoreEntry", "Reindex"], ("write",)),
+    **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "RestoreEntry", "Reindex", "Check"], ("write",)),
     **dict.fromkeys(["GetJob", "ListDeadLetters", "ReplayJob"], ("write",)),
 }
+TRANSFERS = ("Upload", "Reindex", "Download", "Export")  # they hold files in memory, at their clients' pace
+OPEN_CALLS = 8  # for each that may be at work
+IDLE_STREAM, STREAM_WAIT_SECONDS = 10, 30  # the first is how many times longer than a stall a drawer may pause
 
 log = logging.getLogger("sketchshape.calls")
 
 
 class Guard(grpc.ServerInterceptor):
-    def __init__(self, service: str, keyring: Keyring | None, most_calls: int) -> None:
+    """Every call is taken as a stream of requests, so that none is waited for before its key is known, or for ever."""
+
+    def __init__(self, service: str, keyring: Keyring | None, most_calls: int, stall_seconds: float) -> None:
         """Without a keyring, every caller may do anything."""
-        self.prefix, self.keyring = f"/{service}/", keyring
-        # Apart, so that clients that upload or wait for jobs can never take all of a search's threads.
-        writes = max(1, most_calls // 2)
-        self.writing, self.reading = threading.Semaphore(writes), threading.Semaphore(max(1, most_calls - writes))
+        self.prefix, self.keyring, self.stall_seconds = f"/{service}/", keyring, stall_seconds
+        self.open, self.watchdog = Places(OPEN_CALLS * most_calls, "open calls"), Watchdog(min(1, stall_seconds / 4))
+        # Apart, so that clients that upload or wait for jobs can never take a search's place.
+        self.transfers, self.changes = Places(most_calls, "transfers"), Places(most_calls // 2, "changes")
+        self.reads = Places(most_calls - most_calls // 2, "calls")
         for method in SCOPES:  # a rate needs a sample from before the first call
             CALLS.labels(method, "OK")
 
     def intercept_service(self, continuation: Callable[[Any], Any], details: Any) -> Any:
-        handler = continuation(details)
-        if handler is None or not details.method.startswith(self.prefix):
-            return handler  # health and reflection need no key
+        if (handler := continuation(details)) is None:
+            return None
         method = details.method.removeprefix(self.prefix)
-        kind = "_".join("stream" if x else "unary" for x in (handler.request_streaming, handler.response_streaming))
-        behaviour = getattr(handler, kind)
+        stall = self.stall_seconds * (IDLE_STREAM if method == "StreamSearch" else 1)
 
-        def one(request: Any, context: grpc.ServicerContext) -> Any:
-            with self._guarding(method, context):
-                return behaviour(request, context)
+        def many(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
+            with self._admitting(method, context) as key:
+                for response in self._answers(method, key, handler, self._arriving(requests, context, stall), context):
+                    with self.watchdog.waiting(context, stall):
+                        yield response
 
-        def many(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._guarding(method, context):
-                yield from behaviour(request, context)
+        def one(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+            [response] = many(requests, context)
+            return response
 
-        return handler._replace(**{kind: many if handler.response_streaming else one})
+        coders = handler.request_deserializer, handler.response_serializer
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(many, *coders)
+        return grpc.stream_unary_rpc_method_handler(one, *coders)
+
+    def _arriving(self, requests: Iterator[Any], context: grpc.ServicerContext, stall: float) -> Iterator[Any]:
+        while True:
+            with self.watchdog.waiting(context, stall):
+                if (request := next(requests, None)) is None:
+                    return
+            yield request
+
+    def _answers(
+        self, method: str, key: str | None, handler: Any, requests: Iterator[Any], context: grpc.ServicerContext
+    ) -> Iterator[Any]:
+        behaviour = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
+        if method == "StreamSearch":  # it has a place only while it searches
+            for request in newest_only(requests):
+                self._authorise(method, context)
+                with self.reads.taken(key, STREAM_WAIT_SECONDS):
+                    responses = list(behaviour(iter([request]), context))
+                yield from responses
+            return
+        if (request := requests if handler.request_streaming else next(requests, None)) is None:
+            raise InputError("the call has no request")
+        with self._places(method).taken(key) if method in SCOPES else nullcontext():
+            answer = behaviour(request, context)
+            yield from answer if handler.response_streaming else [answer]
+
+    def _places(self, method: str) -> Places:
+        if method in TRANSFERS:
+            return self.transfers
+        return self.changes if SCOPES[method] == ("write",) else self.reads
+
+    def _authorise(self, method: str, context: grpc.ServicerContext) -> str | None:
+        header = _text_metadata(context).get("authorization", "")
+        return self.keyring.authorise(header, SCOPES[method]).name if self.keyring else None
 
     @contextmanager
-    def _guarding(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
-        metadata = {name: value for name, value in context.invocation_metadata() if isinstance(value, str)}
-        given = metadata.get("x-request-id", "")
+    def _admitting(self, method: str, context: grpc.ServicerContext) -> Iterator[str | None]:
+        if method in SCOPES:
+            with self._accounting(method, context) as call:
+                call["key"] = key = self._authorise(method, context)
+                with self.open.taken(key):
+                    yield key
+            return
+        try:  # health and reflection need no key, and each of their methods counts as one caller
+            with self.open.taken(method):
+                yield method
+        except (BusyError, InputError) as error:
+            context.abort(KINDS[explain(error, "")[0]][1], str(error))
+
+    @contextmanager
+    def _accounting(self, method: str, context: grpc.ServicerContext) -> Iterator[dict[str, object]]:
+        """Gives the fields of the call's line in the log."""
+        given = _text_metadata(context).get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w.:-]{1,64}", given, re.ASCII) else uuid.uuid4().hex
         trailer = (("x-request-id", request_id),)
         context.set_trailing_metadata(trailer)
-        places = self.writing if SCOPES[method] == ("write",) else self.reading
-        start, key, code = time.perf_counter(), None, grpc.StatusCode.CANCELLED
+        start, code, fields = time.perf_counter(), grpc.StatusCode.CANCELLED, dict[str, object](key=None)
         with tracing(request_id):
             try:
-                if self.keyring:
-                    key = self.keyring.authorise(metadata.get("authorization", ""), SCOPES[method]).name
-                if not places.acquire(blocking=False):
-                    raise BusyError("the server has too many calls at once; try again later")
-                try:
-                    yield
-                finally:
-                    places.release()
-                code = grpc.StatusCode.OK
+                yield fields
+                code = grpc.StatusCode.OK if context.is_active() else code
             except grpc.RpcError:
                 raise  # the caller has gone
             except Exception as error:
                 reason, message = explain(error, request_id)
                 code, status = KINDS[reason][1], to_status(reason, message)
-                if not isinstance(error, SketchshapeError) or code == grpc.StatusCode.UNAVAILABLE:
+                if not isinstance(error, SketchshapeError):
                     log.exception("%s failed", method)
+                elif code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.FAILED_PRECONDITION):
+                    log.error("%s failed: %s (%r)", method, error, error.__cause__)
                 context.set_trailing_metadata((*status.trailing_metadata, *trailer))
                 context.abort(code, message)
             finally:
                 CALLS.labels(method, code.name).inc()
                 milliseconds = round(1000 * (time.perf_counter() - start), 1)
-                log.info(method, extra={"fields": {"code": code.name, "key": key, "milliseconds": milliseconds}})
+                log.info(method, extra={"fields": fields | {"code": code.name, "milliseconds": milliseconds}})
+
+
+def _text_metadata(context: grpc.ServicerContext) -> dict[str, str]:
+    return {name: value for name, value in context.invocation_metadata() if isinstance(value, str)}

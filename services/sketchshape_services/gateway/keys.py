@@ -5,13 +5,14 @@ import json
 import logging
 import os
 import secrets
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
 from sketchshape.errors import AccessError, InputError, ScopeError
-from sketchshape.writing.sources import stamp
 
 Scope = Literal["search", "download", "write"]
 FIRST_KEYS: dict[str, tuple[Scope, ...]] = {"admin": get_args(Scope), "search": ("search",)}
@@ -58,34 +59,53 @@ def create_keys(path: Path) -> None:
 
 
 class Keyring:
-    """The file is read again when it changes, so keys are added and revoked without a restart."""
+    """The file is read again when it changes, so keys are added and revoked without a restart.
+
+    While it cannot be read, none of its keys works: the edit that broke it may have been to revoke one.
+    """
 
     def __init__(self, path: Path | None, master: SecretStr | None) -> None:
         if not (path or master):
             raise InputError("set SKETCHSHAPE_KEYS_FILE or SKETCHSHAPE_API_KEY; the service never runs open")
-        self.path, self._stamp = path, path and stamp(path)
+        self.path, self._stamp, self._reading = path, _stamp(path), threading.Lock()
         owner = Caller("environment", set(get_args(Scope)))
         self._master = {_digest(master.get_secret_value()): owner} if master else {}
-        self._load()
+        self._keys: dict[bytes, Caller] | None = self._read()
+
+    def is_readable(self) -> bool:
+        return self._current() is not None
 
     def authorise(self, header: str, any_of: tuple[Scope, ...]) -> Caller:
-        if self.path and (now := stamp(self.path)) != self._stamp:
-            self._stamp = now
-            try:
-                self._load()
-            except InputError as error:
-                log.error("keeping the keys as they were: %s", error)
-        scheme, _, key = header.partition(" ")
+        keys, (scheme, _, key) = self._current(), header.partition(" ")
         # Looked up by hash, so the time that it takes says nothing about a key.
-        if scheme.lower() != "bearer" or (found := self._keys.get(_digest(key))) is None:
+        if scheme.lower() != "bearer" or (found := (keys or self._master).get(_digest(key))) is None:
+            if keys is None:
+                raise AccessError("the server's keys file is damaged, so none of its keys works; tell its operator")
             raise AccessError('give a valid API key, in SKETCHSHAPE_API_KEY or as "authorization: Bearer KEY"')
         if found.scopes.isdisjoint(any_of):
             raise ScopeError(f"this key lacks the {' or '.join(any_of)} scope")
         return found
 
-    def _load(self) -> None:
+    def _current(self) -> dict[bytes, Caller] | None:
+        with self._reading:
+            if (now := _stamp(self.path)) != self._stamp:
+                self._stamp, self._keys = now, None
+                try:
+                    self._keys = self._read()
+                except InputError as error:
+                    log.error("No key in the keys file works until it is mended: %s", error)
+            return self._keys
+
+    def _read(self) -> dict[bytes, Caller]:
         keys = read_keys(self.path) if self.path else {}
-        self._keys = {_digest(key.key): Caller(name, key.scopes) for name, key in keys.items()} | self._master
+        return {_digest(key.key): Caller(name, key.scopes) for name, key in keys.items()} | self._master
+
+
+def _stamp(path: Path | None) -> object:
+    """It also changes with the file's permissions, and when an older copy is put back."""
+    with suppress(OSError):
+        return path and ((status := path.stat()).st_ino, status.st_size, status.st_ctime_ns)
+    return None
 
 
 def _digest(key: str) -> bytes:

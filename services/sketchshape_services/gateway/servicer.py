@@ -14,19 +14,20 @@ from PIL import Image
 from sketchshape import limits
 from sketchshape.engine import Engine
 from sketchshape.errors import BlankSketchError, InputError, LibraryError
+from sketchshape.options import Repair
 from sketchshape.remote import messages
 from sketchshape.remote.connection import FINISHED
 from sketchshape.results import DuplicateGroup
 from sketchshape.selection import Order
 from sketchshape.storage.archive import write_archive
+from sketchshape.storage.verifying import damaged_entries
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
 from sketchshape_services.gateway.changes import Changes
-from sketchshape_services.gateway.latest import newest_only
 from sketchshape_services.telemetry import QUERY_SECONDS, current_trace, tracing
 
 DEFAULT_PAGE = 100
-LONGEST_WAIT_SECONDS, JOB_POLL_SECONDS = 10, 0.1
+LONGEST_WAIT_SECONDS, JOB_POLL_SECONDS = 10, 0.05
 
 
 class LibraryServicer(LibraryServiceServicer):
@@ -54,7 +55,7 @@ class LibraryServicer(LibraryServiceServicer):
     def StreamSearch(
         self, requests: Iterator[pb.StreamSearchRequest], context: ServicerContext
     ) -> Iterator[pb.StreamSearchResponse]:
-        for request in newest_only(requests):
+        for request in requests:  # the guard has dropped those that were overtaken
             try:
                 yield pb.StreamSearchResponse(sequence=request.sequence, result=self.Search(request.search, context))
             except BlankSketchError:  # the canvas was cleared
@@ -162,10 +163,19 @@ class LibraryServicer(LibraryServiceServicer):
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
         with tempfile.TemporaryFile() as file:
-            write_archive(self.catalog, self.changes.model().fingerprint, file)
+            model = self.changes.model()
+            write_archive(self.catalog, model.fingerprint, model.files(), file)
             file.seek(0)
             while data := file.read(messages.CHUNK_BYTES):
                 yield pb.ExportResponse(data=data)
+
+    def Check(self, request: pb.CheckRequest, context: ServicerContext) -> pb.CheckResponse:
+        repair: Repair = "set aside" if request.set_aside else "rebuild" if request.rebuild else "nothing"
+        return pb.CheckResponse(job=self.changes.check(repair))
+
+    def VerifyEntries(self, request: pb.VerifyEntriesRequest, context: ServicerContext) -> pb.VerifyEntriesResponse:
+        limits.check_count("the number of ids", len(request.ids), 0, 1 if request.thorough else limits.MAX_PAGE)
+        return pb.VerifyEntriesResponse(damaged_ids=damaged_entries(self.catalog, request.ids, request.thorough))
 
     def _receive(self, chunks: Iterator[pb.Chunk], context: ServicerContext) -> messages.Parts:
         parts = messages.from_chunks(chunks, self.max_upload_bytes)

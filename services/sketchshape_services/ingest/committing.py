@@ -4,34 +4,36 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
 from sketchshape.engine import Engine, Generation
-from sketchshape.errors import InputError, UnavailableError
+from sketchshape.errors import DamagedError, InputError, UnavailableError
 from sketchshape.generations import create_library
+from sketchshape.integrity.checking import check
 from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
+from sketchshape.results import Progress
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import LogPosition
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writing.destination import put
 from sketchshape.writing.trash import empty_old_trash
 from sketchshape.writing.upgrading import upgrade
+from sketchshape.writing.writer import Writer
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.changes import updated
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
-from sketchshape_services.ingest.jobs import FOLLOWING, PREPARED, Job, JobStore, sequence_of, slot_of
+from sketchshape_services.ingest.jobs import FOLLOWING, PREPARED, READY, Job, JobStore, sequence_of, slot_of
 from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
-from sketchshape_services.ingest.preparing import prepared_draft
+from sketchshape_services.ingest.preparing import prepared_draft, uploaded
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
 
 BATCH = 64
-UPKEEP_SECONDS = 2
+UPKEEP_SECONDS, REPORT_SECONDS = 2, 0.2
 ABANDONED_SECONDS = 3600  # after which an upload that never became a job is deleted
 
 log = logging.getLogger("sketchshape")
@@ -47,11 +49,12 @@ class Committer:
         self.backends, self.stop = backends, stop
         self.queue, self.jobs = JobQueue(backends), JobStore(backends.store)
         self.lease, self.consumer = Lease(self.queue), Consumer(self.queue, "commit", stop)
-        self.catalog = Catalog(LeasedStore(backends.store, self.lease), backends.catalog.place)
+        self.catalog = Catalog(
+            LeasedStore(backends.store, self.lease), backends.catalog.place, backends.catalog.at_once
+        )
         make_index = partial(backends.make_index, connect=partial(leased_milvus, backends.milvus, self.lease))
         self.engine = Engine(self.catalog, make_index, make_pipeline, follows_log=False)
         self._next_upkeep = self._next_sweep = 0.0
-        self._counted: tuple[LogPosition | None, int] = None, 0
         self._upgrade: Iterator[tuple[int, int]] | None = None
 
     def step(self) -> None:
@@ -61,7 +64,8 @@ class Committer:
             self.stop.wait(0.2)
             return
         if time.monotonic() >= self._next_upkeep:
-            self._keep_up()
+            with _despite_damage():
+                self._keep_up()
             self._next_upkeep = time.monotonic() + UPKEEP_SECONDS
         if time.monotonic() >= self._next_sweep:
             self._sweep()
@@ -74,7 +78,7 @@ class Committer:
 
     def _process(self, deliveries: Sequence[Delivery]) -> None:
         """Store the changes, index them, and only then call them done."""
-        jobs = {delivery: self.jobs.get(delivery.job_id) for delivery in deliveries}
+        jobs = dict(self.catalog.each(lambda delivery: (delivery, self.jobs.get(delivery.job_id)), deliveries))
         uploads = [job for delivery, job in jobs.items() if job and job.kind in PREPARED and not delivery.failure]
         stored = self._store_together(uploads)
         settled: dict[Delivery, Job | None] = {}
@@ -83,10 +87,10 @@ class Committer:
                 settled[delivery] = job if job in stored else self._apply(delivery)
         if not settled:
             return
-        self._index()
-        for delivery, job in settled.items():
-            if job:
-                self._finish(job, pb.Job.STATE_DONE)
+        with _despite_damage():
+            self._index()
+        self._finish(list(filter(None, settled.values())), pb.Job.STATE_DONE)
+        for delivery in settled:
             self.consumer.acknowledge(delivery)
 
     def _store_together(self, uploads: list[Job]) -> list[Job]:
@@ -94,8 +98,7 @@ class Committer:
         if len(uploads) < 2:
             return []
         try:
-            for job in uploads:
-                self._cancel_earlier(job)
+            self.catalog.for_each(self._cancel_earlier, uploads)
             self._store(uploads)
         except Exception as error:
             log.warning("%d uploads could not be stored together: %r", len(uploads), error)
@@ -110,8 +113,11 @@ class Committer:
         if job.kind in FOLLOWING and any(map(self._is_open, self._earlier(job))):
             self.consumer.postpone(delivery, 0.2)
             raise Postponed
+        if job.kind in PREPARED and not delivery.failure and not self.catalog.store.has(job.upload_key(READY)):
+            self.consumer.acknowledge(delivery, "prepare")  # an earlier release's worker had it
+            raise Postponed
         if failure := delivery.failure or self._attempt(delivery, job):
-            self._finish(replace(job, failure=failure), pb.Job.STATE_DEAD)
+            self._finish([replace(job, failure=failure)], pb.Job.STATE_DEAD)
             return None
         return job
 
@@ -124,7 +130,7 @@ class Committer:
         """Before the job is applied, so that none of them can be applied after it, whatever dies in between."""
         for other in self._earlier(job):
             if job.kind not in FOLLOWING or other.kind in FOLLOWING:
-                self._finish(other, pb.Job.STATE_CANCELLED)
+                self._finish([other], pb.Job.STATE_CANCELLED)
 
     def _attempt(self, delivery: Delivery, job: Job) -> Failure | None:
         if job.kind in PREPARED:  # the attempt that a worker began goes on here
@@ -136,47 +142,63 @@ class Committer:
         return status.state != pb.Job.STATE_DEAD if status else not job.failure
 
     def _change(self, job: Job) -> None:
+        if job.kind == "unreadable":
+            raise DamagedError(
+                "the job's record was damaged in the bucket before it was applied; send the change again"
+            )
         self._cancel_earlier(job)
-        model = self._live().pipeline.model
-        if job.kind == "delete":
-            self.engine.writer(model).delete([job.entry_id], job.detail.get("undoable", False))
-        elif job.kind == "restore":
-            self.engine.writer(model).restore(job.entry_id)
-        elif job.kind == "update":
-            put(self.engine.writer(model), updated(self.catalog.find(job.entry_id), job.detail))
+        if job.kind == "check":
+            self.catalog.recover()
+            self.queue.report_damage(job.id, check(self.engine, job.detail["repair"], self._reporter(job)))
         elif job.kind == "reindex":
-            files = {name: self.catalog.require(job.upload_key(name)) for name in job.parts}
-            target = Model(files.get, "the upload") if files else model
+            files = {name: uploaded(job, name, self.catalog) for name in job.parts}
+            target = Model(files.get, "the upload") if files else self._live().pipeline.model
             self._upgrade = None  # which has the old model. The upkeep takes it up again.
-            self.engine.reindex(target, lambda done, total: self._report(job, done, total))
+            self.engine.reindex(target, self._reporter(job))
+        elif job.kind == "delete":
+            self._writer().delete([job.entry_id], job.detail.get("undoable", False))
+        elif job.kind == "restore":
+            self._writer().restore(job.entry_id)
+        elif job.kind == "update":
+            put(self._writer(), updated(self.catalog.find(job.entry_id), job.detail))
         else:
             self._store([job])
 
     def _store(self, uploads: Sequence[Job]) -> None:
-        model = self._live().pipeline.model
-        plans = [partial(prepared_draft, job, self.catalog, model.fingerprint) for job in uploads]
-        for outcome in self.engine.writer(model).apply(plans):
+        drafts = self.catalog.each(partial(prepared_draft, catalog=self.catalog), uploads, large=True)
+        for outcome in self._writer().apply(partial(next, drafts) for _ in uploads):
             if isinstance(outcome, InputError):
                 raise outcome
 
-    def _report(self, job: Job, done: int, total: int) -> None:
-        if self.stop.is_set():
-            raise UnavailableError("the index writer is stopping")
-        self.queue.update(job.id, steps_done=done, steps=total)
+    def _writer(self) -> Writer:
+        return self.engine.writer(self._live().pipeline.model)
 
-    def _finish(self, job: Job, state: pb.Job.State) -> None:
+    def _reporter(self, job: Job) -> Progress:
+        told = 0.0
+
+        def report(done: int, total: int) -> None:
+            nonlocal told
+            if self.stop.is_set():
+                raise UnavailableError("the index writer is stopping")
+            if time.monotonic() > told + REPORT_SECONDS or done == total:
+                self.queue.update(job.id, steps_done=done, steps=total)
+                told = time.monotonic()
+
+        return report
+
+    def _finish(self, jobs: Sequence[Job], state: pb.Job.State) -> None:
         self.lease.check()
-        record = self.catalog.record(job.slot) if state == pb.Job.STATE_DONE else None
-        if state == pb.Job.STATE_DEAD:
-            self.jobs.put(job)
-        self.queue.finish(job, state, from_record(record) if record else None)
-        if state != pb.Job.STATE_DEAD:
-            self.jobs.delete(job.id)
         outcome = pb.Job.State.Name(state).removeprefix("STATE_").lower()
-        JOBS.labels(job.kind, outcome).inc()
-        with tracing(job.request_id):
-            error = job.failure[1] if job.failure and state == pb.Job.STATE_DEAD else None
-            log.info("job %s", outcome, extra={"fields": {"job": job.id, "kind": job.kind, "error": error}})
+        for job, record in self.catalog.each(lambda job: (job, self.catalog.record(job.slot)), jobs):
+            if state == pb.Job.STATE_DEAD:
+                self.jobs.put(job)
+            self.queue.finish(job, state, from_record(record) if record and state == pb.Job.STATE_DONE else None)
+            JOBS.labels(job.kind, outcome).inc()
+            with tracing(job.request_id):
+                error = job.failure[1] if job.failure and state == pb.Job.STATE_DEAD else None
+                log.info("job %s", outcome, extra={"fields": {"job": job.id, "kind": job.kind, "error": error}})
+        if state != pb.Job.STATE_DEAD:
+            self.jobs.delete(jobs)
 
     def _live(self) -> Generation:
         if self.catalog.generation() is None:
@@ -188,9 +210,7 @@ class Committer:
     def _index(self) -> None:
         index = self._live().index
         index.catch_up()
-        if (head := self.catalog.log.head()) != self._counted[0]:  # counting takes Milvus Lite through every row
-            self._counted = head, index.count()
-        self.queue.publish_size(self._counted[1])
+        self.queue.publish_size(index.count())
 
     def _keep_up(self) -> None:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""
@@ -198,7 +218,7 @@ class Committer:
         self.catalog.recover()
         if not self._upgrade and self.catalog.needs_upgrade():
             self.catalog.begin_upgrade()
-            self._upgrade = upgrade(self.engine.writer(self._live().pipeline.model))
+            self._upgrade = upgrade(self._writer())
         self._index()
 
     def _upgrade_some(self) -> None:
@@ -223,10 +243,19 @@ class Committer:
             elif now - job.sequence / 1e6 < REMEMBERED_SECONDS:
                 self.queue.finish(job, pb.Job.STATE_DEAD)
             else:
-                self._finish(job, pb.Job.STATE_CANCELLED)
+                self._finish([job], pb.Job.STATE_CANCELLED)
         for sequence in uploads:
             if now - sequence / 1e6 > ABANDONED_SECONDS:
                 self.jobs.delete_uploads(sequence)
+
+
+@contextmanager
+def _despite_damage() -> Iterator[None]:
+    """The writer must go on taking jobs, as one of them may be the repair."""
+    try:
+        yield
+    except DamagedError as error:
+        log.error("%s", error)
 
 
 def _runs_of_distinct_entries(deliveries: Sequence[Delivery]) -> Iterator[list[Delivery]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import valkey
 
-from sketchshape.errors import BusyError, InputError, NotFoundError, UnavailableError
+from sketchshape.errors import BusyError, DamagedError, InputError, NotFoundError, SketchshapeError, UnavailableError
 from sketchshape.remote.failures import explain
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import reaching_valkey
@@ -65,15 +65,16 @@ class Consumer:
                 return pb.ERROR_REASON_INTERNAL, f"its worker died or failed in each of {most} attempts"
             try:
                 work()
-            except (InputError, NotFoundError) as error:
-                return explain(error, job.request_id)
             except (UnavailableError, BusyError) as error:
                 log.warning("job %s waits out an outage: %r", job.id, error.__cause__ or error)
                 self._insist(lambda: self.queue.update(job.id, -1, state=pb.Job.STATE_QUEUED))
                 self.postpone(delivery, OUTAGE_PAUSE_SECONDS)
                 raise Postponed from error
+            except (InputError, NotFoundError, DamagedError) as error:
+                return explain(error, job.request_id)
             except Exception as error:
-                log.exception("attempt %d of job %s failed", attempts, job.id)
+                is_foreseen = isinstance(error, SketchshapeError)
+                log.error("attempt %d of job %s failed: %s", attempts, job.id, error, exc_info=not is_foreseen)
                 reason, message = explain(error, job.request_id)
                 if attempts >= most:
                     return reason, message
@@ -90,12 +91,12 @@ class Consumer:
         self.valkey.xclaim(self.stream, GROUP, self.name, 0, [delivery.message], idle=idle, justid=True)
 
     @reaching_valkey()
-    def acknowledge(self, delivery: Delivery, forward: bool = False, failure: Failure | None = None) -> None:
-        """With `forward`, the job moves to the writer's stream in the same step."""
+    def acknowledge(self, delivery: Delivery, on_to: Stream | None = None, failure: Failure | None = None) -> None:
+        """The job can move to the other stream in the same step."""
         with self.valkey.pipeline() as step:
-            if forward:
+            if on_to:
                 verdict = {"reason": failure[0], "error": failure[1]} if failure else {}
-                step.xadd(self.queue.key("commit"), {"job": delivery.job_id, **verdict})
+                step.xadd(self.queue.key(on_to), {"job": delivery.job_id, **verdict})
             step.xack(self.stream, GROUP, delivery.message)
             step.xdel(self.stream, delivery.message)
             step.execute()
@@ -140,7 +141,7 @@ def keep_running(step: Callable[[], None], stop: threading.Event) -> threading.T
         while not stop.is_set():
             try:
                 step()
-            except UnavailableError as error:
+            except SketchshapeError as error:
                 log.warning("%s (%r)", error, error.__cause__)
                 stop.wait(OUTAGE_PAUSE_SECONDS)
             except Exception:

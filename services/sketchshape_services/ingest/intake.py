@@ -1,11 +1,14 @@
 """Accepting a change. It is in the bucket, and then in the queue, before the caller hears that it is."""
 
+import hashlib
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
 from sketchshape import limits
 from sketchshape.errors import LibraryError, NotFoundError
 from sketchshape.models.folder import Model
+from sketchshape.options import Repair
 from sketchshape.remote.messages import Parts
 from sketchshape.storage.layout import hashed
 from sketchshape.v1 import library_pb2 as pb
@@ -57,6 +60,9 @@ class Intake:
     def reindex(self, files: Mapping[str, bytes]) -> pb.Job:
         return self._accept("reindex", "", {}, read_model(files).files() if files else {})
 
+    def check(self, repair: Repair) -> pb.Job:
+        return self._accept("check", "", {"repair": repair}, {})
+
     def dead_letters(self, after: str, most: int) -> list[pb.Job]:
         return list(filter(None, map(self.queue.status, self.queue.dead_letters(after, most))))
 
@@ -81,8 +87,12 @@ class Intake:
     def _accept(self, kind: Kind, entry_id: str, detail: dict[str, Any], objects: Mapping[str, bytes]) -> pb.Job:
         if kind != "delete":  # a full queue must not stop anyone from withdrawing a shape
             self.queue.check_room()
-        slot = REINDEX_SLOT if kind == "reindex" else hashed(entry_id)
-        job = Job(slot, self.queue.next_sequence(), kind, entry_id, current_trace().request_id, detail, tuple(objects))
+        slot = {"reindex": REINDEX_SLOT, "check": uuid.uuid4().hex}.get(
+            kind, hashed(entry_id)
+        )  # no check cancels another
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in objects.items()}
+        sequence, request_id = self.queue.next_sequence(), current_trace().request_id
+        job = Job(slot, sequence, kind, entry_id, request_id, detail, tuple(objects), digests=digests)
         for name, data in objects.items():
             self.store.put(job.upload_key(name), data)
         self.jobs.put(job)

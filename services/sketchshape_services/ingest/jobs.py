@@ -6,18 +6,20 @@ uploads/<sequence>/…           its bytes, and what a worker made of them
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from sketchshape.errors import NotFoundError
+from sketchshape.storage.changelog import UNREADABLE
 from sketchshape.storage.layout import Record
 from sketchshape.storage.s3 import S3Store
 
-Kind = Literal["add", "import", "update", "delete", "restore", "reindex"]
+Kind = Literal["add", "import", "update", "delete", "restore", "reindex", "check", "unreadable"]
 PREPARED: tuple[Kind, ...] = ("add", "import")  # by a worker, before the writer gets them
 FOLLOWING: tuple[Kind, ...] = ("update", "restore")  # they wait for their entry's earlier jobs, and cancel no others
 REINDEX_SLOT = "0" * 32
+MADE = MESH, FEATURES, READY = "ready-mesh", "ready-features", "ready"  # by a worker; the last says what they are
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Job:
     detail: dict[str, Any] = field(default_factory=dict)  # an upload's record, or an update's new values
     parts: tuple[str, ...] = ()  # the names of its uploaded objects
     failure: tuple[int, str] | None = None  # a dead letter's ErrorReason and message
+    digests: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each part; none if 0.1.0 accepted it
 
     @property
     def id(self) -> str:
@@ -68,8 +71,11 @@ class JobStore:
     def get(self, job_id: str) -> Job | None:
         if (data := self.store.get(_key(job_id))) is None:
             return None
-        job = json.loads(data)
-        return Job(**job | {"parts": tuple(job["parts"]), "failure": job["failure"] and tuple(job["failure"])})
+        try:
+            job = json.loads(data)
+            return Job(**job | {"parts": tuple(job["parts"]), "failure": job["failure"] and tuple(job["failure"])})
+        except UNREADABLE:
+            return Job(slot_of(job_id), sequence_of(job_id), "unreadable", "", "")
 
     def put(self, job: Job) -> None:
         self.store.put(_key(job.id), json.dumps(asdict(job)).encode())
@@ -79,13 +85,14 @@ class JobStore:
         for key in self.store.keys(f"jobs/{slot}/" if slot else "jobs/"):
             yield key.removeprefix("jobs/").removesuffix(".json").replace("/", "-")
 
-    def delete(self, job_id: str) -> None:
-        self.store.delete(_key(job_id))
-        self.delete_uploads(sequence_of(job_id))
+    def delete(self, jobs: Sequence[Job]) -> None:
+        """Their bytes come last, and the sweep finds any that are left."""
+        self.store.delete_all([_key(job.id) for job in jobs])
+        made = [job.upload_key(part) for job in jobs if job.kind in PREPARED for part in MADE]
+        self.store.delete_all([job.upload_key(part) for job in jobs for part in job.parts] + made)
 
     def delete_uploads(self, sequence: int) -> None:
-        for key in list(self.store.keys(f"uploads/{sequence:017d}/")):
-            self.store.delete(key)
+        self.store.delete_all(list(self.store.keys(f"uploads/{sequence:017d}/")))
 
     def uploaded_sequences(self) -> set[int]:
         return {int(key.split("/")[1]) for key in self.store.keys("uploads/")}

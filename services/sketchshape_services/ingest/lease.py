@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sketchshape.errors import UnavailableError
+from sketchshape.errors import SketchshapeError, UnavailableError
 from sketchshape.storage.store import Store
 from sketchshape_services.backends import MilvusServer, reaching_valkey
 from sketchshape_services.ingest.queue import JobQueue
@@ -39,13 +39,13 @@ class Lease:
         self._ended.set()
         self._renewer.join()
         self._until = 0
-        with suppress(UnavailableError), reaching_valkey():
+        with suppress(SketchshapeError), reaching_valkey():
             self.valkey.eval(GIVE_UP, 1, self.key, self.holder)
 
     def _renew(self) -> None:
         while True:
             asked = time.monotonic()
-            with suppress(UnavailableError), reaching_valkey():
+            with suppress(SketchshapeError), reaching_valkey():
                 taken = self.valkey.eval(TAKE_OR_RENEW, 1, self.key, self.holder, int(1000 * self.seconds))
                 # It is trusted for less time than it is granted, so that a write under way ends within it.
                 self._until = asked + 0.7 * self.seconds if taken else 0
@@ -61,6 +61,9 @@ class LeasedStore:
 
     def get(self, key: str) -> bytes | None:
         return self.store.get(key)
+
+    def peek(self, key: str, count: int) -> tuple[bytes, int] | None:
+        return self.store.peek(key, count)
 
     def has(self, key: str) -> bool:
         return self.store.has(key)

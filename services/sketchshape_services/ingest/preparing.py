@@ -1,5 +1,7 @@
 """An ingest worker: from an upload to a render mesh and features, which wait beside it for the writer."""
 
+import hashlib
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,23 +9,18 @@ from functools import partial
 from itertools import chain, count
 
 from sketchshape.engine import Engine
-from sketchshape.errors import LibraryError, UnavailableError
+from sketchshape.errors import DamagedError, LibraryError, UnavailableError
 from sketchshape.geometry.files import MeshFile
 from sketchshape.storage.catalog import Catalog
+from sketchshape.storage.changelog import UNREADABLE
 from sketchshape.storage.layout import Record
 from sketchshape.writing.drafts import Draft
 from sketchshape.writing.preparing import Outcome, Preparer
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Postponed
-from sketchshape_services.ingest.jobs import Job, JobStore
+from sketchshape_services.ingest.jobs import FEATURES, MESH, PREPARED, READY, Job, JobStore
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.telemetry import timed
-
-MESH, RECORD = "ready-mesh", "ready-record"
-
-
-def _features(generation: str) -> str:
-    return f"ready-features-{generation}"
 
 
 class UploadPreparer:
@@ -39,14 +36,14 @@ class UploadPreparer:
         with self.consumer.take(self.batch_size, retries=1) as deliveries:
             if not deliveries:
                 return
-            jobs = [self.jobs.get(delivery.job_id) for delivery in deliveries]
-            outcomes = self._prepare(list(filter(None, jobs)))
+            jobs = list(self.catalog.each(self.jobs.get, (delivery.job_id for delivery in deliveries)))
+            outcomes = self._prepare([job for job in jobs if job and job.kind in PREPARED])
             for delivery, job in zip(deliveries, jobs, strict=True):
                 with suppress(Postponed):
                     failure = None
-                    if job:
+                    if job and job.kind in PREPARED:
                         failure = self.consumer.attempt(delivery, job, partial(self._finish, job, outcomes))
-                    self.consumer.acknowledge(delivery, forward=True, failure=failure)
+                    self.consumer.acknowledge(delivery, "commit", failure)
 
     def _prepare(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
         """The work is done only as outcomes are asked for, and so within the jobs' attempts."""
@@ -64,30 +61,50 @@ class UploadPreparer:
         if isinstance(draft, Exception):
             raise draft
         assert isinstance(draft, Draft) and draft.normal_form and draft.features
-        self.store.put(job.upload_key(MESH), draft.normal_form)
-        self.store.put(job.upload_key(RECORD), draft.record.encode())
-        self.store.put(job.upload_key(_features(draft.generation)), draft.features)
+        # What an import brought need not be stored a second time.
+        made = {MESH: draft.normal_form, FEATURES: draft.features}
+        sent = {hashlib.sha256(data).hexdigest(): name for name, data in made.items()}
+        parts = {name: name for name in made} | {sent[its]: part for part, its in job.digests.items() if its in sent}
+        for name in (name for name in made if parts[name] == name):
+            self.store.put(job.upload_key(name), made[name])
+        ready = {"record": draft.record.encode().decode(), "generation": draft.generation, "parts": parts}
+        self.store.put(job.upload_key(READY), json.dumps(ready).encode())
 
 
 def _uploaded_draft(job: Job, catalog: Catalog) -> Draft:
     file, key = _uploaded_file(job, catalog), job.upload_key(MESH)
     if job.kind == "add":
         return Draft(job.record, file, key=key)
-    normal_form, features = catalog.require(job.upload_key("mesh")), catalog.store.get(job.upload_key("features"))
-    return Draft(job.record, file, normal_form, features, job.detail["generation"], key)
+    features = uploaded(job, "features", catalog) if "features" in job.parts else None
+    return Draft(job.record, file, uploaded(job, "mesh", catalog), features, job.detail["generation"], key)
 
 
-def prepared_draft(job: Job, catalog: Catalog, generation: str) -> Draft:
-    """It has no features if the model has changed since the worker made them."""
-    record, key = Record.decode(catalog.require(job.upload_key(RECORD))), job.upload_key(MESH)
+def prepared_draft(job: Job, catalog: Catalog) -> Draft:
+    """The writer makes its features again if the model has changed since the worker made them."""
+    try:
+        ready = json.loads(uploaded(job, READY, catalog))
+        record, parts = Record.decode(ready["record"].encode()), ready["parts"]
+    except UNREADABLE:
+        raise _lost(READY) from None
+    normal_form, features = (uploaded(job, parts[name], catalog) for name in (MESH, FEATURES))
     file = None if record.linked else _uploaded_file(job, catalog)
-    features = catalog.store.get(job.upload_key(_features(generation)))
-    return Draft(record, file, catalog.require(key), features, generation, key)
+    return Draft(record, file, normal_form, features, ready["generation"], job.upload_key(MESH))
+
+
+def uploaded(job: Job, part: str, catalog: Catalog) -> bytes:
+    data = catalog.store.get(job.upload_key(part))
+    if data is None or (part in job.digests and hashlib.sha256(data).hexdigest() != job.digests[part]):
+        raise _lost(part)
+    return data
+
+
+def _lost(part: str) -> DamagedError:
+    return DamagedError(f"the upload's {part} was damaged in the bucket before it was stored; send it again")
 
 
 def _uploaded_file(job: Job, catalog: Catalog) -> MeshFile | None:
     if "file-0" not in job.parts:
         return None
-    record, parts = job.record, (catalog.require(job.upload_key(f"file-{number}")) for number in count())
+    record, parts = job.record, (uploaded(job, f"file-{number}", catalog) for number in count())
     data, side_files = next(parts), {name: next(parts) for name in record.files[1:]}
     return MeshFile(record.files[0], data, side_files, {name: next(parts) for name in record.present_attachments})

@@ -2,9 +2,12 @@
 
 import base64
 import time
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from sketchshape.errors import BusyError
+from sketchshape.remote.messages import from_damage
+from sketchshape.results import Damage
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends, reaching_valkey
 from sketchshape_services.ingest.jobs import PREPARED, Job, sequence_of
@@ -72,6 +75,10 @@ class JobQueue:
         keys = self.key(f"job:{job_id}"), self.key("open")
         return int(self.valkey.eval(UPDATE_IF_OPEN, 2, *keys, job_id, attempts, *pairs))
 
+    def report_damage(self, job_id: str, found: Iterable[Damage]) -> None:
+        encoded = pb.Job(damage=map(from_damage, found)).SerializeToString()
+        self.update(job_id, damage=base64.b64encode(encoded).decode())
+
     @reaching_valkey()
     def finish(self, job: Job, state: pb.Job.State, entry: pb.Entry | None = None) -> None:
         reason, error = job.failure if job.failure and state == pb.Job.STATE_DEAD else (0, "")
@@ -97,7 +104,9 @@ class JobQueue:
             n: int(fields.get(n, 0)) for n in ("state", "attempts", "reason", "steps_done", "steps")
         }
         entry = pb.Entry.FromString(base64.b64decode(fields["entry"])) if fields.get("entry") else None
-        return pb.Job(id=job_id, entry_id=fields["entry_id"], error=fields.get("error"), entry=entry, **numbers)
+        job = pb.Job(id=job_id, entry_id=fields["entry_id"], error=fields.get("error"), entry=entry, **numbers)
+        job.MergeFromString(base64.b64decode(fields.get("damage", "")))
+        return job
 
     @reaching_valkey()
     def dead_letters(self, after: str, count: int) -> list[str]:

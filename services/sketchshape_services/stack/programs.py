@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import os
 import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,16 +25,22 @@ def conda_environment(name: str, specs: Sequence[str], cache: Path) -> Path:
     with FileLock(prefix.with_suffix(".lock")):
         if not (prefix / "complete").exists():
             log.info("Installing %s from conda-forge, once", name)
-            try:
-                asyncio.run(_install(specs, prefix))
-            except Exception as error:  # the solver, the download and the unpacking each have their own kinds
-                raise SketchshapeError(f"{name} could not be installed ({error}); put it on PATH") from error
-            (prefix / "complete").touch()
+            # In a child, as the installer's threads can abort an interpreter that is exiting.
+            child = subprocess.run([sys.executable, "-m", __name__, prefix, *specs], capture_output=True, text=True)
+            if not (prefix / "complete").exists():
+                cause = (child.stderr.strip().splitlines() or [f"status {child.returncode}"])[-1]
+                raise SketchshapeError(f"{name} could not be installed ({cause}); put it on PATH")
     return prefix
 
 
-async def _install(specs: Sequence[str], prefix: Path) -> None:
+async def _install(prefix: str, *specs: str) -> None:
     import rattler
 
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
+    Path(prefix, "complete").touch()
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(*sys.argv[1:]))
+    os._exit(0)

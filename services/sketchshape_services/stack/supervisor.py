@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,12 @@ import grpc
 from filelock import FileLock, Timeout
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from sketchshape.errors import BusyError, InputError, SketchshapeError
+from sketchshape.errors import BusyError, InputError, SketchshapeError, UnavailableError
 from sketchshape.local_ray import isolated_ray
 from sketchshape.writing.sources import stamp
-from sketchshape_services.gateway.keys import create_keys, read_keys
+from sketchshape_services.backends import Backends
+from sketchshape_services.gateway.keys import Keyring, create_keys
+from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.children import Child
@@ -54,6 +56,7 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
             for kind in ("grpc", "http", "metrics"):
                 ports.enter_context(listen(settings.host, getattr(settings, f"{kind}_port"), f"--{kind}-port"))
         variables = _prepare_folder(data, settings, config)
+        keyring = Keyring(Path(variables["KEYS_FILE"]), None)
         # In a process of its own, so that no replica keeps the memory that exporting takes.
         if subprocess.run(
             [sys.executable, "-m", "sketchshape_services.cli.main", "warm", "--model", settings.model]
@@ -68,6 +71,7 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
             variables |= found
         for child in children:
             child.wait_until_listening()
+        _try_stores(ServiceSettings.model_validate(dict(settings) | {k.lower(): v for k, v in variables.items()}))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sketchshape-")))
         os.environ.update({f"SKETCHSHAPE_{name}": value for name, value in variables.items()})
         os.environ.update(SERVE_VARIABLES, PROMETHEUS_MULTIPROC_DIR=str(scratch / "metrics"))
@@ -91,7 +95,7 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
         serve.start(proxy_location="Disabled", logging_config={"log_level": "WARNING"})
         stack.callback(lambda: [serve.delete(name) for name in serve.status().applications])  # lets calls finish
-        _supervise(data, settings, children, stop, on_ready)
+        _supervise(data, settings, children, keyring, stop, on_ready)
         log.info("Stopping")
 
 
@@ -104,7 +108,6 @@ def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | 
     if not keys.exists():
         create_keys(keys)
         log.info("Made API keys in %s", keys)
-    read_keys(keys)
     model = (
         str(Path(settings.model).absolute())
         if Path(settings.model).is_dir() and os.sep in settings.model
@@ -120,6 +123,17 @@ def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | 
     return {name: str(value) for name, value in (chosen | {"KEYS_FILE": keys.absolute(), "MODEL": model}).items()}
 
 
+def _try_stores(settings: ServiceSettings) -> None:
+    """A store that refuses its password is an error at once. One that is down may yet come up."""
+    backends = Backends(settings)
+    with suppress(UnavailableError):
+        backends.store.ensure_bucket()
+    with suppress(UnavailableError):
+        JobQueue(backends).gauges()
+    with suppress(UnavailableError), backends.milvus.connected() if settings.milvus_token else nullcontext():
+        pass
+
+
 def _stop_on_signals(stop: threading.Event) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
@@ -129,6 +143,7 @@ def _supervise(
     data: DataFolder,
     settings: ServiceSettings,
     children: Sequence[Child],
+    keyring: Keyring,
     stop: threading.Event,
     on_ready: Callable[[], None],
 ) -> None:
@@ -151,7 +166,9 @@ def _supervise(
             next_look = time.monotonic() + SETTLED_POLL_SECONDS if ready and running else 0
         processes = {child.name: child.process.pid for child in children}
         with suppress(OSError):  # a full disk must not stop searches
-            data.write_status({"ready": ready, "replicas": replicas, "processes": processes})
+            data.write_status(
+                {"ready": ready, "keys": keyring.is_readable(), "replicas": replicas, "processes": processes}
+            )
 
 
 def _look_at_application(data: DataFolder, starting: bool) -> tuple[bool, dict[str, dict[str, int]]]:

@@ -71,7 +71,8 @@ def entry(library: Shapes, id: Id) -> Entry:
 @router.get("/download", **example("-G -d id=ID -o model", "application/octet-stream"))
 def download(library: Shapes, id: Id) -> Response:
     """Get an entry's original file, or a zip file of it with its buffers, materials and textures. Scope: download."""
-    files = {sendable(name): data for name, data in library.files(id).items()}
+    # On Windows, a backslash would lead out of the folder into which this is saved.
+    files = {sendable(name).replace("\\", "_"): data for name, data in library.files(id).items()}
     name, data = next(iter(files.items()))
     if len(files) > 1:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:

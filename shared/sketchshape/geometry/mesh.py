@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
 
+from sketchshape import tensors
 from sketchshape.errors import InputError
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
@@ -87,7 +88,7 @@ def encode_mesh(mesh: Mesh) -> bytes:
     """Store a normalised mesh without loss."""
     index_type = np.uint16 if len(mesh.vertices) <= 1 << 16 else np.int32
     cells = np.rint(mesh.vertices * GRID).astype(np.int16)
-    return safetensors.numpy.save({"vertices": cells, "faces": mesh.faces.astype(index_type)})
+    return tensors.save({"vertices": cells, "faces": mesh.faces.astype(index_type)})
 
 
 def decode_mesh(data: bytes) -> Mesh:
@@ -95,16 +96,14 @@ def decode_mesh(data: bytes) -> Mesh:
     return Mesh(_from_grid(arrays["vertices"]), arrays["faces"].astype(np.int32))
 
 
-def check_encoded_mesh(data: bytes) -> None:
-    """Refuse a render mesh from elsewhere that the renderer could not draw."""
+def is_drawable(data: bytes) -> bool:
+    """Whether it is a render mesh that the renderer could draw."""
     try:
         mesh = decode_mesh(data)
-        valid = mesh.vertices.shape[1:] == mesh.faces.shape[1:] == (3,)
-        valid = valid and mesh.faces.min() >= 0 and mesh.faces.max() < len(mesh.vertices)
+        is_shaped = mesh.vertices.shape[1:] == mesh.faces.shape[1:] == (3,)
+        return bool(is_shaped and mesh.faces.min() >= 0 and mesh.faces.max() < len(mesh.vertices))
     except (safetensors.SafetensorError, KeyError, ValueError):
-        valid = False
-    if not valid:
-        raise InputError("a render mesh is damaged")
+        return False
 
 
 def sample_surface(mesh: Mesh, count: int) -> NDArray[np.float32]:

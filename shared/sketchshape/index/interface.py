@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import LibraryError
+from sketchshape.errors import DamagedError
 from sketchshape.index.rows import Candidate, Neighbour, Row
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
@@ -49,7 +49,8 @@ class VectorIndex(ABC, Generic[C]):
     """Finds the entries nearest to a query, among the features that one generation's model made.
 
     It holds nothing that the catalog lacks. It remembers how far it has applied the catalog's log of changes, and
-    `catch_up` applies the rest, or builds all again if the log does not lead on from there.
+    `catch_up` applies the rest, or reads every entry again if the log does not lead on from there. It leaves out an
+    entry whose record or features are damaged.
     """
 
     cached_rows: int  # that a process keeps, as searches overlap and a row is large
@@ -91,18 +92,38 @@ class VectorIndex(ABC, Generic[C]):
         self._remember(found.values())
         return [found[neighbour.id][1] for neighbour in neighbours if neighbour.id in found]
 
-    def catch_up(self) -> None:
-        """Apply the log up to its head. Doing any part of that twice is harmless."""
+    def catch_up(self, also: Iterable[str] = ()) -> None:
+        """Apply the log up to its head, and read some slots again. Doing any part of that twice is harmless."""
         with self._connected() as connection:
             applied = self._applied(connection)
             head = self.catalog.log.head()  # read second, or another writer could make the index look ahead of the log
-            if applied == head:
-                return
-            changed = self.catalog.log.touched(applied, head) if applied else None
-            if changed is None:
+            if applied is None:
                 self._build(connection, self._batches(self.catalog.slots()), head)
-            else:
-                self._update(connection, self._batches(list(changed)), head)
+                return
+            changed = self.catalog.changed_slots(applied, head, lambda: self._slots(connection))
+            if changed is None:
+                changed = {*self.catalog.slots(), *self._slots(connection)}
+            slots = sorted({*changed, *also})
+            if slots or applied != head:
+                self._update(connection, self._batches(slots), head)
+
+    def rows(self, slots: Sequence[str]) -> dict[str, Row]:
+        """Those that it has, by slot."""
+        with self._connected() as connection:
+            return {hashed(row.id): row for row in self._fetch(connection, slots)}
+
+    def differences(self) -> set[str]:
+        """The slots for which it holds anything else than the catalog gives. Nothing may be changing."""
+        slots = self.catalog.slots()
+        with self._connected() as connection:
+            found = set(self._slots(connection)).difference(slots)
+        for batch in self._batches(slots):
+            held = self.rows(list(batch))
+            same = {slot: row for slot, row in batch.items() if row and slot in held and row.is_as(held[slot])}
+            found |= {slot for slot, row in batch.items() if slot not in same and (row or slot in held)}
+            with self._connected() as connection:
+                found.update(self._differing_copies(connection, same))
+        return found
 
     @abstractmethod
     def count(self) -> int: ...
@@ -138,6 +159,13 @@ class VectorIndex(ABC, Generic[C]):
     def _fetch(self, connection: C, slots: Sequence[str]) -> Iterable[Row]:
         """Those that are there, in any order."""
 
+    @abstractmethod
+    def _slots(self, connection: C) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _differing_copies(self, connection: C, rows: dict[str, Row]) -> Iterable[str]:
+        """Of rows that it has, those whose tags or vectors are wrong where a search looks for them."""
+
     def _remember(self, candidates: Iterable[tuple[str, Candidate]]) -> None:
         with self._caching:
             for revision, candidate in candidates:
@@ -148,13 +176,16 @@ class VectorIndex(ABC, Generic[C]):
 
     def _batches(self, slots: Sequence[str]) -> Iterator[Batch]:
         for start in range(0, len(slots), BATCH):
-            yield {slot: self._read(slot) for slot in slots[start : start + BATCH]}
+            batch = slots[start : start + BATCH]
+            yield dict(zip(batch, self.catalog.each(self._read, batch), strict=True))
 
     def _read(self, slot: str) -> Row | None:
         if (record := self.catalog.record(slot)) is None:
             return None
-        if features := self.catalog.features(self.generation, record.shape):
-            return Row.of(record, features)
-        if self.catalog.record(slot) != record:  # a writer changed it between the two reads
-            return self._read(slot)
-        raise LibraryError(f"{record.entry.name} has no features in {self.catalog.place}; run reindex")
+        try:
+            return Row.of(record, self.catalog.features(self.generation, record.shape))
+        except DamagedError as error:
+            if self.catalog.record(slot) != record:  # a writer changed it between the two reads
+                return self._read(slot)
+            self.catalog.leave_out(error)
+            return None

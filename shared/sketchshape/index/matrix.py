@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -15,7 +16,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from sketchshape.errors import BusyError, LibraryError
+from sketchshape.errors import BusyError, DamagedError, LibraryError
 from sketchshape.index import signs
 from sketchshape.index.interface import Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.index.matrix_file import MatrixFile
@@ -25,7 +26,7 @@ from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.changelog import LogPosition
 from sketchshape.storage.layout import hashed
 
-SCHEMA_VERSION = 3  # raise it with each change to the tables or the files: an index of another is built again
+SCHEMA_VERSION = 4  # raise it with each change to the tables or the files: an index of another is built again
 # An entry's line is its place in the matrix files. The one row of `state` has a new `version` after each change.
 SCHEMA = """
 CREATE TABLE entries (line INTEGER PRIMARY KEY, slot TEXT UNIQUE, id TEXT, revision TEXT, description TEXT, other BLOB);
@@ -154,12 +155,12 @@ class MatrixIndex(VectorIndex[Connection]):
             try:
                 with closing(sqlite3.connect(self.folder / "rows.sqlite")) as database:
                     yield database
-            except (sqlite3.DatabaseError, SafetensorError, EOFError) as error:
+            except (sqlite3.DatabaseError, SafetensorError, EOFError, JSONDecodeError) as error:
                 if not _is_damage(error):
                     raise
                 log.warning("The index in %s is damaged (%s), and will be built again", self.folder.parent, error)
                 _remove(self.folder)
-                raise LibraryError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
+                raise DamagedError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
 
     def _applied(self, database: Connection) -> LogPosition | None:
         if database.execute("PRAGMA user_version").fetchone()[0] != SCHEMA_VERSION:
@@ -215,6 +216,23 @@ class MatrixIndex(VectorIndex[Connection]):
         for slot in slots:
             for line, entry_id, revision, description, other in database.execute(query, [slot]):
                 yield Row(entry_id, revision, self._semantic.lines[line].copy(), description, other)
+
+    def _slots(self, database: Connection) -> Iterable[str]:
+        return (slot for [slot] in database.execute("SELECT slot FROM entries"))
+
+    def _differing_copies(self, database: Connection, rows: dict[str, Row]) -> Iterator[str]:
+        self._refresh(database)
+        for slot, row in rows.items():
+            [line] = database.execute("SELECT line FROM entries WHERE slot = ?", [slot]).fetchone()
+            tags = {tag for [tag] in database.execute("SELECT tag FROM tags WHERE line = ?", [line])}
+            is_right = self._masks[None][line] and tags == set(row.tag_hashes)
+            if is_right and self.layout.searches_views:
+                views = row.candidate(self.layout.views).features.view_specific
+                is_right = np.array_equal(self._views.lines[line], views) and signs.are_of(
+                    self._signs.lines[line], views
+                )
+            if not is_right:
+                yield slot
 
     def _refresh(self, database: Connection) -> None:
         """See what any process has changed since the last call."""

@@ -2,8 +2,11 @@
 
 import json
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 
 # The collection's property that says how far the log is applied. Raise its number with each change to the schema:
 # a collection without it is built again.
-APPLIED = "sketchshape.applied4"
+APPLIED, SIZE = "sketchshape.applied5", "sketchshape.entries"
 FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
 
 Connect = Callable[[], AbstractContextManager["MilvusClient"]]
@@ -31,11 +34,17 @@ VIEWS_AN_ENTRY = 3  # hits among the views for each entry that is wanted, as an 
 FEW_SLOTS = 400  # that a filter leaves, which are then all in the shortlist
 SPARE, HITS_A_ROW, MOST_HITS = 2, 4, 16_384  # a row that is read costs as much as four hits
 CELLS, PROBED_CELLS = 128, 40  # of an IVF index, in each of Milvus's segments
-BUILD_PARAMETERS = {"FLAT": {}, "IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
+SIZE_SECONDS = 5  # for which a reader trusts the number of entries that it last read
+BUILD_PARAMETERS = {"IVF_FLAT": {"nlist": CELLS}, "HNSW": {"M": 16, "efConstruction": 100}}
 
 
 class MilvusIndex(VectorIndex["MilvusClient"]):
-    """Any number of processes search it, while the one index writer keeps it up to date."""
+    """Any number of processes search it, while the one index writer keeps it up to date.
+
+    A strongly consistent read waits for a Milvus server's next tick, so only the writer makes one, after each change.
+    What it has then seen, every later read sees at once. A collection has its large index from the start, and is
+    searched in full while it is small, so that growing never interrupts a search.
+    """
 
     cached_rows = milvus_rows.CACHED_ROWS
 
@@ -53,7 +62,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self._connect, self.large, self._prefix = connect, large, f"library_{hashed(library)}_"
         self.entries, self.views = self._prefix + generation, f"{self._prefix}{generation}_views"
         self._collections = [self.entries, self.views] if layout.searches_views else [self.entries]
-        self._is_tiny = dict.fromkeys(self._collections, False)  # the last search wanted more rows than there are
+        self._size, self._size_read = 0, -math.inf
 
     def nearest(
         self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
@@ -112,11 +121,13 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
 
     def count(self) -> int:
         with self._connected() as milvus:
-            return _count(milvus, self.entries)
+            return self._read_size(milvus)
 
     def check_ready(self) -> None:
         with self._connected() as milvus:
-            milvus.get(self.entries, [hashed("")], output_fields=["revision"])
+            for collection in self._collections:
+                milvus.get(collection, [hashed("")], output_fields=["key"])
+            self._read_size(milvus)
 
     def drop(self) -> None:
         with self._connected() as milvus:
@@ -143,17 +154,22 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
     ) -> list[Any]:
         condition = f"array_contains_all(tags, {json.dumps(list(map(hashed, tags)))})" if tags else ""
 
-        def probe(cells: int) -> list[Any]:
-            effort = {"params": {"nprobe": cells, "ef": 2 * count}}
+        def probe(cells: int, breadth: int) -> list[Any]:
+            effort = {"params": {"nprobe": cells, "ef": max(2 * count, breadth)}}
             return list(milvus.search(collection, [query], condition, count, fields, effort)[0])
 
-        if exact or tags:  # the nearest cells may hold few of the rows with those tags
-            return probe(CELLS)
-        # Or few rows at all, after deletions.
-        if self._is_tiny[collection] or len(found := probe(PROBED_CELLS)) < count:
-            found = probe(CELLS)
-            self._is_tiny[collection] = len(found) < count
+        entries = self._size if time.monotonic() < self._size_read + SIZE_SECONDS else self._read_size(milvus)
+        if (rows := entries * (self.layout.views if collection == self.views else 1)) <= EXACT_ROWS:
+            return probe(CELLS, 2 * rows)
+        # The nearest cells may hold few of the rows with those tags, or few rows at all after deletions.
+        if exact or tags or len(found := probe(PROBED_CELLS, 0)) < count:
+            return probe(CELLS, 0)
         return found
+
+    def _read_size(self, milvus: "MilvusClient") -> int:
+        self._size = int(milvus.describe_collection(self.entries)["properties"].get(SIZE, 0))
+        self._size_read = time.monotonic()
+        return self._size
 
     def _get(self, milvus: "MilvusClient", collection: str, keys: Sequence[str], fields: list[str]) -> Iterator[Fields]:
         for start in range(0, len(keys), BATCH):
@@ -162,12 +178,43 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
     def _fetch(self, milvus: "MilvusClient", slots: Sequence[str]) -> Iterable[Row]:
         return map(milvus_rows.to_row, self._get(milvus, self.entries, slots, ROW_FIELDS))
 
+    def _slots(self, milvus: "MilvusClient", start: str = "") -> list[str]:
+        """Those that start so. A query gives only so many rows."""
+        rows = milvus.query(self.entries, f'key >= "{start}" and key < "{start}g"', ["key"], limit=MOST_HITS)
+        if len(rows) < MOST_HITS:
+            return [row["key"] for row in rows]
+        return [slot for digit in "0123456789abcdef" for slot in self._slots(milvus, start + digit)]
+
+    def _differing_copies(self, milvus: "MilvusClient", rows: dict[str, Row]) -> set[str]:
+        wanted = {self.entries: [milvus_rows.entry_fields(*each) for each in rows.items()]}
+        if self.layout.searches_views:
+            wanted[self.views] = self._view_rows(rows)
+        differing = set()
+        for collection, expected in wanted.items():
+            keys = [fields["key"] for fields in expected]
+            held = {fields["key"]: fields for fields in self._get(milvus, collection, keys, ["vector", "tags"])}
+            for fields in expected:
+                copy = held.get(fields["key"])
+                if (
+                    not copy
+                    or list(copy["tags"]) != fields["tags"]
+                    or not np.array_equal(copy["vector"], fields["vector"])
+                ):
+                    differing.add(fields["key"].partition(".")[0])
+        return differing
+
+    def _view_rows(self, rows: dict[str, Row]) -> list[Fields]:
+        return [
+            fields for slot, row in rows.items() for fields in milvus_rows.view_fields(slot, row, self.layout.views)
+        ]
+
     def _applied(self, milvus: "MilvusClient") -> LogPosition | None:
         applied = _position(milvus, self.entries, APPLIED)
         if applied is None or not all(map(milvus.has_collection, self._collections[1:])):
             return None
         for collection in self._collections:  # a server that has restarted has none loaded
-            milvus.load_collection(collection)
+            if milvus.get_load_state(collection)["state"].name != "Loaded":
+                milvus.load_collection(collection)
         return applied
 
     def _build(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
@@ -175,53 +222,55 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self._create(milvus, self.entries, self.layout.semantic_size, milvus_rows.ENTRY_TEXTS)
         if self.layout.searches_views:
             self._create(milvus, self.views, self.layout.view_size, milvus_rows.VIEW_TEXTS)
-        entries = sum(self._write(milvus, batch) for batch in batches)
-        for collection, rows in zip(self._collections, [entries, entries * self.layout.views], strict=False):
-            _index_and_load(milvus, collection, "FLAT" if rows <= EXACT_ROWS else self.large)
+        for batch in batches:
+            self._write(milvus, batch, is_first=True)
+        for collection in self._collections:
+            parameters = milvus.prepare_index_params()
+            parameters.add_index("vector", self.large, "vector", metric_type="IP", params=BUILD_PARAMETERS[self.large])
+            milvus.create_index(collection, parameters)
+            milvus.load_collection(collection)
         self._record(milvus, head)
         self._drop_first_releases(milvus)
 
     def _update(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
         for batch in batches:
-            self._write(milvus, batch)
-        for collection in self._collections:
-            self._outgrow_exact_search(milvus, collection)
+            self._write(milvus, batch, is_first=False)
         self._record(milvus, head)
 
     def _create(self, milvus: "MilvusClient", collection: str, dimensions: int, texts: dict[str, int]) -> None:
         schema = milvus_rows.schema(milvus, dimensions, texts)
-        milvus.create_collection(collection, schema=schema, consistency_level="Strong")
+        milvus.create_collection(collection, schema=schema, consistency_level="Bounded")
         milvus.release_collection(collection)  # a search must fail rather than see half the rows
 
-    def _write(self, milvus: "MilvusClient", batch: Batch) -> int:
-        """Returns how many of the batch's entries are there."""
+    def _write(self, milvus: "MilvusClient", batch: Batch, is_first: bool) -> None:
+        """The first rows go into collections that are not loaded, and have nothing to replace."""
         present = {slot: row for slot, row in batch.items() if row}
-        gone, views = [slot for slot in batch if slot not in present], self.layout.views
+        put, gone = milvus.insert if is_first else milvus.upsert, [slot for slot in batch if slot not in present]
         if present:
-            milvus.upsert(self.entries, [milvus_rows.entry_fields(*each) for each in present.items()])
-        if gone:
+            put(self.entries, [milvus_rows.entry_fields(*each) for each in present.items()])
+        if gone and not is_first:
             milvus.delete(self.entries, ids=gone)
         if self.layout.searches_views:
-            rows = [fields for slot, row in present.items() for fields in milvus_rows.view_fields(slot, row, views)]
-            if rows:
-                milvus.upsert(self.views, rows)
-            unused = {key for slot in batch for key in milvus_rows.view_keys(slot, views)} - {r["key"] for r in rows}
-            if stale := [fields["key"] for fields in self._get(milvus, self.views, sorted(unused), ["key"])]:
+            if rows := self._view_rows(present):
+                put(self.views, rows)
+            possible = {key for slot in batch for key in milvus_rows.view_keys(slot, self.layout.views)}
+            unused = [] if is_first else sorted(possible - {fields["key"] for fields in rows})
+            if stale := [fields["key"] for fields in self._get(milvus, self.views, unused, ["key"])]:
                 milvus.delete(self.views, ids=stale)
-        return len(present)
 
     def _record(self, milvus: "MilvusClient", applied: LogPosition) -> None:
-        for collection in self._collections:  # the position must never be ahead of the rows on disk
+        """The position must never be ahead of the rows that are on disk, or of those that a search sees."""
+        # A server's log is durable, and it allows one flush in ten seconds. Milvus Lite syncs nothing but a flush.
+        for collection in self._collections if milvus.get_server_version().startswith("milvus_lite") else ():
             milvus.flush(collection)
-        milvus.alter_collection_properties(self.entries, {APPLIED: f"{applied.number}:{applied.token}"})
-
-    def _outgrow_exact_search(self, milvus: "MilvusClient", collection: str) -> None:
-        is_exact = milvus.describe_index(collection, "vector")["index_type"] == "FLAT"
-        if is_exact and _count(milvus, collection) > EXACT_ROWS:
-            milvus.alter_collection_properties(self.entries, {APPLIED: ""})  # what a crash leaves here is built again
-            milvus.release_collection(collection)
-            milvus.drop_index(collection, "vector")
-            _index_and_load(milvus, collection, self.large)
+        with ThreadPoolExecutor(1) as beside:  # so that both wait for the same tick
+            nothing = partial(milvus.get, ids=[hashed("")], output_fields=["key"], consistency_level="Strong")
+            views = beside.map(nothing, self._collections[1:])
+            [counted] = milvus.query(self.entries, output_fields=["count(*)"], consistency_level="Strong")
+            list(views)
+        properties = {APPLIED: f"{applied.number}:{applied.token}", SIZE: str(counted["count(*)"])}
+        milvus.alter_collection_properties(self.entries, properties)
+        self._size_read = -math.inf
 
     def _drop(self, milvus: "MilvusClient") -> None:
         milvus.drop_collection(self.entries)
@@ -242,14 +291,3 @@ def _position(milvus: "MilvusClient", collection: str, name: str) -> LogPosition
         return None
     number, token = text.split(":")
     return LogPosition(int(number), token)
-
-
-def _count(milvus: "MilvusClient", collection: str) -> int:
-    return int(milvus.query(collection, output_fields=["count(*)"])[0]["count(*)"])
-
-
-def _index_and_load(milvus: "MilvusClient", collection: str, kind: str) -> None:
-    parameters = milvus.prepare_index_params()
-    parameters.add_index("vector", kind, "vector", metric_type="IP", params=BUILD_PARAMETERS[kind])
-    milvus.create_index(collection, parameters)
-    milvus.load_collection(collection)

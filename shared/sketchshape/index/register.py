@@ -1,15 +1,13 @@
 """The entries in SQLite, for all that is asked of them without a model."""
 
 import logging
-import os
 import shutil
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -22,11 +20,10 @@ from sketchshape.index.register_rows import FILE, NUMBERS, ORDERS, SCHEMA, condi
 from sketchshape.results import Labels
 from sketchshape.selection import Order, Selection
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import LogPosition
+from sketchshape.storage.changelog import UNREADABLE, LogPosition
 from sketchshape.storage.layout import Record
 
 T = TypeVar("T")
-READERS, BATCH = 16, 500
 MOST_LABELS = 1000  # of each kind
 
 log = logging.getLogger(__name__)
@@ -40,10 +37,9 @@ class Register:
     """
 
     def __init__(self, catalog: Catalog, folder: Path | None = None, wait: float = 30) -> None:
-        """Without a folder that can be written, it is temporary. `wait` is the seconds to wait for another process."""
+        """Without a folder it is temporary. `wait` is the seconds to wait for another process."""
         self.catalog, self._wait, self._in_use = catalog, wait, threading.Lock()
-        self._readers = READERS if folder is None else 1  # a bucket answers slowly, and a folder at once
-        if folder is None or (folder.parent.exists() and not os.access(folder.parent, os.W_OK)):
+        if folder is None:
             self._temporary = tempfile.TemporaryDirectory(prefix="sketchshape-")
             folder = Path(self._temporary.name, "register")
         self.folder = folder
@@ -59,9 +55,9 @@ class Register:
 
         def work(database: Connection) -> list[Any]:
             query, found = "SELECT record FROM records WHERE slot = ?", database.execute(slots, [*values, most, offset])
-            return [database.execute(query, slot).fetchone()[0] for slot in found.fetchall()]
+            return [_decoded(database.execute(query, slot).fetchone()[0]) for slot in found.fetchall()]
 
-        return list(map(Record.decode, self._use(work)))
+        return self._use(work)
 
     def slots(self, selection: Selection) -> frozenset[str]:
         test, values = condition(selection)
@@ -81,10 +77,10 @@ class Register:
 
         def work(database: Connection) -> list[Any]:
             query = "SELECT slot, record FROM records WHERE slot = ?"
-            return [row for slot in wanted for row in database.execute(query, [slot])]
+            return [(slot, _decoded(data)) for each in wanted for slot, data in database.execute(query, [each])]
 
         wanted = list(slots)
-        return {slot: Record.decode(record) for slot, record in self._use(work)}
+        return dict(self._use(work))
 
     def near(self, signature: NDArray[np.floating], reach: ArrayLike, whole: bool) -> dict[str, float]:
         """The slots of the entries with such a signature, as a whole or in one of several pieces, and how far it is."""
@@ -102,6 +98,16 @@ class Register:
         self._ask("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", [pair, same := bool(judge())])
         return same
 
+    def differences(self, slots: Sequence[str]) -> set[str]:
+        """Those of the catalog's slots, and any others, for which it holds something else. Nothing may be changing."""
+        if self._ask("PRAGMA integrity_check", []) not in ([], [("ok",)]):
+            return set(slots)
+        found = set(self.slots(Selection())).symmetric_difference(slots)
+        for slot, record in zip(slots, self.catalog.each(self.catalog.record, slots), strict=True):
+            if record and self._ask("SELECT record FROM records WHERE slot = ?", [slot]) != [(record.encode(),)]:
+                found.add(slot)
+        return found
+
     def catch_up(self) -> None:
         self._use(lambda _: [])
 
@@ -118,7 +124,7 @@ class Register:
         if not self._in_use.acquire(timeout=self._wait):
             raise BusyError("the entries are still being read; try again in a while")
         try:
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.folder / FILE, self._wait)) as database, database:
                 if _applied(database) != head:
                     self._apply_changes(database)
@@ -138,22 +144,32 @@ class Register:
     def _apply_changes(self, database: Connection) -> None:
         database.executescript(f"BEGIN IMMEDIATE; {SCHEMA}")
         applied, head = _applied(database), self.catalog.log.head()
-        touched = self.catalog.log.touched(applied, head) if applied else None
+        touched = self.catalog.changed_slots(applied, head, partial(_slots, database)) if applied else None
         if touched is None:
             versions = self.catalog.versions()
             known = dict(database.execute("SELECT slot, version FROM records"))
-            touched = [slot for slot in known | versions if not versions.get(slot) or known.get(slot) != versions[slot]]
+            touched = {slot for slot in known | versions if not versions.get(slot) or known.get(slot) != versions[slot]}
         else:
             versions = {}
-        for slot, record in self._read(iter(touched)):
+        for slot, record in self.catalog.each(lambda slot: (slot, self.catalog.record(slot)), touched):
             replace_rows(database, slot, record, versions.get(slot))
         database.execute("DELETE FROM applied")
         database.execute("INSERT INTO applied VALUES (?, ?)", [head.number, head.token])
 
-    def _read(self, slots: Iterator[str]) -> Iterator[tuple[str, Record | None]]:
-        with ThreadPoolExecutor(self._readers) as pool:
-            while batch := list(islice(slots, BATCH)):
-                yield from zip(batch, (pool.map if self._readers > 1 else map)(self.catalog.record, batch), strict=True)
+
+class _AlteredRow(sqlite3.DatabaseError):
+    sqlite_errorname = "SQLITE_CORRUPT"
+
+
+def _decoded(data: bytes) -> Record:
+    try:
+        return Record.decode(data)
+    except UNREADABLE as error:
+        raise _AlteredRow(error) from error
+
+
+def _slots(database: Connection) -> list[str]:
+    return [slot for [slot] in database.execute("SELECT slot FROM records")]
 
 
 def _applied(database: Connection) -> LogPosition | None:

@@ -10,7 +10,7 @@ from sketchshape.index.names import search_terms, searchable_text
 from sketchshape.selection import Order, Selection
 from sketchshape.storage.layout import Record, hashed
 
-FILE = "entries-2.sqlite"  # give it a new number with each change to the tables
+FILE = "entries-3.sqlite"  # give it a new number with each change to the tables
 NUMBERS = [f"n{place}" for place in range(LENGTH)]
 # A row of `labels` is a tag, a word, a folder or one of its ancestors, or a name that the entry is called by.
 SCHEMA = f"""

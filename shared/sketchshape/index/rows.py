@@ -58,6 +58,14 @@ class Row(Neighbour):
         content = (record.slot + description).encode() + features.semantic.tobytes() + others
         return cls(entry.id, hashlib.sha256(content).hexdigest()[:32], features.semantic, description, others)
 
+    def is_as(self, other: "Row") -> bool:
+        texts = [(row.id, row.revision, row.description, row.other_features) for row in (self, other)]
+        return texts[0] == texts[1] and np.array_equal(self.semantic, other.semantic)
+
+    @property
+    def name(self) -> str:
+        return str(json.loads(self.description)[0])
+
     @property
     def tag_hashes(self) -> list[str]:
         return [hashed(tag) for tag in json.loads(self.description)[1]]

@@ -22,6 +22,11 @@ def sign_codes(vectors: NDArray[np.floating]) -> Codes:
     return np.packbits(vectors.astype(np.float32) @ _planes(vectors.shape[-1]) > 0, axis=-1).view(np.uint64)
 
 
+def are_of(codes: Codes, vectors: NDArray[np.floating]) -> bool:
+    """Another processor may round a few bits of each the other way."""
+    return bool(np.bitwise_count(codes ^ sign_codes(vectors)).sum(axis=-1).max() <= 4)
+
+
 def distances(entries: Codes, views: Numbers, wanted: Codes) -> Numbers:
     """(entries, P): between the codes (entries, all views, WORDS) of P views, and the code that each is to match."""
     differing = np.bitwise_count(entries[:, views] ^ wanted)

@@ -20,6 +20,10 @@ SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
 FINGERPRINTED, FINGERPRINTED_IF_GIVEN = ("backbone", "views", "heads", "viewer"), ("rendering", "look", "student")
 
 
+class NewerModelError(InputError):
+    """Its format is that of a later release."""
+
+
 class Model:
     """A model's files, wherever they are kept. Its weights are read only when needed: with a warm cache, never."""
 
@@ -28,7 +32,7 @@ class Model:
         try:
             self._sections = json.loads(self._require(CONFIG))
             if self._sections["format"] > MODEL_FORMAT:
-                raise InputError(
+                raise NewerModelError(
                     f"{place} holds a model in format {self._sections['format']}, and this sketchshape "
                     f"reads up to format {MODEL_FORMAT}; upgrade sketchshape"
                 )
@@ -47,13 +51,14 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
+        return self._fingerprint or self.fingerprint_with(self.weights)
+
+    def fingerprint_with(self, weights: bytes) -> str:
         """Made from the file as written, so that new settings with defaults leave it as it is."""
-        if self._fingerprint:
-            return self._fingerprint
         # A whitening needs no place here, as the sizes and values of its weights say all of it.
         sections = [self._sections.get(name) for name in FINGERPRINTED]
         sections += [{name: self._sections[name]} for name in FINGERPRINTED_IF_GIVEN if self._sections.get(name)]
-        return hashlib.sha256(json.dumps(sections, sort_keys=True).encode() + self.weights).hexdigest()[:24]
+        return hashlib.sha256(json.dumps(sections, sort_keys=True).encode() + weights).hexdigest()[:24]
 
     def files(self) -> dict[str, bytes]:
         card = self._read(CARD)

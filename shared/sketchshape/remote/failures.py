@@ -11,14 +11,14 @@ from sketchshape.v1 import library_pb2 as pb
 DOMAIN = "sketchshape"
 LONGEST_MESSAGE = 500  # characters; a status travels in trailers, which gRPC bounds
 
-
+# An error is of the first kind that fits it.
 KINDS: dict[pb.ErrorReason, tuple[type[errors.SketchshapeError], grpc.StatusCode]] = {
+    pb.ERROR_REASON_UNAVAILABLE: (errors.UnavailableError, grpc.StatusCode.UNAVAILABLE),
     pb.ERROR_REASON_INVALID_INPUT: (errors.InputError, grpc.StatusCode.INVALID_ARGUMENT),
     pb.ERROR_REASON_NOT_FOUND: (errors.NotFoundError, grpc.StatusCode.NOT_FOUND),
     pb.ERROR_REASON_SCOPE_MISSING: (errors.ScopeError, grpc.StatusCode.PERMISSION_DENIED),
     pb.ERROR_REASON_KEY_INVALID: (errors.AccessError, grpc.StatusCode.UNAUTHENTICATED),
     pb.ERROR_REASON_BUSY: (errors.BusyError, grpc.StatusCode.RESOURCE_EXHAUSTED),
-    pb.ERROR_REASON_UNAVAILABLE: (errors.UnavailableError, grpc.StatusCode.UNAVAILABLE),
     pb.ERROR_REASON_LIBRARY_STATE: (errors.LibraryError, grpc.StatusCode.FAILED_PRECONDITION),
     pb.ERROR_REASON_INTERNAL: (errors.SketchshapeError, grpc.StatusCode.INTERNAL),
 }

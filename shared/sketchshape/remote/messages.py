@@ -16,7 +16,7 @@ from sketchshape.geometry.loading import Units
 from sketchshape.geometry.mesh import Axis, as_size
 from sketchshape.limits import check_sides
 from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import DuplicateGroup, Entry, Hit
+from sketchshape.results import Damage, DuplicateGroup, Entry, Hit, Outcome, Problem
 from sketchshape.selection import Selection
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.sketches.photos import NormalPhoto, read_photo
@@ -214,6 +214,15 @@ def to_hit(hit: pb.Hit) -> Hit:
 
 def to_group(group: pb.DuplicateGroup) -> DuplicateGroup:
     return DuplicateGroup("file" if group.kind == "file" else "shape", tuple(group.ids), tuple(group.names))
+
+
+def from_damage(damage: Damage) -> pb.Damage:
+    return pb.Damage(**vars(damage))
+
+
+def to_damage(damage: pb.Damage) -> Damage:
+    problem, outcome = cast(Problem, damage.problem), cast(Outcome, damage.outcome)
+    return Damage(damage.key, problem, tuple(damage.ids), tuple(damage.names), outcome)
 
 
 def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:

@@ -13,7 +13,7 @@ from sketchshape.geometry.signatures import LENGTH, PROPORTIONS, Floats, Survey
 from sketchshape.index.register import Register
 from sketchshape.results import DuplicateGroup, Hit
 from sketchshape.selection import Selection
-from sketchshape.storage.layout import Record, hashed, normal_form_key
+from sketchshape.storage.layout import Record, hashed, is_normal_form, normal_form_key
 
 if TYPE_CHECKING:
     from sketchshape.geometry.alignment import Surface
@@ -116,11 +116,11 @@ class Twins:
         return self.register.verdict(hashed(first.shape.name + first.survey + second.shape.name + second.survey), align)
 
     def _sample(self, key: str) -> "Surface | None":
-        """None if its entry has been removed meanwhile."""
+        """None if it is damaged, or its entry has been removed meanwhile."""
         from sketchshape.geometry.alignment import Surface
 
         data = self.register.catalog.store.get(key)
-        return Surface(decode_mesh(data)) if data else None
+        return Surface(decode_mesh(data)) if is_normal_form(data) else None
 
 
 def _signature(record: Record) -> Floats:

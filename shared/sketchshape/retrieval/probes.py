@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sketchshape.errors import InputError, LibraryError
+from sketchshape.errors import InputError
 from sketchshape.geometry.mesh import UPRIGHT, encode_mesh, turn
 from sketchshape.queries import GivenShape, Query, StoredShape
 from sketchshape.retrieval.reranking import unit
@@ -50,9 +50,7 @@ def sketch_probe(pictures: Sequence[Picture], pipeline: Pipeline) -> Probe:
 
 def _of_subject(query: Query, pipeline: Pipeline, catalog: Catalog) -> Probe:
     def stored(record: Record) -> Features:
-        if features := catalog.features(pipeline.model.fingerprint, record.shape):
-            return features
-        raise LibraryError(f"{record.entry.name} has no features in {catalog.place}; run reindex")
+        return catalog.features(pipeline.model.fingerprint, record.shape)
 
     is_photo = False
     match query.subject:

@@ -10,6 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from sketchshape import tensors
 from sketchshape.errors import InputError
 from sketchshape.sketches import images
 from sketchshape.sketches.ink import MIN_CONTRAST, to_levels
@@ -34,7 +35,7 @@ def is_photo(name: str) -> bool:
 
 
 def encode_photo(photo: NormalPhoto) -> bytes:
-    return safetensors.numpy.save({"photo": photo.picture})
+    return tensors.save({"photo": photo.picture})
 
 
 def decode_photo(data: bytes) -> NormalPhoto | None:

@@ -8,7 +8,7 @@ from typing import get_args
 
 import numpy as np
 
-from sketchshape.errors import LibraryError
+from sketchshape.errors import DamagedError
 from sketchshape.geometry.mesh import Mesh, decode_mesh, sample_surface
 from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
@@ -24,6 +24,8 @@ from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
 from sketchshape.stages.features import recognition_side
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.storage.catalog import REPAIR
+from sketchshape.storage.layout import is_normal_form
 from sketchshape.storage.store import Store
 
 CACHED_MESHES = 32
@@ -60,8 +62,8 @@ class StoredMeshes:
         return self._stored(mesh) if isinstance(mesh, str) else decode_mesh(mesh)
 
     def _read(self, key: str) -> Mesh | NormalPhoto:
-        if (data := self.store.get(key)) is None:
-            raise LibraryError(f"{key} is missing from the library; remove its entry and add it again")
+        if not is_normal_form(data := self.store.get(key)):
+            raise DamagedError(f"{key} in the library is missing or damaged; {REPAIR}")
         return decode_photo(data) or decode_mesh(data)
 
 

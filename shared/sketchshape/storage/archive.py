@@ -1,22 +1,26 @@
 """A whole library in one zip file, under the same keys as in a store."""
 
+import json
 import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
 from sketchshape import limits
-from sketchshape.errors import InputError, LibraryError
+from sketchshape.errors import DamagedError, InputError
 from sketchshape.geometry.formats.limits import MAX_PLATES, check_bytes
 from sketchshape.geometry.loading import Units
 from sketchshape.geometry.signatures import Survey
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
+from sketchshape.storage.verifying import needed_keys, read_contents
+
+LEFT_OUT = "left-out.json"  # names the entries that were too damaged to be exported, if there were any
 
 
 class ZipStore:
@@ -33,6 +37,9 @@ class ZipStore:
             return self.archive.read(key)
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"{self.archive.filename} is damaged ({error}); copy it again") from None
+
+    def peek(self, key: str, count: int) -> tuple[bytes, int] | None:
+        return None if (data := self.get(key)) is None else (data[:count], len(data))
 
     def has(self, key: str) -> bool:
         return key in self.archive.NameToInfo
@@ -59,35 +66,45 @@ def read_archive(path: Path) -> Iterator[Catalog]:
     except zipfile.BadZipFile:
         raise InputError(f"{path} is not a whole sketchshape export; export or copy it again") from None
     with archive:
-        catalog = Catalog(ZipStore(archive), path)
-        if catalog.generation() is None:
+        catalog = Catalog(ZipStore(archive), path, advice="export or copy it again")
+        if not layout.decode_manifest(catalog.store.get(layout.MANIFEST) or b"", path):
             raise InputError(f"{path} is a zip file, but not a sketchshape export")
         yield catalog
 
 
-def write_archive(catalog: Catalog, generation: str, file: BinaryIO) -> None:
-    """Each entry is whole, even if a writer is at work."""
+def write_archive(catalog: Catalog, generation: str, files: Mapping[str, bytes], file: BinaryIO) -> None:
+    """With a model's `files`. Each entry can be imported, even if a writer is at work, or is named as left out."""
 
-    def objects(slot: str) -> dict[str, bytes]:
-        if (record := catalog.record(slot)) is None:
-            return {}
-        keys = [layout.normal_form_key(record.shape), layout.features_key(generation, record.shape)]
-        keys += record.original_keys
+    def objects(slot: str) -> dict[str, bytes] | str:
         try:
-            found = {key: catalog.require(key) for key in keys if key not in archive.NameToInfo}
-        except LibraryError:
-            if catalog.record(slot) == record:
-                raise
+            if (record := catalog.read_record(slot)) is None:
+                return {}
+        except DamagedError:
+            return layout.entry_key(slot)
+        entry = {layout.entry_key(slot): record.encode()}
+        if all(key in archive.NameToInfo for key in needed_keys(record, generation)):
+            return entry
+        contents = read_contents(catalog.store, record, generation)
+        if contents.faults and catalog.record(slot) != record:
             return objects(slot)
-        return found | {layout.entry_key(slot): record.encode()}
+        # An import makes the rest again.
+        vital = record.original_keys or [layout.normal_form_key(record.shape)]
+        return contents.sound | entry if contents.faults.keys().isdisjoint(vital) else record.entry.name
 
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(layout.MANIFEST, layout.encode_manifest(generation))
-        for key in catalog.store.keys(f"models/{generation}/"):
-            archive.writestr(key, catalog.require(key))
-        for slot in catalog.slots():
-            for key, data in objects(slot).items():
-                archive.writestr(key, data)
+        for name, data in files.items():
+            archive.writestr(layout.model_key(generation, name), data)
+        left_out = []
+        for found in catalog.each(objects, catalog.slots(), large=True):
+            if isinstance(found, str):
+                left_out.append(found)
+                continue
+            for key, data in found.items():
+                if key not in archive.NameToInfo:
+                    archive.writestr(key, data)
+        if left_out:
+            archive.writestr(LEFT_OUT, json.dumps(sorted(left_out)))
 
 
 def check_record(record: Record) -> None:
@@ -108,8 +125,9 @@ def check_record(record: Record) -> None:
         raise InputError(f"{entry.name} has no valid digest")
     if not _is_measured_soundly(record):
         raise InputError(f"{entry.name}: its size or its signature is damaged")
-    paths = [PureWindowsPath(name) for name in record.stamped_files]  # the stricter reading of the two
-    if not paths or any(path.root or not path.name or ".." in path.parts or "\0" in str(path) for path in paths):
+    # The mesh's name is as its file system has it, where a backslash may be a letter. The others are paths in the mesh.
+    paths = [*map(PurePosixPath, record.files[:1]), *map(PureWindowsPath, record.stamped_files[1:])]
+    if not record.files or any(path.root or not path.name or ".." in path.parts or "\0" in str(path) for path in paths):
         raise InputError(f"{entry.name} names a file outside its own folder")
 
 

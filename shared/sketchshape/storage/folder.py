@@ -23,6 +23,11 @@ class FolderStore:
         except FileNotFoundError:
             return None
 
+    def peek(self, key: str, count: int) -> tuple[bytes, int] | None:
+        with suppress(FileNotFoundError), (self.root / key).open("rb", buffering=0) as file:
+            return file.read(count), os.fstat(file.fileno()).st_size
+        return None
+
     def has(self, key: str) -> bool:
         return (self.root / key).is_file()
 
@@ -54,6 +59,12 @@ class FolderStore:
             with suppress(FileNotFoundError):
                 status = (self.root / key).stat()
                 yield key, f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+    def changed_at(self, prefix: str) -> int | None:
+        """When a key directly below it last came or went. Unlike a file's time, copying cannot set this back."""
+        with suppress(FileNotFoundError):
+            return (self.root / prefix).stat().st_ctime_ns
+        return None
 
     def discard_partial_writes(self) -> None:
         shutil.rmtree(self.root / SCRATCH, ignore_errors=True)

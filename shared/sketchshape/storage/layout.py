@@ -2,26 +2,31 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from sketchshape import tensors
 from sketchshape.errors import LibraryError
 from sketchshape.geometry.archives import Stamp
+from sketchshape.geometry.files import MeshFile
 from sketchshape.geometry.loading import Units
-from sketchshape.geometry.mesh import Axis, as_size
+from sketchshape.geometry.mesh import Axis, as_size, is_drawable
 from sketchshape.results import Entry
-from sketchshape.sketches.photos import is_photo
+from sketchshape.sketches.photos import decode_photo, is_photo
 from sketchshape.storage.shapes import MeshShape, PhotoShape, Shape
 
 FORMAT = 2
 MANIFEST = "manifest.json"
 UPGRADING = "upgrading"  # it is there while entries of format 1 may remain
 HEAD = "log/head.json"
+SET_ASIDE = "damaged/"  # before the key of an object that a repair could not mend
 MISSING: Stamp = (-1, -1)
+_SLOT = re.compile(r"(t\d{12}-)?[0-9a-f]{32}")
 
 
 def hashed(text: str) -> str:
@@ -37,6 +42,11 @@ def entry_key(slot: str) -> str:
 def trash_slot(slot: str, until: int) -> str:
     """They sort by the second until which they are kept."""
     return f"t{until:012d}-{slot}"
+
+
+def is_slot(name: str) -> bool:
+    """False for the name of a file that is not ours, such as a sync program's conflicted copy."""
+    return bool(_SLOT.fullmatch(name))
 
 
 def is_trash(slot: str) -> bool:
@@ -56,6 +66,10 @@ def normal_form_key(shape: Shape) -> str:
     return f"meshes/{shape.name}.safetensors"
 
 
+def is_normal_form(data: bytes | None) -> TypeGuard[bytes]:
+    return data is not None and tensors.is_whole(data) and (decode_photo(data) is not None or is_drawable(data))
+
+
 def features_key(generation: str, shape: Shape) -> str:
     return f"features/{generation}/{shape.name}.safetensors"
 
@@ -72,8 +86,8 @@ def encode_manifest(generation: str) -> bytes:
     return json.dumps({"format": FORMAT, "generation": generation}).encode()
 
 
-def decode_manifest(data: bytes, place: object) -> tuple[str, int]:
-    """The live generation, and the format."""
+def decode_manifest(data: bytes, place: object) -> tuple[str, int] | None:
+    """The live generation and the format, or None if it is no manifest."""
     try:
         manifest = json.loads(data)
         if manifest["format"] > FORMAT:
@@ -81,9 +95,9 @@ def decode_manifest(data: bytes, place: object) -> tuple[str, int]:
                 f"{place} is in library format {manifest['format']}, and this sketchshape reads up to "
                 f"format {FORMAT}; upgrade sketchshape"
             )
-        return str(manifest["generation"]), manifest["format"]
+        return (manifest["generation"], manifest["format"]) if str.isalnum(manifest["generation"]) else None
     except (ValueError, KeyError, TypeError):
-        raise LibraryError(f"{place} has a {MANIFEST} that is not a sketchshape library's") from None
+        return None
 
 
 @dataclass(frozen=True)
@@ -129,6 +143,10 @@ class Record:
         """Whether reading its file again could tell nothing new."""
         return self.is_photo or self.entry.size is not None
 
+    def describes(self, file: MeshFile) -> bool:
+        """Whether these are its very files."""
+        return file.digest == self.entry.digest and self.present_attachments.items() <= file.attachment_digests.items()
+
     def is_as(self, other: "Record") -> bool:
         """Whether a user would see no difference."""
 
@@ -156,12 +174,15 @@ class Record:
         return replace(self, entry=replace(self.entry, **changes))
 
     def encode(self) -> bytes:
-        return json.dumps(vars(self) | {"entry": vars(self.entry)}).encode()
+        fields = vars(self) | {"entry": vars(self.entry)}
+        return json.dumps(fields | {"checksum": hashed(json.dumps(fields))}).encode()
 
     @classmethod
     def decode(cls, data: bytes) -> "Record":
         """What format 1 lacks takes its default."""
         record = json.loads(data)
+        if (checksum := record.pop("checksum", None)) is not None and checksum != hashed(json.dumps(record)):
+            raise ValueError("a record does not match its checksum")
         entry = Entry(**record["entry"])
         entry = replace(entry, tags=tuple(entry.tags), words=tuple(entry.words), size=as_size(entry.size or ()))
         files, stamps = tuple(record["files"]), tuple(map(tuple, record["stamps"]))
@@ -177,8 +198,15 @@ class Features:
     surface: NDArray[np.floating]  # a descriptor for the viewpoint predictor; empty without one
 
     def encode(self) -> bytes:
-        return safetensors.numpy.save({name: array.astype(np.float16) for name, array in vars(self).items()})
+        return tensors.save({name: array.astype(np.float16) for name, array in vars(self).items()})
 
     @classmethod
     def decode(cls, data: bytes) -> "Features":
         return cls(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load(data).items()})
+
+    @classmethod
+    def if_whole(cls, data: bytes | None) -> "Features | None":
+        try:
+            return cls.decode(data) if data and tensors.is_whole(data) else None
+        except TypeError:
+            return None

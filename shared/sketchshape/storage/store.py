@@ -9,6 +9,9 @@ class Store(Protocol):
 
     def get(self, key: str) -> bytes | None: ...
 
+    def peek(self, key: str, count: int) -> tuple[bytes, int] | None:
+        """An object's first bytes, and its length."""
+
     def has(self, key: str) -> bool: ...
 
     def put(self, key: str, data: bytes) -> None:

@@ -544,7 +544,7 @@ class ReindexResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "entry_id", "state", "attempts", "reason", "error", "entry", "steps_done", "steps")
+    __slots__ = ("id", "entry_id", "state", "attempts", "reason", "error", "entry", "steps_done", "steps", "damage")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -568,6 +568,7 @@ class Job(_message.Message):
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     STEPS_DONE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    DAMAGE_FIELD_NUMBER: _ClassVar[int]
     id: str
     entry_id: str
     state: Job.State
@@ -577,7 +578,8 @@ class Job(_message.Message):
     entry: Entry
     steps_done: int
     steps: int
-    def __init__(self, id: _Optional[str] = ..., entry_id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., attempts: _Optional[int] = ..., reason: _Optional[_Union[ErrorReason, str]] = ..., error: _Optional[str] = ..., entry: _Optional[_Union[Entry, _Mapping]] = ..., steps_done: _Optional[int] = ..., steps: _Optional[int] = ...) -> None: ...
+    damage: _containers.RepeatedCompositeFieldContainer[Damage]
+    def __init__(self, id: _Optional[str] = ..., entry_id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., attempts: _Optional[int] = ..., reason: _Optional[_Union[ErrorReason, str]] = ..., error: _Optional[str] = ..., entry: _Optional[_Union[Entry, _Mapping]] = ..., steps_done: _Optional[int] = ..., steps: _Optional[int] = ..., damage: _Optional[_Iterable[_Union[Damage, _Mapping]]] = ...) -> None: ...
 
 class GetJobRequest(_message.Message):
     __slots__ = ("id", "wait")
@@ -644,3 +646,45 @@ class ExportResponse(_message.Message):
     DATA_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
+
+class CheckRequest(_message.Message):
+    __slots__ = ("rebuild", "set_aside")
+    REBUILD_FIELD_NUMBER: _ClassVar[int]
+    SET_ASIDE_FIELD_NUMBER: _ClassVar[int]
+    rebuild: bool
+    set_aside: bool
+    def __init__(self, rebuild: _Optional[bool] = ..., set_aside: _Optional[bool] = ...) -> None: ...
+
+class CheckResponse(_message.Message):
+    __slots__ = ("job",)
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    job: Job
+    def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
+
+class Damage(_message.Message):
+    __slots__ = ("key", "problem", "ids", "names", "outcome")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    problem: str
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    names: _containers.RepeatedScalarFieldContainer[str]
+    outcome: str
+    def __init__(self, key: _Optional[str] = ..., problem: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., names: _Optional[_Iterable[str]] = ..., outcome: _Optional[str] = ...) -> None: ...
+
+class VerifyEntriesRequest(_message.Message):
+    __slots__ = ("ids", "thorough")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    THOROUGH_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    thorough: bool
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., thorough: _Optional[bool] = ...) -> None: ...
+
+class VerifyEntriesResponse(_message.Message):
+    __slots__ = ("damaged_ids",)
+    DAMAGED_IDS_FIELD_NUMBER: _ClassVar[int]
+    damaged_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, damaged_ids: _Optional[_Iterable[str]] = ...) -> None: ...

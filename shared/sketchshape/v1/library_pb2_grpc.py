@@ -38,6 +38,8 @@ class LibraryServiceStub:
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
     take effect in the order in which they were accepted.
+
+    A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """
 
     def __init__(self, channel):
@@ -136,6 +138,16 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.ExportRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.ExportResponse.FromString,
                 _registered_method=True)
+        self.Check = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/Check',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.CheckRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.CheckResponse.FromString,
+                _registered_method=True)
+        self.VerifyEntries = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/VerifyEntries',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.FromString,
+                _registered_method=True)
 
 
 class LibraryServiceServicer:
@@ -151,6 +163,8 @@ class LibraryServiceServicer:
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
     take effect in the order in which they were accepted.
+
+    A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """
 
     def Search(self, request, context):
@@ -278,6 +292,22 @@ class LibraryServiceServicer:
 
     def Export(self, request, context):
         """Gets the whole library as the zip file that "sketchshape import" reads. Scope: download.
+        Entries that are too damaged are left out, and named in its left-out.json.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Check(self, request, context):
+        """Verifies every stored object against its digest, and the index against the store. The job's result names what is
+        damaged. Other changes wait meanwhile. Scope: write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def VerifyEntries(self, request, context):
+        """Says which of some entries have lost stored bytes, and so need uploading again. Scope: search or write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -376,6 +406,16 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.ExportRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.ExportResponse.SerializeToString,
             ),
+            'Check': grpc.unary_unary_rpc_method_handler(
+                    servicer.Check,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.CheckRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.CheckResponse.SerializeToString,
+            ),
+            'VerifyEntries': grpc.unary_unary_rpc_method_handler(
+                    servicer.VerifyEntries,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'sketchshape.v1.LibraryService', rpc_method_handlers)
@@ -397,6 +437,8 @@ class LibraryService:
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
     take effect in the order in which they were accepted.
+
+    A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """
 
     @staticmethod
@@ -875,6 +917,60 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/Export',
             sketchshape_dot_v1_dot_library__pb2.ExportRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Check(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/Check',
+            sketchshape_dot_v1_dot_library__pb2.CheckRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.CheckResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def VerifyEntries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/VerifyEntries',
+            sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -59,13 +59,20 @@ class AddRequest:
 class Change(ABC):
     """One entry to be. Planning it may read files or ask a server, and says what was there before."""
 
+    destination: Destination
     path: str
     is_skippable = False  # bad input is no failure
     follows_moves = False
     before: Record | None = None
+    is_mending = False
 
     @abstractmethod
     def plan(self) -> Draft | Record: ...
+
+    def finds_damage(self) -> bool:
+        """In what was there before. Ask before sparing the library bytes that it should have already."""
+        self.is_mending = bool(self.before and self.destination.damaged([self.before.entry.id], thorough=True))
+        return self.is_mending
 
 
 def with_up(record: Record, up: object) -> Record:
@@ -112,4 +119,5 @@ def _status(change: Change, after: Record) -> Status:
         return "added"
     if change.follows_moves and before.entry.source != after.entry.source:
         return "moved"
-    return "unchanged" if after.is_as(before) and after.entry.size == before.entry.size else "updated"
+    is_same = after.is_as(before) and after.entry.size == before.entry.size
+    return "unchanged" if is_same and not change.is_mending else "updated"

@@ -1,12 +1,14 @@
 """Where changes go: into a store, to a server or, in a dry run, nowhere."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from sketchshape.errors import InputError
 from sketchshape.selection import Selection
 from sketchshape.storage.layout import Record
 from sketchshape.writing.drafts import Draft, Plan, read_file
+
+T = TypeVar("T")
 
 
 class Destination(Protocol):
@@ -15,6 +17,9 @@ class Destination(Protocol):
     def lookup(self, entry_id: str) -> Record | None: ...
 
     def records(self, selection: Selection) -> list[Record]: ...
+
+    def damaged(self, entry_ids: Sequence[str], thorough: bool) -> set[str]:
+        """Those whose stored bytes are missing or cut short or, if `thorough`, altered in any way."""
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         """For each plan in order, the record once it is stored for good, or why it was refused.
@@ -34,7 +39,7 @@ def put(destination: Destination, draft: Draft) -> Record:
     return outcome
 
 
-def carry_out(plan: Plan, store: Callable[[Draft], Record]) -> Record | InputError:
+def carry_out(plan: Plan, store: Callable[[Draft], T]) -> T | Record | InputError:
     """For a destination that takes drafts one by one."""
     try:
         change = plan()
@@ -54,6 +59,9 @@ class DryRun:
 
     def records(self, selection: Selection) -> list[Record]:
         return self.real.records(selection)
+
+    def damaged(self, entry_ids: Sequence[str], thorough: bool) -> set[str]:
+        return self.real.damaged(entry_ids, thorough)
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         return (carry_out(plan, lambda draft: read_file(draft).record) for plan in plans)

@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from safetensors import SafetensorError
 
 from sketchshape import limits
-from sketchshape.errors import InputError, LibraryError
+from sketchshape.errors import DamagedError, InputError
 from sketchshape.geometry.attachments import find_attachments
 from sketchshape.geometry.files import MeshFile
 from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, check_encoded_mesh, decode_mesh, encode_mesh, turn
+from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, decode_mesh, encode_mesh, is_drawable, turn
 from sketchshape.geometry.signatures import MOST_FACES, survey
 from sketchshape.models.config import ModelConfig
 from sketchshape.sketches.photos import decode_photo, encode_photo, read_photo
@@ -57,15 +56,23 @@ Plan = Callable[[], Draft | Record]
 
 
 def copy_of(record: Record, catalog: Catalog) -> Draft:
-    """Another library's entry."""
+    """An entry with those of its stored bytes that are sound, if the rest can be made from them."""
+    generation = str(catalog.generation())
     try:
         file = None if record.linked else catalog.original(record)
-        normal_form = catalog.require(layout.normal_form_key(record.shape))
-    except LibraryError as error:
+        normal_form = catalog.store.get(layout.normal_form_key(record.shape))
+        if file and not layout.is_normal_form(normal_form):
+            return Draft(record, file)
+        normal_form = normal_form if file else catalog.normal_form(record.shape)
+    except DamagedError as error:
         raise InputError(str(error)) from None
-    generation = str(catalog.generation())
     features = catalog.store.get(layout.features_key(generation, record.shape))
-    return Draft(record, file, normal_form, features, generation)
+    return Draft(record, file, normal_form, features if Features.if_whole(features) else None, generation)
+
+
+def with_stored_form(record: Record, catalog: Catalog) -> Draft:
+    """For an entry that may lack only its features."""
+    return Draft(record, normal_form=catalog.normal_form(record.shape), key=layout.normal_form_key(record.shape))
 
 
 def read_file(draft: Draft) -> Draft:
@@ -105,10 +112,9 @@ def is_same_form(stored: bytes, new: bytes) -> bool:
     """Of one file's normal forms, which rounding can change a little, and a better reader a lot."""
     if stored == new:
         return True
-    try:
-        first, second = decode_mesh(stored), decode_mesh(new)
-    except (SafetensorError, KeyError):
+    if not (layout.is_normal_form(stored) and is_drawable(stored) and is_drawable(new)):
         return False
+    first, second = decode_mesh(stored), decode_mesh(new)
     gap = np.abs(np.ptp(first.vertices, axis=0) - np.ptp(second.vertices, axis=0)).max()
     return bool(gap < 1e-3 and abs(len(first.faces) - len(second.faces)) <= 0.001 * len(first.faces))
 
@@ -122,7 +128,7 @@ def turned_over(draft: Draft, catalog: Catalog) -> Draft:
     before, up = draft.before, draft.record.entry.up
     if before is None or before.entry.up is None or up is None or up == before.entry.up:
         return draft
-    mesh = decode_mesh(catalog.require(layout.normal_form_key(before.shape)))
+    mesh = decode_mesh(catalog.normal_form(before.shape))
     draft = replace(draft, key=layout.normal_form_key(draft.record.shape))
     return standing(draft, turn(mesh, np.transpose(UPRIGHT[before.entry.up])), up)
 
@@ -138,24 +144,20 @@ def check_given_bytes(draft: Draft, config: ModelConfig) -> None:
     """Refuse a normal form or features from elsewhere that would break a render or a search."""
     assert draft.normal_form is not None
     record, entry, file = draft.record, draft.record.entry, draft.file
-    if file and (
-        file.digest != entry.digest or not record.present_attachments.items() <= file.attachment_digests.items()
-    ):
+    if file and not record.describes(file):
         raise InputError(f"{entry.name} does not match its digest")
     if not record.is_photo:
         limits.check_choice("up", entry.up, Axis)
-        check_encoded_mesh(draft.normal_form)
-    elif not decode_photo(draft.normal_form):
-        raise InputError(f"{entry.name}: its picture is damaged")
+    if not layout.is_normal_form(draft.normal_form) or record.is_photo != bool(decode_photo(draft.normal_form)):
+        raise InputError(f"{entry.name}: its {'picture' if record.is_photo else 'render mesh'} is damaged")
     if draft.features is not None and not _could_have_made(config, draft.features, record.is_photo):
         raise InputError(f"{entry.name}: its features are damaged")
 
 
 def _could_have_made(config: ModelConfig, features: bytes, of_photo: bool) -> bool:
-    try:
-        arrays = vars(Features.decode(features)).values()
-    except (SafetensorError, TypeError):
+    if (decoded := Features.if_whole(features)) is None:
         return False
+    arrays = vars(decoded).values()
     views = 1 if of_photo else len(config.angles("lines"))
     expected = [(config.semantic_size,), (views, config.view_size), (config.surface_size,)]
     return [array.shape for array in arrays] == expected and all(np.isfinite(array).all() for array in arrays)

@@ -38,6 +38,9 @@ class Matcher:
                 self._by_path[source] = min(there, key=lambda r: (r.entry.id != next(source.default_ids()), r.entry.id))
         self._follow_exchanges(sources)
 
+    def found_ids(self) -> list[str]:
+        return [record.entry.id for record in self._by_path.values()]
+
     def at_path(self, source: Source) -> Record | None:
         return self._by_path.get(source)
 

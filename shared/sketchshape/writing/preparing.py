@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeGuard
 
-from safetensors import SafetensorError
-
 from sketchshape.blas import one_blas_thread
+from sketchshape.errors import SetupError
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
 from sketchshape.stages.features import embed_meshes, embed_photos, find_up, suggested_words
@@ -111,7 +110,7 @@ class Preparer:
             mesh = decode_mesh(draft.normal_form)
             draft = standing(draft, mesh, find_up(self.pipeline, mesh))
         shape = draft.record.shape
-        if features := self.store.get(features_key(self.generation, shape)):
+        if Features.if_whole(features := self.store.get(features_key(self.generation, shape))):
             stored = self.store.get(normal_form_key(shape))
             if stored and is_same_form(stored, draft.normal_form or b""):
                 return self._with_features(replace(draft, normal_form=stored), features)
@@ -120,10 +119,7 @@ class Preparer:
     def _with_words(self, outcome: Outcome) -> Outcome:
         if not isinstance(outcome, Draft) or outcome.features is None:
             return outcome
-        try:
-            words = suggested_words(self.pipeline.model.config, Features.decode(outcome.features))
-        except (SafetensorError, TypeError):  # a search reports damaged features, and says how to mend them
-            return outcome
+        words = suggested_words(self.pipeline.model.config, Features.decode(outcome.features))
         return replace(outcome, record=outcome.record.with_entry(words=words))
 
     def _with_features(self, draft: Draft, features: bytes | None) -> Draft:
@@ -133,8 +129,8 @@ class Preparer:
         try:
             return self._embed_together(drafts)
         except Exception as error:
-            if len(drafts) == 1:
-                return [error]
+            if len(drafts) == 1 or isinstance(error, SetupError):
+                return [error] * len(drafts)
         return [self._embed([draft])[0] for draft in drafts]
 
     def _embed_together(self, drafts: Sequence[Draft]) -> list[bytes]:

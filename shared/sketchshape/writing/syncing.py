@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sketchshape.errors import InputError
+from sketchshape.errors import DamagedError, InputError
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.results import AddResult
 from sketchshape.storage.archive import check_record
 from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
+from sketchshape.storage.layout import Record, entry_key
 from sketchshape.writing.changes import AddRequest, Change, carry_through, least_draft, succeeding
 from sketchshape.writing.destination import Destination
 from sketchshape.writing.drafts import Draft, copy_of
@@ -18,17 +18,22 @@ from sketchshape.writing.sources import Source, stamp
 
 def sync_files(destination: Destination, sources: Sequence[Source], request: AddRequest) -> Iterator[AddResult]:
     matcher = Matcher(destination, [] if request.id else sources, request.photos)
-    return carry_through(destination, [_FileChange(destination, source, request, matcher) for source in sources])
+    known = [request.id] if request.id else matcher.found_ids()
+    damaged = destination.damaged(known, thorough=len(known) == 1)
+    return carry_through(destination, [_FileChange(destination, each, request, matcher, damaged) for each in sources])
 
 
-def copy_records(destination: Destination, records: Sequence[Record], other: Catalog) -> Iterator[AddResult]:
+def copy_records(destination: Destination, slots: Sequence[str], other: Catalog) -> Iterator[AddResult]:
     """From another library."""
-    return carry_through(destination, [_CopiedEntry(destination, record, other) for record in records])
+    return carry_through(destination, [_CopiedEntry(destination, slot, other) for slot in slots])
 
 
 class _FileChange(Change):
-    def __init__(self, destination: Destination, source: Source, request: AddRequest, matcher: Matcher) -> None:
-        self.destination, self.source, self.request, self.matcher = destination, source, request, matcher
+    def __init__(
+        self, destination: Destination, source: Source, request: AddRequest, matcher: Matcher, damaged: set[str]
+    ) -> None:
+        self.destination, self.source, self.request = destination, source, request
+        self.matcher, self.damaged = matcher, damaged
         self.path, self.is_skippable, self.follows_moves = str(source.path), source.is_skippable, not request.id
 
     def plan(self) -> Draft | Record:
@@ -36,7 +41,7 @@ class _FileChange(Change):
         if source.error:
             raise InputError(source.error)
         self.before = self.destination.lookup(request.id) if request.id else self.matcher.at_path(source)
-        draft = self._unread(self.before) if self.before else None
+        draft = self._unread(self.before) if self.before and self.before.entry.id not in self.damaged else None
         draft = draft or self._read()
         return draft.record if draft.record == self.before and not draft.file else draft
 
@@ -67,17 +72,24 @@ class _FileChange(Change):
             record = succeeding(self.before, record)
         elif self.before and self.before.entry.digest == file.digest:
             record = record.with_entry(up=record.entry.up or self.before.entry.up)
-        return least_draft(self.before, record, file)
+        draft = least_draft(self.before, record, file)
+        return Draft(record, file) if not draft.file and self.finds_damage() else draft
 
 
 class _CopiedEntry(Change):
-    def __init__(self, destination: Destination, record: Record, other: Catalog) -> None:
-        self.destination, self.record, self.other, self.path = destination, record, other, record.entry.source
+    def __init__(self, destination: Destination, slot: str, other: Catalog) -> None:
+        self.destination, self.slot, self.other, self.path = destination, slot, other, entry_key(slot)
 
     def plan(self) -> Draft | Record:
-        check_record(self.record)
-        self.before = self.destination.lookup(self.record.entry.id)
-        if self.before and self.record.is_as(self.before):
+        try:
+            record = self.other.read_record(self.slot)
+        except DamagedError as error:
+            raise InputError(str(error)) from None
+        assert record
+        self.path = record.entry.source
+        check_record(record)
+        self.before = self.destination.lookup(record.entry.id)
+        if self.before and record.is_as(self.before) and not self.finds_damage():
             return self.before
         # Its stamps are of files elsewhere. Without them, the first sync of its content finds it, wherever that is.
-        return copy_of(replace(self.record, stamps=()), self.other)
+        return copy_of(replace(record, stamps=()), self.other)

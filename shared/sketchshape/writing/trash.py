@@ -7,7 +7,7 @@ from sketchshape.errors import NotFoundError
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
-from sketchshape.writing.drafts import Draft
+from sketchshape.writing.drafts import Draft, with_stored_form
 
 KEPT_SECONDS = 24 * 3600
 
@@ -25,8 +25,7 @@ def from_trash(catalog: Catalog, entry_id: str) -> tuple[list[str], Draft | Reco
         return [], present
     if not slots or (record := catalog.record(slots[-1])) is None:
         raise NotFoundError(f"no entry with the id {entry_id!r} was removed undoably in the last day")
-    key = layout.normal_form_key(record.shape)
-    return slots, Draft(record, normal_form=catalog.require(key), key=key)
+    return slots, with_stored_form(record, catalog)
 
 
 def empty_old_trash(catalog: Catalog) -> None:

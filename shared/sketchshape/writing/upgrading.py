@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from sketchshape.errors import InputError, LibraryError
+from sketchshape.errors import InputError
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Record
 from sketchshape.writing.drafts import Draft, copy_of
@@ -33,11 +33,7 @@ def upgrade(writer: Writer) -> Iterator[tuple[int, int]]:
 
 
 def _still_to_do(catalog: Catalog, slot: str) -> Record | None:
-    try:
-        record = catalog.record(slot)
-    except LibraryError as error:
-        log.warning("%s", error)
-        return None
+    record = catalog.record(slot)
     return record if record and not record.survey and not record.is_photo else None
 
 

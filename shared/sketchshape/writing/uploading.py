@@ -119,7 +119,7 @@ class _Upload(Change):
             return Draft(replace(as_known(earlier, record), files=record.files, stamps=stamps), file)
         if self.before and not file.attachments:  # it keeps its textures, if its file is not needed
             draft = least_draft(self.before, replace(record, attachments=self.before.attachments), file)
-            if not draft.file:
+            if not draft.file and not self.finds_damage():
                 return draft.record if draft.record == self.before else draft
         return Draft(record, file)
 

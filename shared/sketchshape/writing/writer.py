@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from sketchshape.errors import InputError
+from sketchshape.errors import DamagedError, InputError, SetupError
 from sketchshape.generations import create_library
 from sketchshape.index.register import Register
 from sketchshape.results import Progress
@@ -12,9 +12,10 @@ from sketchshape.selection import Selection
 from sketchshape.stages.features import suggested_words
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.storage import layout
-from sketchshape.storage.layout import Record
+from sketchshape.storage.layout import Features, Record
+from sketchshape.storage.verifying import damaged_entries
 from sketchshape.writing.destination import put
-from sketchshape.writing.drafts import Draft, Plan, is_same_form, turned_over
+from sketchshape.writing.drafts import Draft, Plan, is_same_form, turned_over, with_stored_form
 from sketchshape.writing.preparing import Preparer
 from sketchshape.writing.trash import from_trash, into_trash
 
@@ -37,12 +38,15 @@ class Writer:
     def records(self, selection: Selection) -> list[Record]:
         return self.register.records(selection)
 
+    def damaged(self, entry_ids: Sequence[str], thorough: bool) -> set[str]:
+        return damaged_entries(self.catalog, entry_ids, thorough)
+
     def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
         for batch in self.preparer.prepare(partial(self._carry_out, plan) for plan in plans):
             if drafts := [outcome for outcome in batch if isinstance(outcome, Draft)]:
                 self._commit(drafts)
             for outcome in batch:
-                if not isinstance(outcome, Draft | Record | InputError):
+                if isinstance(outcome, SetupError) or not isinstance(outcome, Draft | Record | InputError):
                     raise outcome
                 yield outcome.record if isinstance(outcome, Draft) else outcome
 
@@ -66,7 +70,8 @@ class Writer:
         done = 0
         for batch in self.preparer.prepare(plans):
             for draft in (outcome for outcome in batch if isinstance(outcome, Draft)):
-                self._put_new(self._features_key(draft.record), draft.features)
+                assert draft.features
+                self.store.put(self._features_key(draft.record), draft.features)
             for outcome in batch:
                 if isinstance(outcome, Exception):
                     raise outcome
@@ -80,7 +85,7 @@ class Writer:
         while batch := list(islice(records, RELABELLED_AT_ONCE)):
             changed = {}
             for record in batch:
-                features = self.catalog.features(self.model.fingerprint, record.shape)
+                features = self._stored_features(record)
                 if features and (words := suggested_words(self.model.config, features)) != record.entry.words:
                     changed[record.slot] = record.with_entry(words=words)
             if changed:
@@ -91,34 +96,36 @@ class Writer:
         return turned_over(change, self.catalog) if isinstance(change := plan(), Draft) else change
 
     def _stored_draft(self, record: Record) -> Draft | Record:
-        if self.store.has(self._features_key(record)):
+        try:
+            return record if self._stored_features(record) else with_stored_form(record, self.catalog)
+        except DamagedError as error:
+            self.catalog.leave_out(error)
             return record
-        key = layout.normal_form_key(record.shape)
-        return Draft(record, normal_form=self.catalog.require(key), key=key)
 
     def _commit(self, drafts: Sequence[Draft]) -> None:
         create_library(self.catalog, self.model)
         with self.catalog.writing({draft.record.slot: draft.record for draft in drafts}):
-            for draft in drafts:
-                self._put_shape(draft)
-                if draft.file and not draft.record.linked:
-                    self.catalog.put_original(draft.file)
+            self.catalog.for_each(self._put_bytes, drafts)
         self.after_change()
 
-    def _put_shape(self, draft: Draft) -> None:
-        if draft.normal_form is None or draft.features is None:
-            return
-        key, features = layout.normal_form_key(draft.record.shape), self._features_key(draft.record)
-        if (stored := self.store.get(key)) and not is_same_form(stored, draft.normal_form):
-            # An earlier release misread the file. Until the mesh is replaced too, adding it does both again.
-            self.store.put(features, draft.features)
-            self.store.put(key, draft.normal_form)
-        self._put_new(key, draft.normal_form)
-        self._put_new(features, draft.features)
+    def _put_bytes(self, draft: Draft) -> None:
+        """Those that the store lacks, or has damaged."""
+        if draft.normal_form is not None and draft.features is not None:
+            key, features = layout.normal_form_key(draft.record.shape), self._features_key(draft.record)
+            if (stored := self.store.get(key)) is None:
+                self.store.put(key, draft.normal_form)
+                self.store.put(features, draft.features)
+            elif not is_same_form(stored, draft.normal_form):
+                # Or an earlier release misread the file. Until the mesh is replaced too, adding it does both again.
+                self.store.put(features, draft.features)
+                self.store.put(key, draft.normal_form)
+            elif not self._stored_features(draft.record):
+                self.store.put(features, draft.features)
+        if draft.file and not draft.record.linked:
+            self.catalog.put_original(draft.file)
 
     def _features_key(self, record: Record) -> str:
         return layout.features_key(self.model.fingerprint, record.shape)
 
-    def _put_new(self, key: str, data: bytes | None) -> None:
-        if data and not self.store.has(key):
-            self.store.put(key, data)
+    def _stored_features(self, record: Record) -> Features | None:
+        return Features.if_whole(self.store.get(self._features_key(record)))

@@ -14,7 +14,6 @@ from sketchshape.retrieval.probes import sketch_probe
 from sketchshape.retrieval.refining import look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import Drawing
-from sketchshape.storage.layout import normal_form_key
 from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.ranking import Asked
@@ -39,7 +38,7 @@ def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
     if not records:
         raise InputError("only meshes can be drawn, and the gallery has none; give sketches with --queries")
     for record in records:
-        mesh = decode_mesh(catalog.require(normal_form_key(record.shape)))
+        mesh = decode_mesh(catalog.normal_form(record.shape))
         # Not the seed that training uses, so that these are new drawings even of a training mesh.
         for picture, camera in zip(*draw_mesh(mesh, seed_of(record.entry.digest) + 1, count, renderer), strict=True):
             yield Imitation(picture, record.entry.id, camera)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.errors import InputError, SetupError
 from sketchshape.models.backbones.interface import Backbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
@@ -60,20 +60,22 @@ class FrozenBackbone(Backbone):
         if runtime.backbone is not None:
             path = runtime.backbone / name
             if not path.is_file():
-                raise InputError(f"{path} is missing; put the files of {self.repository} in that folder")
+                raise SetupError(f"{path} is missing; put the files of {self.repository} in that folder")
             with path.open("rb") as file:
                 if name == CHECKPOINT and hashlib.file_digest(file, "sha256").hexdigest() != self.sha256:
-                    raise InputError(f"{path} is not {self.repository} at {self.revision}; download that")
+                    raise SetupError(f"{path} is not {self.repository} at {self.revision}; download that")
             return path
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
         # The download calls the hub even for a file that it already has.
         if isinstance(cached := try_to_load_from_cache(self.repository, name, revision=self.revision), str):
             return Path(cached)
         try:
+            # Asked once, as the download itself tries again for half a minute.
+            get_hf_file_metadata(hf_hub_url(self.repository, name, revision=self.revision))
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
-        except OSError as error:
-            raise InputError(
+        except Exception as error:  # the hub's client and its HTTP library each have their own kinds
+            raise SetupError(
                 f"{self.repository} could not be downloaded ({error}). Without a connection, put its "
                 f"{name} in a folder and name that folder in SKETCHSHAPE_BACKBONE"
             ) from error

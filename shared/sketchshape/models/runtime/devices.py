@@ -1,20 +1,35 @@
 """Choosing where networks run."""
 
-import shutil
+import logging
+from functools import cache
+from pathlib import Path
 
-from sketchshape.errors import InputError
+from sketchshape.errors import SetupError
+
+DRIVERS = (Path("/dev/nvidiactl"), Path("/dev/dxg"))  # a container is given its GPU's, and the second is WSL's
+
+log = logging.getLogger(__name__)
 
 
 def resolve_device(device: str) -> str:
     """The torch device for a setting. Torch takes a second to import, so it is asked last."""
-    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):
+    if device == "cpu" or (device == "auto" and not any(driver.exists() for driver in DRIVERS)):
         return "cpu"
     import torch
 
     if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        return "cuda" if torch.cuda.is_available() else _cpu_beside_a_gpu()
+    if device.partition(":")[0] == "cuda" and not torch.cuda.is_available():
+        raise SetupError(
+            "a GPU is asked for, and torch sees none; install a CUDA build of torch, and have the driver's libraries "
+            "on LD_LIBRARY_PATH, or choose the device cpu"
+        )
     if device not in ["cuda", *(f"cuda:{n}" for n in range(torch.cuda.device_count()))]:
-        raise InputError(f"there is no device {device}; choose auto, cpu, cuda or cuda:N")
-    if not torch.cuda.is_available():
-        raise InputError("torch sees no GPU; choose the device cpu, or install a CUDA build of torch")
+        raise SetupError(f"there is no device {device}; choose auto, cpu, cuda or cuda:N")
     return device
+
+
+@cache
+def _cpu_beside_a_gpu() -> str:
+    log.warning("This machine has a GPU's driver, but torch sees no GPU, so the CPU is used")
+    return "cpu"

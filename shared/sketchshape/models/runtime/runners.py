@@ -49,15 +49,15 @@ def runner_on(device: str, name: str, build: Callable[[], Traceable], runtime: R
     """`name` identifies the weights and the code that `build` runs, which a CPU calls only if the cache lacks it."""
     if device != "cpu":
         return torch_runner(build()[0], device)
-    return _onnx_runner(_exported(name, build, runtime), runtime.threads)
+    return _exported_runner(name, build, runtime, runtime.threads)
 
 
 def describer_on(device: str, name: str, build: Callable[[], Traceable], runtime: Runtime) -> Describer:
     """A backbone. On a CPU, all threads work on a single picture, and several pictures get a thread each."""
     if device != "cpu":
         return partial(in_parts, _on_pictures(torch_runner(build()[0], device)), most_rows=GPU_BATCH, threads=1)
-    path = _exported(name, build, runtime)
-    with_threads = cache(lambda threads: _on_pictures(_onnx_runner(path, threads)))
+    _exported(name, build, runtime)
+    with_threads = cache(lambda threads: _on_pictures(_exported_runner(name, build, runtime, threads)))
 
     def describe(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         if len(pictures) == 1:
@@ -69,6 +69,16 @@ def describer_on(device: str, name: str, build: Callable[[], Traceable], runtime
 
 def _on_pictures(run: Runner) -> Describer:
     return lambda pictures: run(pictures / np.float32(255))[0]
+
+
+def _exported_runner(name: str, build: Callable[[], Traceable], runtime: Runtime, threads: int) -> Runner:
+    path = _exported(name, build, runtime)
+    try:
+        return _onnx_runner(path, threads)
+    except Exception as error:  # ONNX Runtime's kinds have no other base
+        log.warning("%s cannot be loaded (%s), and is made again", path, error)
+        path.unlink(missing_ok=True)
+        return _onnx_runner(_exported(name, build, runtime), threads)
 
 
 def _exported(name: str, build: Callable[[], Traceable], runtime: Runtime) -> Path:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchshape.errors import SetupError
 from sketchshape.models.backbones.interface import GRID_SIDE
 
 M = TypeVar("M", bound=nn.Module)
@@ -113,9 +114,12 @@ class _Tower:
     """One tower of the publisher's `model.safetensors`, and the tensors taken from it under our names."""
 
     def __init__(self, checkpoint: Path, prefix: str) -> None:
-        with safe_open(checkpoint, "pt") as file:
-            names = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
-            self.published = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        try:
+            with safe_open(checkpoint, "pt") as file:
+                names = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
+                self.published = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        except SafetensorError:
+            raise SetupError(f"{checkpoint.resolve()} is damaged; delete it, and it is downloaded again") from None
         self.weights: dict[str, Tensor] = {}
         for layer in range(LAYERS):
             ours, theirs = f"blocks.{layer}", f"encoder.layers.{layer}"
