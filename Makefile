@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow test-installs lint bench bench-release bench-index bench-collection bench-page bench-service bench-load bench-limits models upright
+.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-release bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
 
 install: .venv/installed
 
@@ -61,7 +61,16 @@ test-the-rest:
 	nice env $(QUICK_TESTS) $(addprefix --ignore=,$(WITH_SERVERS))
 
 test-slow: setup firefox
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --ignore=tests/cluster
+
+# These servers listen on every interface, so they get a network with nothing else in it. That needs Linux and iproute2.
+PRIVATE := $(BIN)/python -m tests.private_network $(BIN)
+setup-cluster: setup
+	$(BIN)/python -m tests.prepare cluster
+
+test-cluster: setup-cluster
+	$(PRIVATE)/pytest --milvus-server tests/cluster
+	$(PRIVATE)/pytest --milvus-server -m "not slow" $(addprefix tests/,faults index library service)
 
 test-installs:
 	$(PYTHON) -m tests.installs newest
@@ -91,7 +100,14 @@ bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
 
 bench-load: install
-	$(BIN)/python -m tests.benchmarks.load $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)-classic $(LOAD)
+	$(if $(findstring --milvus-server,$(LOAD)),$(PRIVATE),$(BIN))/python -m tests.benchmarks.load $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)-classic $(LOAD)
+
+bench-stores: setup-cluster
+	$(PRIVATE)/python -m tests.benchmarks.stores $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)
+
+DEVICE ?= cuda
+bench-gpu: install
+	$(BIN)/python -m tests.benchmarks.gpu --device $(DEVICE)
 
 bench-limits: install
 	$(BIN)/python -m tests.benchmarks.limits

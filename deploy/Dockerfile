@@ -11,12 +11,13 @@ ENTRYPOINT ["/opt/minio/bin/minio"]
 FROM condaforge/miniforge3:25.3.1-0 AS base
 # Some of KubeRay's probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends make wget && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 10001 sketchshape && install -d -o sketchshape /data /opt/cache
+    && useradd --create-home --uid 10001 sketchshape && install -d -o sketchshape /data /opt/cache /opt/metrics
+# Ray's autoscaler also counts into PROMETHEUS_MULTIPROC_DIR, and dies if that is not there.
 ENV PATH=/opt/env/bin:$PATH \
     HF_HOME=/opt/cache/huggingface \
     NUMBA_CACHE_DIR=/opt/cache/numba \
     SKETCHSHAPE_CACHE=/opt/cache/sketchshape \
-    PROMETHEUS_MULTIPROC_DIR=/tmp/sketchshape-metrics \
+    PROMETHEUS_MULTIPROC_DIR=/opt/metrics \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_SERVE_USE_GRPC_BY_DEFAULT=1 \
     RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD=0 \

@@ -1,5 +1,8 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import ExitStack, nullcontext
 
 import pytest
@@ -17,6 +20,14 @@ GALLERY = (
     *("chair_antique", "chair_arms", "chair_oak", "chair_plastic", "chair_stacking", "bed_wooden", "cup_coffee"),
     *("lamp_shade", "table_round", "umbrella_open", "guitar_electric", "horse_standing", "piano_grand"),
 )
+
+PRINT_ISOLATED = """
+import json, os, sys
+from sketchshape.local_ray import isolated_ray
+with isolated_ray():
+    print(json.dumps(dict(os.environ)), flush=True)
+    sys.stdin.read()
+"""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -121,3 +132,10 @@ def served_default(stack):
     """As `served`, with the default model."""
     with stack.emptied("default") as library:
         yield library
+
+
+@pytest.fixture
+def isolated_environment():
+    """Its private home folder lasts for as long as the process that made it."""
+    with subprocess.Popen([sys.executable, "-c", PRINT_ISOLATED], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as own:
+        yield json.loads(own.stdout.readline())

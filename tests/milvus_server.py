@@ -1,4 +1,4 @@
-"""A real Milvus server, from its makers' last wheel that holds one. `python -m tests.milvus_server` installs it."""
+"""A real Milvus server, from its makers' last wheel that holds one."""
 
 import subprocess
 import sys
@@ -52,7 +52,3 @@ def running_milvus(folder):
     finally:
         server.process.kill()
         server.process.wait()
-
-
-if __name__ == "__main__":
-    install()

@@ -1,5 +1,6 @@
 """Runs beside PyTorch3D, perhaps on Python 3.9, and answers calls on standard input."""
 
+import cProfile
 import io
 import pickle
 import runpy
@@ -15,10 +16,17 @@ from pytorch3d.structures import Meshes
 BACKEND = runpy.run_path(str(Path(__file__).parents[1] / "shared/sketchshape/rendering/pytorch3d_backend.py"))
 
 
-def rasterize(screen, faces, size):
+def rasterize(screen, faces, starts, size):
     """The product's own back end."""
-    face, depth = BACKEND["rasterize"](screen, faces, int(size))
+    face, depth = BACKEND["rasterize"](screen, faces, starts, int(size))
     return {"face": face, "depth": depth}
+
+
+def count_calls(**arguments):
+    """Of functions, in Python or not, while the back end runs."""
+    with cProfile.Profile() as profile:
+        rasterize(**arguments)
+    return {"calls": sum(entry.callcount for entry in profile.getstats())}
 
 
 def soft_silhouette(vertices, faces, angles, weights, fill):
@@ -56,9 +64,9 @@ def baseline_views(vertices, faces, angles):
     return {"views": (torch.cat(views)[..., :3].clamp(0, 1) * 255).byte()}
 
 
-def time_visibility(screen, faces, size):
+def time_visibility(**arguments):
     start = time.perf_counter()
-    rasterize(screen, faces, size)
+    rasterize(**arguments)
     return {"seconds": time.perf_counter() - start}
 
 

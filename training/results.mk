@@ -87,33 +87,26 @@ $(RUNS)/tuned-%/config.json: | install $(RUNS)/sketched.cla
 	$(TRAIN) --init classic --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
 		--up y $(tuned-$*)
 
-# The paper's ablations, on its preset at a size for two cores and on the classes that have sketches.
-# SigLIP stands in for Inception-V2, which learns too little from random weights in that time.
-# The fixed views, on which the cached steps train, are where the predicted cameras start.
-view = {"azimuth":$(1),"elevation":22,"style":"lines"}
-SMALL := model.backbone={"kind":"siglip","size":64} decoded_size=32 decoder_width=64 \
-	model.views=[$(call view,0),$(call view,120),$(call view,240)] model.viewer.cameras=3 \
-	model.viewer.layers=[32,32,32] model.viewer.head_sizes=[32] model.viewer.points=128 \
-	model.viewer.neighbours=8 model.viewer.edge_sizes=[16,16] model.viewer.surface_size=32 \
-	model.search.refinement.count=5 model.search.refinement.semantic_weight=0.5 \
-	losses.reconstruction=0.01 losses.kl=0.0001 \
-	classes=14 pairs=4 cached_steps=350 rendered_classes=5 rendered_steps=50 learning_rate=0.001 annealed=true
-ablation-whole :=
-ablation-other-seed := seed=1
-ablation-no-viewer := model.viewer=null
-ablation-one-camera := model.viewer.cameras=1 model.views=[$(call view,0)]
-ablation-one-head := model.viewer.layers=[32]
-ablation-no-view-loss := losses.view=0
-ablation-pixel-loss := losses.view=0 losses.pixel=1
-ablation-half-sketches := sketch_fraction=0.5
+# The paper's model at a size for two cores, on the classes that have sketches.
+results/paper: $(RUNS)/paper/config.json
+	$(EVALUATE) --gallery $(SHREC)/models --gallery-classes $(RUNS)/sketched.cla --up y $(THE_419) --model $(<D) --mode both
+$(RUNS)/paper/config.json: | install $(RUNS)/sketched.cla
+	$(TRAIN) --preset paper --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla --up y
 
-.PRECIOUS: $(RUNS)/ablation-%/config.json
-results/ablation-%: $(RUNS)/ablation-%/config.json
-	$(EVALUATE) --gallery $(SHREC)/models --gallery-classes $(RUNS)/sketched.cla --up y $(THE_419) --model $(<D) \
-		--mode $(if $(findstring no-viewer,$*),fast,refined)
-$(RUNS)/ablation-%/config.json: | install $(RUNS)/sketched.cla
-	$(TRAIN) --preset paper --sketches $(SHREC)/sketches --shapes $(SHREC)/models --shape-classes $(RUNS)/sketched.cla \
-		--up y $(foreach setting,$(SMALL) $(ablation-$*),--set '$(setting)')
+MODELS ?= $(SHREC)/models
+CLASSES ?= $(SHREC)/SHREC13_SBR_Model.cla
+SKETCHES ?= $(SHREC)/sketches
+EXPERIMENT = $(BIN)/python -m sketchshape_training.paper --models $(MODELS) --classes $(CLASSES) --sketches $(SKETCHES)
+results/viewer-gain: install
+	$(EXPERIMENT) small --out $(RUNS)/viewer-gain --preset paper --set rendered_steps=150 --rounding 15
+
+# The paper's whole experiment, at its own sizes. The hub has no weights for Inception-V2, so ResNet-34 stands in.
+BENCHMARK ?= shrec13
+RAY ?= auto
+paper: install
+	$(EXPERIMENT) $(BENCHMARK) --out $(RUNS)/paper-$(BENCHMARK) --address $(RAY) --device cuda \
+		--set 'model.backbone={"kind":"resnet","depth":34}' --set losses.triplet=100 --set first_log_variance=-8 $(PAPER)
+
 $(RUNS)/sketched.cla:
 	mkdir -p $(@D)
 	awk -v sketched=" $(notdir $(wildcard $(SHREC)/sketches/*)) " \

@@ -31,10 +31,10 @@ spec:
             user_config: {max_batch_size: 8, batch_wait_timeout_s: 0}
             ray_actor_options: {num_cpus: 1, num_gpus: 0.125, resources: {inference: 0.01}}
           - name: renderer
-            max_ongoing_requests: 4
+            max_ongoing_requests: 16
             max_queued_requests: 256
-            autoscaling_config: {min_replicas: 2, max_replicas: 32, target_ongoing_requests: 1, downscale_delay_s: 300}
-            user_config: {max_batch_size: 1, batch_wait_timeout_s: 0}
+            autoscaling_config: {min_replicas: 2, max_replicas: 32, target_ongoing_requests: 8, downscale_delay_s: 300}
+            user_config: {max_batch_size: 16, batch_wait_timeout_s: 0.002}
             ray_actor_options: {num_cpus: 1, num_gpus: 0.25, resources: {render: 0.01}}
           - name: embedder
             max_ongoing_requests: 16
@@ -44,7 +44,7 @@ spec:
             ray_actor_options: {num_cpus: 1, num_gpus: 0.5, resources: {inference: 0.01}}
           - name: ingest_worker
             num_replicas: 4
-            user_config: {max_batch_size: 16}
+            user_config: {max_batch_size: 64}
             ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
           - name: index_writer
             num_replicas: 1

@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     threads: NonNegativeInt = _DEFAULT.threads
     backbone: Path | None = _DEFAULT.backbone
     cache: Path = _DEFAULT.cache
+    readers: NonNegativeInt | None = _DEFAULT.readers
     wait: NonNegativeFloat = 30
     library: Path | None = None
     server: str | None = None
@@ -28,7 +29,9 @@ class Settings(BaseSettings):
 
     @property
     def runtime(self) -> Runtime:
-        return Runtime(self.device, self.renderer, self.precision, self.threads, self.backbone, self.cache)
+        return Runtime(
+            self.device, self.renderer, self.precision, self.threads, self.backbone, self.cache, self.readers
+        )
 
 
 class ServiceSettings(Settings):

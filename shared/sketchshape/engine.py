@@ -14,6 +14,7 @@ from sketchshape.index.interface import IndexLayout, VectorIndex
 from sketchshape.index.register import Register
 from sketchshape.limits import MAX_TOP_K
 from sketchshape.models.folder import Model
+from sketchshape.models.runtime.runners import on_host
 from sketchshape.queries import Query, StoredShape, Viewpoint
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.results import DuplicateGroup, Hit, Overview, Progress
@@ -124,7 +125,7 @@ class Engine:
             # A view is cropped to its vertices, so four on the unit sphere, of no face, hold it still.
             mesh, (right, up, _) = self._turning_mesh(record.shape), camera_axes(angles[0])
             shown = encode_mesh(Mesh(np.concatenate([mesh.vertices, [right, -right, up, -up]]), mesh.faces))
-        return live.pipeline.renderer.render(shown, angles, viewpoint.style, viewpoint.size)[0]
+        return on_host(live.pipeline.renderer.render([shown], angles[None], viewpoint.style, viewpoint.size))[0, 0]
 
     def writer(self, model: Model) -> Writer:
         generation = self._generation(model)

@@ -13,6 +13,7 @@ LabelKind = Literal["category", "instance"]  # whether a label names a kind of t
 Mode = Literal["fast", "refined"]
 Repair = Literal["nothing", "rebuild", "set aside"]  # how far a check goes; the last rebuilds too
 Precision = Literal["int8", "fp32"]
+REHEARSAL = "cpu:0"  # a device for tests and benchmarks: the CPU, running the code that a GPU would
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Runtime:
 
     device: str = "auto"  # "auto", "cpu", "cuda" or "cuda:N"
     renderer: Backend = "auto"
-    precision: Precision = "int8"  # of the backbone on a CPU
+    precision: Precision = "int8"  # of the backbone on a CPU. On a GPU, all but "fp32" is half precision.
     threads: int = 0  # for CPU inference; 0 is one a core
     backbone: Path | None = None  # a folder that stands in for the model hub
     cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("sketchshape"))
+    readers: int | None = None  # processes that read files. By default there are none, or beside a GPU one a core.

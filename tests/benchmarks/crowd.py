@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from sketchshape.generations import live_model
 from sketchshape.index.interface import BATCH
 from sketchshape.retrieval.reranking import unit
+from sketchshape.stages.features import suggested_words
 from sketchshape.storage import layout
 
 NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
@@ -30,9 +32,11 @@ class Crowd:
     def fill(self, size, tags_of=lambda number: ()):
         """Write the members into a folder's store, without syncing, which would take long. Reindex afterwards."""
         root, generation = self.catalog.store.root, self.catalog.generation()
+        config = live_model(self.catalog).config
         for batch in self.grow(size):
             for record, features in batch:
                 record = record.with_entry(digest=record.slot, tags=tags_of(int(record.entry.id)))
+                record = record.with_entry(words=suggested_words(config, layout.Features.decode(features.encode())))
                 (root / layout.entry_key(record.slot)).write_bytes(record.encode())
                 (root / layout.features_key(generation, record.shape)).write_bytes(features.encode())
 

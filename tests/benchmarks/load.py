@@ -31,6 +31,7 @@ from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings
 from tests.benchmarks.crowd import Crowd
+from tests.milvus_server import running_milvus
 from tests.stack import KEY, eventually, running_stack
 
 SKETCHES, RECALL_QUERIES = 1000, 100
@@ -97,7 +98,7 @@ def core_seconds(stack):
 
 
 def milvus_process(stack):
-    return psutil.Process(stack.status()["processes"]["milvus"])
+    return psutil.Process(stack.milvus.process.pid if stack.milvus else stack.status()["processes"]["milvus"])
 
 
 def report_peak(caller, stack, mode):
@@ -129,9 +130,12 @@ def report_overload(caller, stack):
     print(f"  At {OVERLOAD}× {peak:.1f} a second: {dict(answered)}, {kept:.0%} of the peak; GB: {', '.join(memory)}")
 
 
-def serve_real_meshes(library, scratch, exits, index):
+def serve_real_meshes(library, scratch, exits, options):
     """A stack with the library's model and render meshes, and no entries."""
-    stack = exits.enter_context(running_stack(scratch, milvus_index=index))
+    server = exits.enter_context(running_milvus(scratch / "milvus")) if options.milvus_server else None
+    settings = {"milvus_index": options.index, "model": "classic"} | ({"milvus_url": server.url} if server else {})
+    stack = exits.enter_context(running_stack(scratch, **settings))
+    stack.milvus = server
     backends = Backends(ServiceSettings(**stack.stores()))
     assert backends.catalog.generation() == library.engine.catalog.generation(), "the library is of another model"
     for key in library.engine.catalog.store.keys("meshes/"):
@@ -147,7 +151,7 @@ def main(options, scratch, exits):
     pictures = [p for path in files for p in islice(read_drawings(path, "validation"), -(-SKETCHES // len(files)))]
     pictures = [pictures[n] for n in np.random.default_rng(0).permutation(len(pictures))]
     queries = library.engine.live().pipeline.encoder.encode(np.stack(pictures[:RECALL_QUERIES])).semantic
-    stack, backends = serve_real_meshes(library, scratch, exits, options.index)
+    stack, backends = serve_real_meshes(library, scratch, exits, options)
     live = Engine(backends.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False).live()
     crowd, caller = Crowd(library.engine.catalog), Caller(stack, pictures)
     milvus, shortlist = milvus_process(stack), live.pipeline.model.config.search.shortlist
@@ -156,9 +160,10 @@ def main(options, scratch, exits):
         with backends.milvus.connected() as client:  # straight into Milvus, as the bucket would take hours
             for batch in crowd.grow(size):
                 client.upsert(live.index.entries, [entry_fields(r.slot, Row.of(r, features)) for r, features in batch])
-        # Any change makes the index writer flush the rows, and choose an index for their number.
+        # Any change makes the index writer count the rows, and wait until searches see them.
         caller.connection.finish(caller.connection.call("DeleteEntry", pb.DeleteEntryRequest(id="absent")).job)
-        eventually(lambda: milvus.cpu_percent(2) < 10, 1200)
+        eventually(lambda: milvus.cpu_percent(2) < 25, 1200)
+        live.index.check_ready()
         found = [live.index.nearest(query, shortlist, (), False) for query in queries]
         truths = crowd.nearest(queries, shortlist)
         recall = np.mean([len({c.id for c in f} & truth) / len(truth) for f, truth in zip(found, truths, strict=True)])
@@ -182,5 +187,8 @@ if __name__ == "__main__":
     parser.add_argument("--modes", nargs="+", choices=list(MODES), default=list(MODES))
     parser.add_argument("--overload-at", type=int, default=10_000, metavar="SIZE")
     parser.add_argument("--index", choices=["IVF_FLAT", "HNSW"], default="IVF_FLAT")
+    parser.add_argument(
+        "--milvus-server", action="store_true", help="in place of Milvus Lite; make setup-cluster first"
+    )
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack_of_exits:
         main(parser.parse_args(), Path(folder), stack_of_exits)

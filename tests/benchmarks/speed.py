@@ -18,6 +18,7 @@ from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend
+from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
 from sketchshape.writing.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
@@ -52,11 +53,12 @@ def visibility(call_pytorch3d, sample):
     theirs = ours = 0
     for path in sample:
         mesh = normalise(parse_mesh(read_mesh_file(path)))
-        vertices, faces = torch.tensor(mesh.vertices), torch.tensor(mesh.faces).long()
-        matrix, offset = projection(vertices, Cameras(torch.tensor([30.0]), torch.tensor([20.0])).axes()[0], 224)
-        screen = vertices @ matrix.T + offset
-        theirs += call_pytorch3d("time_visibility", screen=screen, faces=faces, size=224)["seconds"]
-        ours += statistics.median(seconds(numba_backend.rasterize, screen, faces, 224) for _ in range(5))
+        batch = MeshBatch.of([mesh], "cpu")
+        matrix, offset = projection(batch.vertices, Cameras(torch.tensor([[30.0]]), torch.tensor([[20.0]])).axes(), 224)
+        scene = {"screen": batch.vertices[:, None] @ matrix.mT + offset[:, :, None], "faces": batch.faces}
+        scene |= {"starts": batch.starts, "size": 224}
+        theirs += call_pytorch3d("time_visibility", **scene)["seconds"]
+        ours += statistics.median(seconds(numba_backend.rasterize, *scene.values()) for _ in range(5))
     report("Visibility, one view (mean)", theirs / len(sample), ours / len(sample))
 
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import pytest
 import yaml
@@ -19,21 +18,6 @@ from tests.stack import eventually, family, named
 from tests.traffic import CHAIR, PATIENCE, traffic_through
 
 pytestmark = pytest.mark.slow
-
-PRINT_ISOLATED = """
-import json, os, sys
-from sketchshape.local_ray import isolated_ray
-with isolated_ray():
-    print(json.dumps(dict(os.environ)), flush=True)
-    sys.stdin.read()
-"""
-
-
-@pytest.fixture
-def isolated_environment():
-    """Its private home folder lasts for as long as the process that made it."""
-    with subprocess.Popen([sys.executable, "-c", PRINT_ISOLATED], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as own:
-        yield json.loads(own.stdout.readline())
 
 
 def place_renderer(stack, resources):

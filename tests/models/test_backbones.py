@@ -49,7 +49,10 @@ def test_a_backbone_describes_each_picture_alone_in_the_shape_that_it_declares(k
 def test_reading_the_registry_imports_no_torch():
     program = "import sys; from sketchshape.models.backbones.registry import registered_backbones as all_of; "
     program += "print(*all_of(), 'torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "bow edgemac inception siglip False\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], text=True)
+        == "bow edgemac inception resnet siglip False\n"
+    )
 
 
 def test_a_kind_cannot_be_taken_twice():

@@ -1,23 +1,41 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchshape.geometry.mesh import Mesh
 from sketchshape.rendering import numba_backend
-from sketchshape.rendering.cameras import Cameras, projection
+from sketchshape.rendering.batch import MeshBatch
+from sketchshape.rendering.cameras import Cameras
 from sketchshape.rendering.motion import with_edge_gradients
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.sketches.normal import FILL
 from tests.pytorch3d_environment import pytorch3d_process
+from tests.rendering.one_view import OneViewRenderer
 from tests.samples import RENDERER as NUMBA
 from tests.samples import example_mesh, one_quick
 
 SIZE = 64
 CASES = one_quick(("chair_oak", 35.0, 20.0), ("piano_grand", 200.0, 30.0), ("toilet_bowl", 115.0, -10.0))
 STYLES = ["shaded", "lines"]
+THREE = "chair_oak", "cup_coffee", "lamp_shade"
+
+
+class Steps(TorchDispatchMode):
+    """Counts torch's operations, as a profile would without those that each calls within itself."""
+
+    def __init__(self):
+        super().__init__()
+        self.counts = Counter()
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        self.counts[str(operation)] += 1
+        return operation(*arguments, **options or {})
 
 
 @pytest.fixture(scope="module")
@@ -28,15 +46,15 @@ def call_pytorch3d():
 
 @pytest.fixture(scope="module")
 def pytorch3d(call_pytorch3d):
-    def rasterize(screen, faces, size):
-        found = call_pytorch3d("rasterize", screen=screen, faces=faces, size=size)
+    def rasterize(screen, faces, starts, size):
+        found = call_pytorch3d("rasterize", screen=screen, faces=faces, starts=starts, size=size)
         return torch.from_numpy(found["face"]), torch.from_numpy(found["depth"])
 
     return MeshRenderer(rasterize, NUMBA.appearance)
 
 
 def blurred(renderer, mesh, angles, style):
-    picture = renderer(mesh, Cameras(angles[:1], angles[1:]), style, SIZE)
+    picture = renderer([mesh], Cameras(angles[None, :1], angles[None, 1:]), style, SIZE)[0]
     return functional.avg_pool2d(functional.avg_pool2d(picture, 7, 1), 7, 1)
 
 
@@ -67,6 +85,54 @@ def test_back_ends_agree_in_pixels_and_gradients(pytorch3d, name, azimuth, eleva
     assert_alike(*(gradient(mismatch(r, mesh, angles, style), angles) for r in (NUMBA, pytorch3d)), 0.1)
 
 
+def some_cameras(shapes, views):
+    return torch.tensor(np.random.default_rng(0).uniform((0, -60), (360, 60), (shapes, views, 2)), dtype=torch.float32)
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("backend", ["numba", "pytorch3d"])
+def test_a_batch_has_the_pixels_and_gradients_of_its_views_drawn_one_by_one(pytorch3d, backend, style):
+    batched, meshes = NUMBA if backend == "numba" else pytorch3d, list(map(example_mesh, THREE))
+    angles, single = some_cameras(3, 2).requires_grad_(), OneViewRenderer(batched)
+    together = batched(meshes, Cameras(*angles.unbind(2)), style, 32)
+    alone = torch.stack(
+        [single(mesh, Cameras(*own.T).axes(), style, 32) for mesh, own in zip(meshes, angles, strict=True)]
+    )
+    assert (together < 1).float().mean() > 0.05
+    assert ((together - alone).abs() > 1e-4).float().mean() < 0.001  # rounding can move a pixel's centre over an edge
+    weights = functional.interpolate(torch.randn(3, 2, 4, 4, generator=torch.manual_seed(0)), (32, 32), mode="bicubic")
+    assert_alike(*(torch.autograd.grad((each * weights).sum(), angles)[0].numpy() for each in (together, alone)), 0.01)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_no_step_is_taken_more_often_for_more_views_or_shapes(call_pytorch3d, style):
+    def calls(shapes, views):
+        angles, meshes = some_cameras(shapes, views).requires_grad_(), list(map(example_mesh, THREE[:shapes]))
+        with Steps() as steps:
+            NUMBA(meshes, Cameras(*angles.unbind(2)), style, 16).sum().backward()
+        batch = MeshBatch.of(meshes, "cpu")
+        screen = 8 + 6 * batch.vertices[:, None].expand(-1, views, -1, -1)
+        theirs = call_pytorch3d("count_calls", screen=screen, faces=batch.faces, starts=batch.starts, size=8)["calls"]
+        return steps.counts, int(theirs)
+
+    few, many = calls(2, 2), calls(3, 12)
+    assert few == many and few[0].total() > 50 and few[1] > 10
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_drawing_never_asks_the_device_for_a_value(style):
+    """Tensors on the meta device have none, so a step that would wait for one fails."""
+
+    def rasterize(screen, faces, starts, size):
+        return (screen.new_empty((*screen.shape[:2], size, size), dtype=kind) for kind in (torch.int64, torch.float32))
+
+    angles = some_cameras(3, 2).to("meta").requires_grad_()
+    pictures = MeshRenderer(rasterize, NUMBA.appearance, "meta")(
+        list(map(example_mesh, THREE)), Cameras(*angles.unbind(2)), style, 16
+    )
+    assert torch.autograd.grad(pictures.sum(), angles)[0].shape == (3, 2, 2)
+
+
 @pytest.mark.parametrize(("name", "azimuth", "elevation"), CASES)
 def test_silhouette_and_its_gradient_match_pytorch3ds_own_camera_and_soft_shader(
     call_pytorch3d, name, azimuth, elevation
@@ -75,9 +141,8 @@ def test_silhouette_and_its_gradient_match_pytorch3ds_own_camera_and_soft_shader
     vertices, faces = torch.tensor(mesh.vertices), torch.tensor(mesh.faces).long()
 
     def silhouette(angles):
-        matrix, offset = projection(vertices, Cameras(angles[:1], angles[1:]).axes()[0], size)
-        face, depth = numba_backend.rasterize((vertices @ matrix.T + offset).detach(), faces, size)
-        return with_edge_gradients((face >= 0).float(), depth, matrix, offset, 0)
+        face, *rest = NUMBA._look(MeshBatch.of([mesh], "cpu"), Cameras(angles[None, :1], angles[None, 1:]).axes(), size)
+        return with_edge_gradients((face >= 0).float(), *rest, 0)[0]
 
     here = torch.tensor([azimuth, elevation])
     change = (silhouette(here + 10) - silhouette(here - 10))[None]
@@ -152,6 +217,7 @@ def test_z_buffer_equals_testing_every_face_at_every_pixel(seed):
     pixels = np.stack([*(np.mgrid[:16, :16][::-1] + 0.5), np.ones((16, 16))], axis=-1)
     weights = np.einsum("yxk,fkc->fyxc", pixels, np.linalg.inv(np.dstack([corners[..., :2], np.ones((6, 3))])))
     depths = np.where((weights >= 0).all(axis=-1), np.einsum("fyxc,fc->fyx", weights, corners[..., 2]), np.inf)
-    face, depth = numba_backend.rasterize(torch.tensor(corners).flatten(0, 1), torch.arange(18).view(6, 3), 16)
+    screen, faces = torch.tensor(corners).view(1, 1, 18, 3), torch.arange(18).view(6, 3)
+    face, depth = (each[0, 0] for each in numba_backend.rasterize(screen, faces, torch.tensor([0, 6]), 16))
     np.testing.assert_allclose(depth, depths.min(axis=0), atol=1e-3)
     np.testing.assert_array_equal(face, np.where(np.isinf(depths).all(axis=0), -1, depths.argmin(axis=0)))

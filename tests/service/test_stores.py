@@ -35,7 +35,9 @@ def no_credentials(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("kept_in", ["variables", "a profile"])
 def test_a_session_token_is_taken_from_the_usual_places(stores, no_credentials, monkeypatch, tmp_path, kept_in):
-    lent = AssumeRoleProvider(stores["S3_URL"], stores["S3_ACCESS_KEY"], stores["S3_SECRET_KEY"]).retrieve()
+    lent = AssumeRoleProvider(
+        sts_endpoint=stores["S3_URL"], access_key=stores["S3_ACCESS_KEY"], secret_key=stores["S3_SECRET_KEY"]
+    ).retrieve()
     values = {
         "access_key_id": lent.access_key,
         "secret_access_key": lent.secret_key,

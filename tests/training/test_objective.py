@@ -40,7 +40,7 @@ def step(optimisation, number):
 @pytest.mark.slow
 def test_the_full_size_paper_preset_learns_through_the_renderer(classes):
     # Without the spread term, the viewer's only way to the loss is through rendered pixels.
-    optimisation = begin(classes, "paper", "losses.spread=0", "rendered_classes=2")
+    optimisation = begin(classes, "paper-full", "losses.spread=0", "rendered_classes=2")
     viewer = optimisation.objective.network.viewer
     assert sum(weights.numel() for weights in viewer.learner.parameters()) > 330e6
     watched = [viewer.learner.layers[0].alpha.bias, viewer.learner.layers[2].head[0].weight]

@@ -85,7 +85,7 @@ def fit(
     files, root = pyarrow.fs.FileSystem.from_uri(placement.checkpoints)
     trainer = TorchTrainer(
         work,
-        train_loop_config={"job": Job(recipe, ray.put(corpus), ray.put(weights), runtime, events)},
+        train_loop_config={"job": Job(recipe, ray.put(corpus), ray.put(weights), runtime, events, placement.gpu)},
         scaling_config=train.ScalingConfig(
             num_workers=placement.workers, use_gpu=placement.gpu, resources_per_worker={"CPU": cpus}
         ),

@@ -15,6 +15,7 @@ from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import find_model
 from sketchshape.models.heads.aligned import AlignedHeads
 from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
+from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.heads.whitening import WhiteningHeads, pool_views
 from sketchshape.models.network import Network, load_network
 from sketchshape.options import Runtime
@@ -55,6 +56,9 @@ def initial_network(recipe: Recipe, corpus: Corpus, runtime: Runtime, start: str
         _fit_whitening(heads, corpus, recipe)
     if isinstance(backbone, IncludedBackbone) and not start:
         backbone.initialise(network.backbone)
+    if isinstance(heads, PerceptronHeads) and recipe.first_log_variance:
+        with torch.no_grad():
+            heads.encoder[-1].get_parameter("bias").chunk(3)[2].fill_(recipe.first_log_variance)
     drawn = {as_word(corpus.labels[label]) for label in np.unique(corpus.sketches.label) if label != NONE}
     if start:
         drawn |= _take_weights(network, start)

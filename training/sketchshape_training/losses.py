@@ -40,7 +40,7 @@ def view_mining(sketches: Tensor, views: Tensor) -> Tensor:
 def camera_crowding(angles: Tensor) -> Tensor:
     """Equation 7 is also least with all cameras (N, V, 2) in one spot. This is 1 there, and 0 once apart."""
     count = angles.shape[1]
-    directions = Cameras(*angles.flatten(0, 1).T).axes()[:, 2].unflatten(0, (-1, count))
+    directions = Cameras(*angles.unbind(dim=2)).axes()[:, :, 2]
     chords = (directions[:, :, None] - directions[:, None]).square().sum(dim=3).add(1e-12).sqrt()
     closeness = (1 - torch.rad2deg(chords) / LEAST_APART).relu().triu(diagonal=1)
     return closeness.sum(dim=(1, 2)).mean() / max(1, count * (count - 1) // 2)

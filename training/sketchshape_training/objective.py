@@ -1,5 +1,6 @@
 """One training step's losses: the network, with the parts that only training needs around it."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ from sketchshape_training.tasks import Task, TaskSampler
 
 COMMON_SIZE = 32  # of the space in which equation 7 compares
 WORD_SHARPNESS = {"adapter": 30, "expert": 20, "shape": 50}
+
+
+def has_bfloat16() -> bool:
+    """Whether this processor is quicker in it."""
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 class Step(NamedTuple):
@@ -90,6 +96,11 @@ class Objective(nn.Module):
             return tensor / 255
         return tensor.float() if tensor.is_floating_point() else tensor
 
+    def _describe(self, pictures: Tensor) -> Tensor:
+        is_quick = self.network.backbone and self.device == "cpu" and has_bfloat16()
+        with torch.autocast("cpu", torch.bfloat16) if is_quick else nullcontext():
+            return self.backbones[0](pictures).float()
+
     def _word_terms(self, random: np.random.Generator) -> dict[str, Tensor]:
         heads, sketches, shapes = self.network.heads, self.corpus.sketches, self.corpus.shapes
         if not isinstance(heads, AlignedHeads):
@@ -125,9 +136,9 @@ class Objective(nn.Module):
         heads, viewer = self.network.heads, self.network.viewer
         assert not isinstance(heads, WhiteningHeads)
         sketches, shapes, pairs = self.corpus.sketches, self.corpus.shapes, len(task.sketch)
-        used = np.union1d(task.sketch, task.support)
+        used = np.union1d(task.sketch, task.support if viewer else task.sketch)
         descriptors = self._tensor(sketches.inputs[used])
-        descriptors = self.network.backbone(descriptors) if self.network.backbone else descriptors
+        descriptors = self._describe(descriptors) if self.network.backbone else descriptors
         query, support = np.searchsorted(used, [task.sketch, task.support])
         every = heads.latent(descriptors, SKETCH)
         sketch = Latent(*(part[query] for part in every))
@@ -164,14 +175,9 @@ class Objective(nn.Module):
         """The views' latents, the views at the decoder's size, and a picture for the log."""
         heads, size = self.network.heads, self.recipe.model.backbone.side("lines")
         assert not isinstance(heads, WhiteningHeads)
-        meshes = (self.corpus.shapes.meshes[shape] for shape in task.shape)
-        views = torch.stack(
-            [
-                self.renderer(mesh, Cameras(*angles.T), "lines", size)
-                for mesh, angles in zip(meshes, cameras, strict=True)
-            ]
-        ).to(self.device)
-        descriptors = self.backbones[0](views.flatten(0, 1)).unflatten(0, views.shape[:2])
+        meshes = [self.corpus.shapes.meshes[shape] for shape in task.shape]
+        views = self.renderer(meshes, Cameras(*cameras.unbind(dim=2)), "lines", size).to(self.device)
+        descriptors = self._describe(views.flatten(0, 1)).unflatten(0, views.shape[:2])
         picture = torch.cat([functional.interpolate(drawn[:, None], (size, size)), views.detach()], dim=1)
         return (
             heads.latent(descriptors, LINES),

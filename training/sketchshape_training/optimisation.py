@@ -7,6 +7,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from sketchshape.models.runtime.devices import half_precision
 from sketchshape_training.objective import Objective, Step
 from sketchshape_training.outline import OutlineObjective
 from sketchshape_training.siamese import SiameseObjective
@@ -21,14 +22,16 @@ class Optimisation:
     def __init__(self, objective: Objective | SiameseObjective | OutlineObjective) -> None:
         self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
+        backbone = objective.network.backbone if self.recipe.backbone_pace != 1 else None
+        slower = {id(p) for p in backbone.parameters() if p.ndim} if backbone else set()
         groups = [
-            {"params": [p for p in self.parameters if p.ndim], "pace": 1},
+            {"params": [p for p in self.parameters if p.ndim and id(p) not in slower], "pace": 1},
             {"params": [p for p in self.parameters if not p.ndim], "pace": SCALAR_PACE, "weight_decay": 0},
+            {"params": [p for p in self.parameters if id(p) in slower], "pace": self.recipe.backbone_pace},
         ]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
         self.on_gpu = objective.device != "cpu"
-        # Bfloat16 has the range of float32. Older GPUs lack it, and need the loss scaled.
-        self.half = torch.bfloat16 if not self.on_gpu or torch.cuda.is_bf16_supported(False) else torch.float16
+        self.half = half_precision(objective.device)
         self.scaler = torch.amp.GradScaler(enabled=self.half == torch.float16)
 
     def step(self, forward: nn.Module, step: int, worker: int) -> Step:
@@ -37,7 +40,7 @@ class Optimisation:
         for group in self.optimiser.param_groups:
             group["lr"] = group["pace"] * self.recipe.learning_rate * self._schedule(step)
         self.optimiser.zero_grad()
-        with torch.autocast("cuda" if self.on_gpu else "cpu", self.half, enabled=self.on_gpu):
+        with torch.autocast(torch.device(self.objective.device).type, self.half, enabled=self.on_gpu):
             result: Step = forward(step, worker)
         self.scaler.scale(result.loss).backward()
         self.scaler.step(self.optimiser)

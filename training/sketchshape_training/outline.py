@@ -12,7 +12,7 @@ from sketchshape.options import Runtime
 from sketchshape_training import losses
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.pairs import Pairs
-from sketchshape_training.objective import Step
+from sketchshape_training.objective import Step, has_bfloat16
 from sketchshape_training.recipes import Recipe
 
 SAME_VIEW = 0.95  # two shapes whose views correlate better are no negatives for each other
@@ -44,6 +44,6 @@ class OutlineObjective(nn.Module):
     def _describe(self, pictures: Tensor, modality: int) -> Tensor:
         backbone, heads, on_cpu = self.network.backbone, self.network.heads, self.device == "cpu"
         assert backbone and isinstance(heads, WhiteningHeads)
-        with torch.autocast("cpu", torch.bfloat16, enabled=on_cpu and torch.cpu._is_avx512_bf16_supported()):
+        with torch.autocast("cpu", torch.bfloat16, enabled=on_cpu and has_bfloat16()):
             descriptors = torch.cat([backbone(batch) for batch in pictures.split(CPU_BATCH if on_cpu else 1024)])
         return heads.encode(descriptors.float(), modality)[1].float()

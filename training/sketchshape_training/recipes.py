@@ -11,6 +11,7 @@ from sketchshape.models.backbones.edgemac import EdgeMacConfig
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.inception import InceptionConfig
 from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.backbones.resnet import ResnetConfig
 from sketchshape.models.config import ModelConfig, ViewerConfig
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
 from sketchshape.models.search_config import RefinementConfig, SearchConfig
@@ -73,6 +74,8 @@ class Recipe(Section):
     cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
     rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
     learning_rate: PositiveFloat = 1e-4
+    backbone_pace: NonNegativeFloat = 1  # its share of that, as pretrained weights need less
+    first_log_variance: float = 0  # of perceptron heads. At 0, z_vs's noise drowns z_sem for the first steps.
     annealed: bool = False
     weight_decay: NonNegativeFloat = 0
     classes: int = Field(default=4, ge=2)  # N_c, in each worker's batch
@@ -96,6 +99,9 @@ class Recipe(Section):
         return self.cached_steps + self.rendered_steps
 
 
+PAPER_SEARCH = SearchConfig(
+    diffusion=None, instance_pooling="max", refinement=RefinementConfig(count=200, view_weight=0, semantic_weight=1)
+)
 PRESETS = {
     "untrained": Recipe(
         model=ModelConfig(name="untrained", licence=UNSTATED, heads=WhiteningConfig()),
@@ -138,15 +144,41 @@ PRESETS = {
         model=ModelConfig(
             name="paper",
             licence=UNSTATED,
+            backbone=ResnetConfig(size=64),
+            views=ring(12),
+            heads=PerceptronConfig(),
+            viewer=ViewerConfig(
+                cameras=3,
+                layers=(32, 32, 32),
+                head_sizes=(64,),
+                predictor_size=64,
+                points=128,
+                neighbours=8,
+                edge_sizes=(16, 16),
+                surface_size=32,
+            ),
+            search=PAPER_SEARCH,
+        ),
+        rendered_steps=150,
+        rendered_classes=7,
+        pairs=4,
+        losses=Losses(triplet=100, spread=1),  # as on a sphere of radius 10; on the unit one, the rest drown it
+        learning_rate=1e-3,
+        backbone_pace=0.1,
+        first_log_variance=-8,
+        annealed=True,
+        decoded_size=16,
+        decoder_width=64,
+    ),
+    "paper-full": Recipe(
+        model=ModelConfig(
+            name="paper",
+            licence=UNSTATED,
             backbone=InceptionConfig(),
             views=ring(12),
             heads=PerceptronConfig(),
             viewer=ViewerConfig(),
-            search=SearchConfig(
-                diffusion=None,
-                instance_pooling="max",
-                refinement=RefinementConfig(count=200, view_weight=0, semantic_weight=1),
-            ),
+            search=PAPER_SEARCH,
         ),
         rendered_steps=100_000,
     ),

@@ -17,6 +17,7 @@ from ray.util.queue import Queue
 
 from sketchshape.errors import InputError
 from sketchshape.models.network import Network
+from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.options import Runtime
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
@@ -35,6 +36,7 @@ class Job:
     weights: ray.ObjectRef  # the network's first
     runtime: Runtime
     events: Queue
+    on_gpu: bool
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Event:
 def work(config: dict[str, Any]) -> None:
     job: Job = config["job"]
     recipe, rank, device = job.recipe, ray.train.get_context().get_world_rank(), ray.train.torch.get_device()
+    if job.on_gpu:
+        resolve_device("cuda")  # where Ray would fall back to the CPU without a word
     # On a CPU that has bfloat16 instructions, this lets matrix products use them. Others ignore it.
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
     torch.backends.mkldnn.conv.fp32_precision = "bf16" if recipe.siamese else "none"  # type: ignore[attr-defined]

@@ -24,12 +24,11 @@ def check(
     """Verify every stored object against its digest, and the index against the store."""
     with options.open_library(library, server) as shapes, output.progress_bar("Checking") as bar:
         found = shapes.check(repair=repair, progress=bar)
-    if as_json:
-        for damage in found:
+    for damage in found:
+        if as_json:
             output.print_json(asdict(damage))
-    elif found:
-        rows = ((damage.problem, damage.outcome, _entries(damage), damage.key) for damage in found)
-        output.print_table(["problem", "outcome", "entries", "object"], rows)
+        else:
+            print(output.printable(_described(damage)))
     outcomes = Counter(damage.outcome for damage in found)
     output.say(", ".join(f"{count:,} {outcome}" for outcome, count in sorted(outcomes.items())) or "No damage")
     if outcomes["found"] and not repair:
@@ -43,6 +42,8 @@ def check(
     raise typer.Exit(bool(outcomes["found"] or outcomes["set aside"]))
 
 
-def _entries(damage: Damage) -> str:
+def _described(damage: Damage) -> str:
     more = len(damage.names) - NAMED
-    return ", ".join(damage.names[:NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    names = ", ".join(damage.names[:NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    outcome = "" if damage.outcome == "found" else f", and {damage.outcome}"
+    return f"{damage.problem}{outcome}: {names} ({damage.key})" if names else f"{damage.problem}{outcome}: {damage.key}"

@@ -1,6 +1,7 @@
 """The core's four stages, as blocking calls to their deployments."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from ray.serve.handle import DeploymentHandle
 from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
 from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
+from sketchshape.models.runtime.runners import Views, on_host
 from sketchshape.options import Style
 from sketchshape.remote.failures import to_error
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
@@ -20,6 +22,9 @@ from sketchshape_services.deployments.arrays import from_array, from_mesh, to_ar
 from sketchshape_services.telemetry import current_trace, timed
 
 MESSAGE_BYTES = 3 << 20  # Serve's gRPC transport stops at 4 MiB
+CALLS_AT_ONCE = 16  # of one caller's, to one stage
+
+Arrays = list[NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -60,46 +65,66 @@ class RemoteStages:
         call = messages.Predict(sketch=from_array(sketch), surfaces=from_array(surfaces), likeness=from_array(likeness))
         return self._call("predict", self.handles.predictor, predict=call)[0]
 
-    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        call = messages.Render(mesh=from_mesh(mesh), angles=from_array(angles), style=style, size=size)
-        return self._call("render", self.handles.renderer, render=call)[0]
+    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Pictures:
+        """A call for each mesh, so that all render workers share them, and each joins its calls into batches."""
+        calls = (
+            {"render": messages.Render(mesh=from_mesh(mesh), angles=from_array(own), style=style, size=size)}
+            for mesh, own in zip(meshes, angles, strict=True)
+        )
+        return np.stack([views for [views] in self._calls("render", self.handles.renderer, calls)])
 
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
         def call(part: slice) -> dict[str, Any]:
-            more = None if shaded is None else from_array(shaded[part])
-            return {"embed": messages.Embed(lines=from_array(lines[part]), shaded=more)}
+            more = None if shaded is None else from_array(on_host(shaded[part]))
+            return {"embed": messages.Embed(lines=from_array(on_host(lines[part])), shaded=more)}
 
         size = lines.nbytes + (0 if shaded is None else shaded.nbytes)
-        return self._embed_in_parts(call, len(lines), size)
+        return ShapeEmbeddings(*self._embed_in_parts(call, len(lines), size))
 
     def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
-        return self._embed_in_parts(lambda part: {"photos": from_array(photos[part])}, len(photos), photos.nbytes)
+        parts = self._embed_in_parts(lambda part: {"photos": from_array(photos[part])}, len(photos), photos.nbytes)
+        return ShapeEmbeddings(*parts)
 
-    def _embed_in_parts(self, call: Callable[[slice], dict[str, Any]], shapes: int, size: int) -> ShapeEmbeddings:
+    def recognise(self, pictures: Views) -> Floats:
+        levels = on_host(pictures)
+        return self._embed_in_parts(lambda part: {"recognise": from_array(levels[part])}, len(levels), levels.nbytes)[0]
+
+    def _embed_in_parts(self, call: Callable[[slice], dict[str, Any]], shapes: int, size: int) -> Arrays:
         """With as many shapes in each call as fit a message. `size` is the bytes of all their pictures."""
         step = max(1, MESSAGE_BYTES * shapes // size)
-        parts = [slice(start, start + step) for start in range(0, shapes, step)]
-        results = [self._call("embed", self.handles.embedder, **call(part)) for part in parts]
-        return ShapeEmbeddings(*map(np.concatenate, zip(*results, strict=True)))
+        calls = (call(slice(start, start + step)) for start in range(0, shapes, step))
+        return list(map(np.concatenate, zip(*self._calls("embed", self.handles.embedder, calls), strict=True)))
 
-    def recognise(self, pictures: Pictures) -> Floats:
-        return self._call("embed", self.handles.embedder, recognise=from_array(pictures))[0]
+    def _call(self, stage: str, handle: DeploymentHandle, **call: Any) -> Arrays:
+        return self._calls(stage, handle, [call])[0]
 
-    def _call(self, stage: str, handle: DeploymentHandle, **call: Any) -> list[NDArray[Any]]:
-        trace = current_trace()
-        request = messages.StageRequest(request_id=trace.request_id, generation=self.generation, **call)
+    def _calls(self, stage: str, handle: DeploymentHandle, calls: Iterable[dict[str, Any]]) -> list[Arrays]:
+        trace, results, begun = current_trace(), list[Arrays](), deque[Any]()
+
+        def finish_first() -> None:
+            response = begun[0].result(timeout_s=self.handles.seconds)
+            begun.popleft()
+            if response.reason:
+                raise to_error(response.reason, response.error)
+            results.append(list(map(to_array, response.arrays)))
+
         with timed(stage):
-            pending: Any = handle.run.remote(request)
             try:
-                response = pending.result(timeout_s=self.handles.seconds)
+                for call in calls:
+                    request = messages.StageRequest(request_id=trace.request_id, generation=self.generation, **call)
+                    begun.append(handle.run.remote(request))
+                    if len(begun) >= CALLS_AT_ONCE:
+                        finish_first()
+                while begun:
+                    finish_first()
             except BackPressureError as error:
                 raise BusyError(f"the {stage} stage has too much to do; try again later") from error
             except (RayActorError, RayServeException, TimeoutError) as error:
-                pending.cancel()
                 if isinstance(error, RayActorError) and trace.path == "ingest":
                     # The mesh may be what killed the replica, so this costs its job an attempt.
                     raise SketchshapeError(f"the {stage} stage died") from error
                 raise UnavailableError(f"the {stage} stage is not available; try again later") from error
-        if response.reason:
-            raise to_error(response.reason, response.error)
-        return list(map(to_array, response.arrays))
+            finally:
+                for pending in begun:
+                    pending.cancel()
+        return results

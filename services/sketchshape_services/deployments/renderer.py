@@ -1,9 +1,12 @@
-"""The renderer's deployment. A request is a batch already: several views of one mesh."""
+"""The renderer's deployment. A request is for several views of one mesh."""
 
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
 from sketchshape.internal.stages_pb2 import StageRequest
+from sketchshape.models.runtime.runners import on_host
 from sketchshape.options import Style
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.deployments.arrays import to_array, to_mesh
@@ -13,7 +16,11 @@ from sketchshape_services.deployments.stage import Arrays, Stage
 class Renderer(Stage):
     part = "renderer"
 
+    def batch_key(self, request: StageRequest) -> object:
+        return request.render.style, request.render.size, tuple(request.render.angles.shape)
+
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
-        [call] = (request.render for request in requests)
-        mesh, angles = to_mesh(call.mesh), to_array(call.angles)
-        return [[pipeline.renderer.render(mesh, angles, cast(Style, call.style), call.size)]]
+        calls = [request.render for request in requests]
+        meshes, angles = [to_mesh(call.mesh) for call in calls], np.stack([to_array(call.angles) for call in calls])
+        views = pipeline.renderer.render(meshes, angles, cast(Style, calls[0].style), calls[0].size)
+        return [[own] for own in on_host(views)]

@@ -30,6 +30,7 @@ class UploadPreparer:
         self.catalog, self.store, self.engine = backends.catalog, backends.store, engine
         self.jobs, self.consumer = JobStore(backends.store), Consumer(JobQueue(backends), "prepare", stop)
         self.batch_size = 1
+        self._preparer: Preparer | None = None
 
     def step(self) -> None:
         # A job that is tried again comes alone, as it may be what killed a worker.
@@ -50,7 +51,9 @@ class UploadPreparer:
         if (live := self.engine.live()) is None:
             raise UnavailableError("the library is not made yet")
         plans = [partial(_uploaded_draft, job, self.catalog) for job in jobs]
-        batches = Preparer(live.pipeline, self.store).prepare(plans)
+        if not self._preparer or self._preparer.pipeline is not live.pipeline:  # it knows the stages' pace
+            self._preparer = Preparer(live.pipeline, self.store)
+        batches = self._preparer.prepare(plans)
         return zip(jobs, chain.from_iterable(batches), strict=True)
 
     def _finish(self, job: Job, outcomes: Iterator[tuple[Job, Outcome]]) -> None:

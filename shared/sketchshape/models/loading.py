@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,7 +14,7 @@ from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
-from sketchshape.models.runtime.runners import Runner, Traceable, describer_on, runner_on
+from sketchshape.models.runtime.runners import Describer, Runner, Traceable, Views, describer_on, runner_on
 from sketchshape.options import Runtime, Style
 
 if TYPE_CHECKING:
@@ -41,18 +41,18 @@ class Networks:
     def device(self) -> str:
         return resolve_device(self.runtime.device)
 
-    def describe(self, pictures: NDArray[np.uint8], style: Style) -> NDArray[np.float32]:
+    def describe(self, pictures: Views, style: Style) -> NDArray[np.float32]:
         """The backbone: (N, size, size) → (N, rows, width)."""
         backbone, size = self.config.backbone, pictures.shape[-1]
         if isinstance(backbone, FrozenBackbone):
             return self._once(size, lambda: self.load_frozen(backbone, size, self.runtime))(pictures)
         part: Part = "photo" if style == "shaded" and self.config.takes_photos else "backbone"
-        return self._once(f"{part} of pictures", lambda: self._load(part, describer_on))(pictures)
+        return self._once(f"{part} of pictures", lambda: self._describer(part))(pictures)
 
     def describe_sketches(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         if not self.config.student:
             return self.describe(pictures, "lines")
-        return self._once("student", lambda: self._load("student", describer_on))(pictures)
+        return self._once("student", lambda: self._describer("student"))(pictures)
 
     def read(self, text: str) -> NDArray[np.float32]:
         """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
@@ -66,6 +66,12 @@ class Networks:
 
     def runner(self, part: "Part") -> Runner:
         return self._once(part, lambda: self._load(part, runner_on))
+
+    def _describer(self, part: "Part") -> Describer:
+        is_edge_map = part == "photo"  # whose thresholds are too fine for half precision
+        return self._load(
+            part, partial(describer_on, half=self.config.backbone.bears_half_precision and not is_edge_map)
+        )
 
     def _once(self, key: str | int, load: Callable[[], T]) -> T:
         if key not in self._loaded:

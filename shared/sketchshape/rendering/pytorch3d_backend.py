@@ -4,22 +4,32 @@ This file imports only torch and pytorch3d and runs on Python 3.9, so that tests
 whichever environment has a build of PyTorch3D.
 """
 
+from types import SimpleNamespace
+
 import torch
 from pytorch3d.renderer.mesh.rasterize_meshes import rasterize_meshes
-from pytorch3d.structures import Meshes
 from torch import Tensor
 
 
-def rasterize(screen: Tensor, faces: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """See `sketchshape.rendering.renderer.Rasterizer`."""
+def rasterize(screen: Tensor, faces: Tensor, starts: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """See `sketchshape.rendering.renderer.Rasterizer`. To PyTorch3D, each view of each shape is a mesh."""
+    shapes, views, count = screen.shape[:3]
     # PyTorch3D's x points left and its y up, from -1 to 1, and it drops all behind z = 0.
-    near = screen[:, 2].min() - size
-    device_coordinates = torch.cat([1 - screen[:, :2] * (2 / size), (screen[:, 2:] - near) / size], dim=1)
-    face, z, _, _ = rasterize_meshes(
-        Meshes(device_coordinates[None], faces[None]),
-        image_size=size,
-        faces_per_pixel=1,
-        max_faces_per_bin=len(faces),  # on CUDA, a bin that overflows drops faces without an error
+    near = screen[..., 2].amin(dim=2)[..., None, None] - size
+    places = torch.cat([1 - screen[..., :2] * (2 / size), (screen[..., 2:] - near) / size], dim=3)
+    view = torch.arange(views, device=faces.device)[:, None]
+    owners = torch.bucketize(torch.arange(len(faces), device=faces.device), starts[1:], right=True)
+    # All that the rasterizer asks of `Meshes`, whose own constructor loops over meshes and waits for the device.
+    meshes = SimpleNamespace(
+        verts_packed=lambda: places.flatten(0, 2),
+        faces_packed=lambda: (faces + ((owners * views + view) * count)[..., None]).flatten(0, 1),
+        mesh_to_faces_packed_first_idx=lambda: (starts[:-1] + view * len(faces)).flatten(),
+        num_faces_per_mesh=lambda: starts.diff().repeat(views),
+        _F=len(faces),
+        device=faces.device,
     )
-    face, z = face[0, :, :, 0], z[0, :, :, 0]
-    return face, (z * size + near).masked_fill(face < 0, torch.inf)
+    # With no bins. On CUDA, binning goes through the whole batch's faces for each view, and a full bin drops faces.
+    face, z, _, _ = rasterize_meshes(meshes, image_size=size, faces_per_pixel=1, bin_size=0)
+    face, z = (each.view(views, shapes, size, size).transpose(0, 1) for each in (face, z))
+    is_ground = face < 0
+    return (face % len(faces)).masked_fill(is_ground, -1), (z * size + near).masked_fill(is_ground, torch.inf)

@@ -1,6 +1,6 @@
 """The renderer: a back end finds what each pixel sees, and a style turns that into a picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -13,17 +13,21 @@ from sketchshape.options import Backend, Style
 from sketchshape.rendering import styles
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
 from sketchshape.rendering.choice import uses_pytorch3d
 from sketchshape.rendering.motion import with_edge_gradients
 
-# Takes vertices (N, 3) as column, row and depth, faces (F, 3) and the picture's side. Gives each
-# pixel's nearest face (-1 for none) and its depth (infinite for none), both (side, side).
-Rasterizer = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
+# Takes vertices (shapes, views, N, 3) as column, row and depth, a batch's faces and starts, and the picture's side.
+# Gives each pixel's nearest face (-1 for none) and its depth (infinite for none), both (shapes, views, side, side).
+Rasterizer = Callable[[Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor]]
 
 
 class MeshRenderer:
-    """Grey views of a mesh, differentiable in azimuth and elevation."""
+    """Grey views of many meshes from many cameras at once, differentiable in azimuth and elevation.
+
+    Once the batch is on the device, no step waits for the host, or is repeated for each view.
+    """
 
     def __init__(self, rasterize: Rasterizer, appearance: Appearance, device: str = "cpu") -> None:
         self.rasterize = rasterize
@@ -40,47 +44,50 @@ class MeshRenderer:
 
         return cls(numba_backend.rasterize, appearance)
 
-    def __call__(self, mesh: Mesh, cameras: Cameras, style: Style, size: int) -> Tensor:
-        """(views, size, size), from 0 (black) to 1 (white)."""
-        return self._views(mesh, cameras.axes(), style, size)
+    def __call__(self, meshes: Sequence[Mesh], cameras: Cameras, style: Style, size: int) -> Tensor:
+        """(shapes, views, size, size), from 0 (black) to 1 (white)."""
+        return self.draw(MeshBatch.of(meshes, self.device), cameras.axes().to(self.device, torch.float32), style, size)
 
-    def _views(self, mesh: Mesh, cameras: Tensor, style: Style, size: int) -> Tensor:
-        vertices = torch.tensor(mesh.vertices, dtype=torch.float32, device=self.device)
-        faces = torch.tensor(mesh.faces, dtype=torch.int64, device=self.device)
-        a, b, c = vertices[faces].unbind(dim=1)
-        normals = functional.normalize(torch.linalg.cross(b - a, c - a), dim=1)
-        # Mixed precision would move vertices by whole pixels.
-        with torch.autocast(vertices.device.type, enabled=False):
-            views = [
-                self._view(vertices, faces, normals, axes, style, size * self.appearance.supersampling)
-                for axes in cameras.to(vertices)
-            ]
-            return functional.avg_pool2d(torch.stack(views), self.appearance.supersampling)
+    def levels(self, meshes: Sequence[Mesh], angles: NDArray[np.floating], style: Style, size: int) -> Tensor:
+        """As bytes on the device, without gradients, for azimuths, elevations and any rolls (shapes, views, 2 or 3)."""
+        with torch.inference_mode():
+            views = self.draw(MeshBatch.of(meshes, self.device), self._axes(angles), style, size)
+            return (views * 255).round().to(torch.uint8)
 
     def pictures(self, mesh: Mesh, angles: NDArray[np.floating], style: Style, size: int) -> NDArray[np.uint8]:
-        """(views, size, size) for azimuths, elevations and any rolls (views, 2 or 3), without gradients."""
-        with torch.inference_mode():
-            views = self._views(mesh, torch.tensor(camera_axes(angles)), style, size)
-            return (views * 255).round().to(torch.uint8).cpu().numpy()
+        """See `sketchshape.rendering.choice.PictureRenderer`."""
+        return self.levels([mesh], angles[None], style, size)[0].cpu().numpy()
 
     def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> NDArray[np.int64]:
         """(views, size, size): the face that each pixel sees, or -1."""
-        vertices = torch.tensor(mesh.vertices, dtype=torch.float32, device=self.device)
-        faces, seen = torch.tensor(mesh.faces, dtype=torch.int64, device=self.device), []
-        with torch.autocast(vertices.device.type, enabled=False):
-            for axes in Cameras(*torch.tensor(angles, dtype=torch.float32).T).axes().to(vertices):
-                matrix, offset = projection(vertices, axes, size)
-                seen.append(self.rasterize(torch.addmm(offset, vertices, matrix.T), faces, size)[0])
-        return torch.stack(seen).cpu().numpy()
+        with torch.autocast(torch.device(self.device).type, enabled=False):
+            return self._look(MeshBatch.of([mesh], self.device), self._axes(angles[None]), size)[0].cpu().numpy()
 
-    def _view(self, vertices: Tensor, faces: Tensor, normals: Tensor, axes: Tensor, style: Style, size: int) -> Tensor:
-        matrix, offset = projection(vertices, axes, size)
-        face, depth = self.rasterize(torch.addmm(offset, vertices, matrix.T).detach(), faces, size)
-        normals = normals @ axes.T
-        normals = normals * torch.where(normals[:, 2:] < 0, -1, 1)  # real meshes have any winding
-        if style == "shaded":
-            picture, reach = styles.shaded(face, normals, self.appearance), 0
-        else:
-            width = self.appearance.pen_width(size)
-            picture, reach = styles.lines(face, depth, normals, width, self.appearance), width // 2 + 1
-        return with_edge_gradients(picture, depth, matrix, offset, reach) if axes.requires_grad else picture
+    def draw(self, batch: MeshBatch, axes: Tensor, style: Style, size: int) -> Tensor:
+        """From cameras' axes (shapes, views, 3, 3) on the batch's device."""
+        appearance, side = self.appearance, size * self.appearance.supersampling
+        # Mixed precision would move vertices by whole pixels.
+        with torch.autocast("cuda" if axes.is_cuda else "cpu", enabled=False):
+            face, depth, matrix, offset = self._look(batch, axes, side)
+            seen = batch.normals.index_select(1, face.flatten() + 1).view(3, len(face), -1).transpose(0, 1)
+            normals = ((axes if style == "shaded" else axes.detach()).flatten(0, 1) @ seen).unflatten(2, (side, side))
+            normals = normals * (1 - 2.0 * (normals[:, 2:] < 0))  # real meshes have any winding
+            if style == "shaded":
+                pictures, reach = styles.shaded(face, normals, appearance), 0
+            else:
+                width = appearance.pen_width(side)
+                pictures, reach = styles.lines(face, depth, normals, width, appearance), width // 2 + 1
+            if axes.requires_grad:
+                pictures = with_edge_gradients(pictures, depth, matrix, offset, reach)
+            return functional.avg_pool2d(pictures, appearance.supersampling).unflatten(0, axes.shape[:2])
+
+    def _look(self, batch: MeshBatch, axes: Tensor, side: int) -> list[Tensor]:
+        """Each view's faces, depths, matrix and offset, with all shapes' views in a row."""
+        matrix, offset = projection(batch.vertices, axes, side)
+        screen = batch.vertices[:, None] @ matrix.detach().mT + offset.detach()[:, :, None]
+        return [
+            each.flatten(0, 1) for each in (*self.rasterize(screen, batch.faces, batch.starts, side), matrix, offset)
+        ]
+
+    def _axes(self, angles: NDArray[np.floating]) -> Tensor:
+        return torch.tensor(camera_axes(angles), dtype=torch.float32, device=self.device)

@@ -43,3 +43,16 @@ def z_buffer(
                 elif entered:
                     break
     return nearest, depth
+
+
+@numba.njit(cache=True, nogil=True)
+def z_buffers(
+    screen: NDArray[np.float32], faces: NDArray[np.int64], starts: NDArray[np.int64], size: int
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    shapes, views = screen.shape[:2]
+    nearest, depth = np.empty((shapes, views, size, size), np.int64), np.empty((shapes, views, size, size), np.float32)
+    for shape in range(shapes):
+        for view in range(views):
+            own, depth[shape, view] = z_buffer(screen[shape, view], faces[starts[shape] : starts[shape + 1]], size)
+            nearest[shape, view] = np.where(own < 0, own, own + starts[shape])
+    return nearest, depth

@@ -19,11 +19,10 @@ def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Candidate
     config, surfaces = pipeline.model.config, np.stack([candidate.features.surface for candidate in candidates])
     each_sketch = zip(sketch.descriptors, likeness(sketch, candidates, config).swapaxes(0, 1), strict=True)
     cameras = np.stack([pipeline.predictor.predict(own, surfaces, alike) for own, alike in each_sketch], axis=1)
-    views = [
-        pipeline.renderer.render(normal_form_key(candidate.shape), angles.reshape(-1, 3), "lines", config.side("lines"))
-        for candidate, angles in zip(candidates, cameras, strict=True)
-    ]
-    return cameras, pipeline.embedder.embed(np.stack(views), None)
+    meshes, angles = [normal_form_key(each.shape) for each in candidates], cameras.reshape(len(candidates), -1, 3)
+    return cameras, pipeline.embedder.embed(
+        pipeline.renderer.render(meshes, angles, "lines", config.side("lines")), None
+    )
 
 
 def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Candidate]) -> tuple[Looks, Floats]:

@@ -1,17 +1,21 @@
 """What the stages together make of a shape: a mesh's up axis, and a mesh's or a photo's features."""
 
 from collections.abc import Sequence
-from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
+from sketchshape.models.runtime.runners import Views
 from sketchshape.options import Style
 from sketchshape.sketches.photos import NormalPhoto
-from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline
+from sketchshape.stages.interfaces import Floats, MeshSource, Pipeline
 from sketchshape.storage.layout import Features
+
+if TYPE_CHECKING:
+    from sketchshape.upright.choosing import Doubt
 
 SUGGESTED_WORDS = 3
 
@@ -23,17 +27,20 @@ def recognition_side(config: ModelConfig) -> int:
 
 def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
     """Of a normalised mesh. A model with no vocabulary judges by geometry alone."""
-    from sketchshape.upright import choosing  # SciPy's import would slow every search's start
+    from sketchshape.upright.choosing import weigh_geometry  # SciPy's import would slow every search's start
 
-    config = pipeline.model.config
+    return settle_up(pipeline, [weigh_geometry(mesh, pipeline.model.config.has_vocabulary)])[0]
+
+
+def settle_up(pipeline: Pipeline, doubts: Sequence["Doubt"]) -> list[Axis]:
+    from sketchshape.upright.choosing import CAMERA, settle
 
     def recognise(standing: Sequence[Mesh]) -> Floats:
-        render = partial(
-            pipeline.renderer.render, angles=choosing.CAMERA, style="shaded", size=recognition_side(config)
-        )
-        return pipeline.embedder.recognise(np.concatenate([render(encode_mesh(mesh)) for mesh in standing]))
+        angles, size = np.stack([CAMERA] * len(standing)), recognition_side(pipeline.model.config)
+        views = pipeline.renderer.render(list(map(encode_mesh, standing)), angles, "shaded", size)
+        return pipeline.embedder.recognise(views[:, 0])
 
-    return choosing.choose_up(mesh, recognise if config.has_vocabulary else None)
+    return settle(doubts, recognise)
 
 
 def suggested_words(config: ModelConfig, features: Features) -> tuple[str, ...]:
@@ -53,9 +60,10 @@ def embed_photos(pipeline: Pipeline, photos: Sequence[NormalPhoto]) -> list[Feat
 def embed_meshes(pipeline: Pipeline, meshes: Sequence[MeshSource]) -> list[Features]:
     config = pipeline.model.config
 
-    def views(style: Style) -> Pictures:
-        angles, size = config.angles(style), config.side(style)
-        return np.stack([pipeline.renderer.render(mesh, angles, style, size) for mesh in meshes])
+    def views(style: Style) -> Views:
+        return pipeline.renderer.render(
+            meshes, np.stack([config.angles(style)] * len(meshes)), style, config.side(style)
+        )
 
     shaded = views("shaded") if len(config.angles("shaded")) else None
     embeddings = pipeline.embedder.embed(views("lines"), shaded)

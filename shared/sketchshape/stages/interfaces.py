@@ -1,12 +1,15 @@
 """The stages that indexing and searching are written against, in this process or in others."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.isolation import Workers
 from sketchshape.models.folder import Model
+from sketchshape.models.runtime.runners import Views
 from sketchshape.options import Style
 
 Floats = NDArray[np.floating]
@@ -47,18 +50,21 @@ class ViewpointPredictor(Protocol):
 
 
 class Renderer(Protocol):
-    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        """(views, size, size) for azimuths, elevations and any rolls. A stored photo is its every view."""
+    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Views:
+        """(shapes, views, size, size) for azimuths, elevations and any rolls (shapes, views, 2 or 3).
+
+        A stored photo is its every view.
+        """
 
 
 class Embedder(Protocol):
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
         """From meshes' views in each style, (shapes, views, size, size)."""
 
     def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
         """From photos in normal form, (photos, 256, 256). Each has one view."""
 
-    def recognise(self, pictures: Pictures) -> Floats:
+    def recognise(self, pictures: Views) -> Floats:
         """How much each shaded view (N, size, size) looks like any thing that the model has a word for."""
 
 
@@ -71,3 +77,4 @@ class Pipeline:
     predictor: ViewpointPredictor
     renderer: Renderer
     embedder: Embedder
+    readers: Workers = field(default_factory=Workers)  # of files, for stages that are faster than one core can feed

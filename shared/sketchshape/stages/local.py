@@ -1,20 +1,24 @@
 """The stages, run in this process. Each loads what it needs when it is first used."""
 
+import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
-from typing import get_args
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sketchshape.errors import DamagedError
 from sketchshape.geometry.mesh import Mesh, decode_mesh, sample_surface
+from sketchshape.isolation import Workers
 from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model
 from sketchshape.models.loading import Networks
 from sketchshape.models.runtime.devices import resolve_device
+from sketchshape.models.runtime.runners import Views
 from sketchshape.models.runtime.threads import in_parts
 from sketchshape.options import Runtime, Style
 from sketchshape.rendering.angles import camera_angles
@@ -28,8 +32,12 @@ from sketchshape.storage.catalog import REPAIR
 from sketchshape.storage.layout import is_normal_form
 from sketchshape.storage.store import Store
 
-CACHED_MESHES = 32
-REMEMBERED_VIEWS = 96  # six ways up, for each shape of the largest batch
+if TYPE_CHECKING:
+    from sketchshape.rendering.renderer import MeshRenderer
+    from sketchshape.stages.batched import BatchedRenderer
+
+CACHED_MESHES, MOST_READERS = 32, 16
+REMEMBERED_VIEWS = 96  # six ways up, for each shape of a CPU's largest batch
 
 
 class LocalSketchEncoder:
@@ -94,26 +102,45 @@ class LocalViewpointPredictor:
 
 
 class LocalRenderer:
+    """A CPU shares out views among its cores. A GPU draws whole batches, and keeps the pictures."""
+
     def __init__(self, meshes: StoredMeshes, appearance: Appearance, runtime: Runtime) -> None:
         self.meshes, self.appearance, self.runtime = meshes, appearance, runtime
 
     @cached_property
-    def device(self) -> str:
-        return resolve_device(self.runtime.device)
+    def renderer(self) -> PictureRenderer:
+        return picture_renderer(self.appearance, self.runtime.renderer, resolve_device(self.runtime.device))
 
     @cached_property
-    def renderer(self) -> PictureRenderer:
-        return picture_renderer(self.appearance, self.runtime.renderer, self.device)
+    def batches(self) -> "BatchedRenderer | None":
+        if not hasattr(self.renderer, "levels"):
+            return None
+        from sketchshape.stages.batched import BatchedRenderer
+
+        return BatchedRenderer(cast("MeshRenderer", self.renderer))
 
     def warm_up(self) -> None:
         for style in get_args(Style):
             self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), style, 16)
 
-    def render(self, mesh: MeshSource, angles: Floats, style: Style, size: int) -> Pictures:
-        if isinstance(shown := self.meshes.get(mesh), NormalPhoto):
+    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Views:
+        shown = list(map(self.meshes.get, meshes))
+        if len(solids := [each for each in shown if isinstance(each, Mesh)]) == len(shown) and self.batches:
+            return self.batches.render(solids, angles, style, size)
+
+        def draw(views: NDArray[np.integer]) -> Pictures:
+            """Numbered through all shapes."""
+            shapes, own = np.divmod(views, angles.shape[1])
+            parts = [self._views(shown[n], angles[n, own[shapes == n]], style, size) for n in np.unique(shapes)]
+            return np.concatenate(parts)
+
+        views = np.arange(angles.shape[0] * angles.shape[1])
+        return in_parts(draw, views, angles.shape[1], self.runtime.threads).reshape(*angles.shape[:2], size, size)
+
+    def _views(self, shown: Mesh | NormalPhoto, angles: Floats, style: Style, size: int) -> Pictures:
+        if isinstance(shown, NormalPhoto):
             return np.stack([shrink(shown.picture, size)] * len(angles))
-        draw = partial(self.renderer.pictures, shown, style=style, size=size)
-        return in_parts(draw, angles, len(angles), self.runtime.threads if self.device == "cpu" else 1)
+        return self.renderer.pictures(shown, angles, style, size)
 
 
 class LocalEmbedder:
@@ -134,7 +161,7 @@ class LocalEmbedder:
         if config.has_vocabulary:
             self.recognise(blank(recognition_side(config))[0])
 
-    def embed(self, lines: Pictures, shaded: Pictures | None) -> ShapeEmbeddings:
+    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
         if look := self.networks.look:
             views = _embed(look, {"lines": lines}).view_specific
             if shaded is None:
@@ -149,10 +176,11 @@ class LocalEmbedder:
             return replace(embeddings, view_specific=_embed_photos(look, photos).view_specific)
         return embeddings
 
-    def recognise(self, pictures: Pictures) -> Floats:
+    def recognise(self, pictures: Views) -> Floats:
         """The picture that wins is one of the shape's shaded views, so its descriptor is kept for `embed`."""
         descriptors = self.networks.describe(pictures, "shaded")
-        self._recognised.extend(list(zip(map(np.ndarray.tobytes, pictures), descriptors, strict=True)))
+        if isinstance(pictures, np.ndarray):
+            self._recognised.extend(list(zip(map(np.ndarray.tobytes, pictures), descriptors, strict=True)))
         return self.networks.run("recognise", descriptors)[0]
 
 
@@ -164,7 +192,7 @@ def _encode(networks: Networks, sketches: Pictures) -> list[Floats]:
 
 
 def _embed(
-    networks: Networks, views: dict[Style, Pictures], known: Iterable[tuple[bytes, Floats]] = ()
+    networks: Networks, views: dict[Style, Views], known: Iterable[tuple[bytes, Floats]] = ()
 ) -> ShapeEmbeddings:
     """The semantic vector pools all the views, and each has a view-specific one."""
     descriptors, is_shaded = [], []
@@ -176,8 +204,10 @@ def _embed(
     return ShapeEmbeddings(*networks.run("shape", np.concatenate(descriptors, axis=1), np.array(is_shaded, np.float32)))
 
 
-def _describe_once(networks: Networks, pictures: Pictures, style: Style, known: dict[bytes, Floats]) -> Floats:
-    """Many views of a symmetric shape are the same picture."""
+def _describe_once(networks: Networks, pictures: Views, style: Style, known: dict[bytes, Floats]) -> Floats:
+    """Many views of a symmetric shape are the same picture. Fetching them from a GPU to see that would save nothing."""
+    if not isinstance(pictures, np.ndarray):
+        return networks.describe(pictures, style)
     keys = [picture.tobytes() for picture in pictures]
     if new := {key: number for number, key in enumerate(keys) if key not in known}:
         known = known | dict(zip(new, networks.describe(pictures[list(new.values())], style), strict=True))
@@ -196,4 +226,9 @@ def local_pipeline(
     networks, meshes = Networks(model, runtime, load_frozen), StoredMeshes(store)
     predictor = LocalViewpointPredictor(networks, meshes)
     renderer = LocalRenderer(meshes, model.config.rendering, runtime)
-    return Pipeline(model, LocalSketchEncoder(networks), predictor, renderer, LocalEmbedder(networks))
+
+    def readers() -> int:
+        by_default = 0 if networks.device == "cpu" else min(MOST_READERS, os.cpu_count() or 1)
+        return by_default if runtime.readers is None else runtime.readers
+
+    return Pipeline(model, LocalSketchEncoder(networks), predictor, renderer, LocalEmbedder(networks), Workers(readers))

@@ -5,6 +5,7 @@ shape is looked at standing each of those ways, since a thing is easiest to reco
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -26,15 +27,35 @@ CAMERA = np.array([[35, 20]])
 Recognise = Callable[[Sequence[Mesh]], NDArray[np.floating]]
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """The ways up that geometry leaves, and the mesh standing each way if there are several."""
+
+    axes: list[Axis]
+    odds: NDArray[np.floating]
+    standing: list[Mesh]
+
+
 def choose_up(mesh: Mesh, recognise: Recognise | None) -> Axis:
     """Of a normalised mesh."""
+    return settle([weigh_geometry(mesh, recognise is not None)], recognise)[0]
+
+
+def weigh_geometry(mesh: Mesh, will_look: bool) -> Doubt:
     mesh = simplify(mesh, MAX_PASSING_FACES)
     odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights())
     plausible = np.flatnonzero(odds >= odds.max() - DOUBT)
-    odds = odds[plausible]
-    if recognise and len(plausible) > 1:
-        odds += RECOGNITION_WEIGHT * recognise([turn(mesh, standing_turn(mesh, AXES[n])) for n in plausible])
-    return AXES[plausible[odds.argmax()]]
+    axes = [AXES[n] for n in plausible]
+    standing = [turn(mesh, standing_turn(mesh, axis)) for axis in axes if will_look and len(axes) > 1]
+    return Doubt(axes, odds[plausible], standing)
+
+
+def settle(doubts: Sequence[Doubt], recognise: Recognise | None) -> list[Axis]:
+    """All are looked at together."""
+    standing = [mesh for doubt in doubts for mesh in doubt.standing]
+    seen = iter(recognise(standing) if recognise and standing else np.zeros(0))
+    bonuses = ([RECOGNITION_WEIGHT * next(seen) for _ in doubt.standing] or 0 for doubt in doubts)
+    return [doubt.axes[np.argmax(doubt.odds + bonus)] for doubt, bonus in zip(doubts, bonuses, strict=True)]
 
 
 def geometry_odds(cues: Any, weights: Mapping[str, Any]) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from sketchshape.sketches.photos import decode_photo, encode_photo, read_photo
 from sketchshape.storage import layout
 from sketchshape.storage.catalog import Catalog
 from sketchshape.storage.layout import Features, Record
+
+if TYPE_CHECKING:
+    from sketchshape.upright.choosing import Doubt
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Draft:
     generation: str = ""  # of the model that made the features
     key: str | None = None  # where stages in other processes can be left the normal form; it may not fit a message
     before: Record | None = None
+    doubt: "Doubt | None" = None  # about its up axis
 
     @property
     def size(self) -> int:
@@ -91,6 +96,16 @@ def read_file(draft: Draft) -> Draft:
     if up := record.entry.up or loaded.up:
         return standing(draft, loaded.mesh, up)
     return replace(draft, normal_form=encode_mesh(loaded.mesh))
+
+
+def read_and_weigh(draft: Draft, will_look: bool) -> Draft:
+    """All that a new file needs before the networks. The result lacks the file, which its caller has."""
+    draft = replace(read_file(draft), file=None)
+    if not (draft.needs_up and draft.normal_form):
+        return draft
+    from sketchshape.upright.choosing import weigh_geometry  # SciPy's import would slow every search's start
+
+    return replace(draft, doubt=weigh_geometry(decode_mesh(draft.normal_form), will_look))
 
 
 def read_again(draft: Draft) -> Draft:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import TypeGuard
+from itertools import islice
+from typing import TypeGuard, TypeVar
 
 from sketchshape.blas import one_blas_thread
 from sketchshape.errors import SetupError
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.sketches.photos import NormalPhoto, decode_photo
-from sketchshape.stages.features import embed_meshes, embed_photos, find_up, suggested_words
+from sketchshape.stages.features import embed_meshes, embed_photos, settle_up, suggested_words
 from sketchshape.stages.interfaces import MeshSource, Pipeline
 from sketchshape.storage.layout import Features, Record, features_key, normal_form_key
 from sketchshape.storage.store import Store
@@ -21,14 +22,15 @@ from sketchshape.writing.drafts import (
     check_given_bytes,
     is_same_form,
     read_again,
-    read_file,
+    read_and_weigh,
     standing,
     surveyed,
 )
 
 BATCH_SECONDS = 1  # about the most work that a crash loses, or that a caller waits to hear of, if a shape takes less
-MOST_EMBEDDED, MOST_DRAFTS, MOST_BYTES = 16, 64, 64 << 20  # in one batch
+MOST_DRAFTS, MOST_BYTES = 64, 64 << 20  # in one batch
 
+T = TypeVar("T")
 Outcome = Draft | Record | Exception  # to be committed, there already, or why it is neither
 
 
@@ -58,12 +60,17 @@ class Preparer:
     @one_blas_thread()
     def _read_batch(self, plans: Iterator[Plan]) -> list[Outcome]:
         batch: list[Outcome] = []
-        deadline = time.monotonic() + BATCH_SECONDS
-        for plan in plans:
-            batch.append(_attempt(partial(self._read, plan)))
-            if self._is_full(batch) or time.monotonic() > deadline:
-                break
+        deadline, readers = time.monotonic() + BATCH_SECONDS, self._readers()
+        with ThreadPoolExecutor(readers or 1) as pool:
+            while some := list(islice(plans, 2 * readers or 1)):
+                batch += (pool.map if readers else map)(_attempt, (partial(self._read, plan) for plan in some))
+                if self._is_full(batch) or time.monotonic() > deadline:
+                    break
         return batch
+
+    def _readers(self) -> int:
+        """A lone file is not worth starting any."""
+        return self.pipeline.readers.count() if self._shapes_a_batch else 0
 
     def _is_full(self, batch: Sequence[Outcome]) -> bool:
         drafts = [outcome for outcome in batch if isinstance(outcome, Draft)]
@@ -77,25 +84,26 @@ class Preparer:
         """All that needs no network."""
         if isinstance(draft := plan(), Record):
             return draft
-        if draft.normal_form is None:
-            draft = read_file(draft)
-        else:
+        if draft.normal_form is not None:
             draft = draft if draft.generation == self.generation else replace(draft, features=None)
             check_given_bytes(draft, self.pipeline.model.config)
-            draft = read_again(draft)
-        draft = surveyed(draft)
+            draft = surveyed(read_again(draft))
+        elif draft.file:
+            read = partial(self.pipeline.readers.call, read_and_weigh) if self._readers() else read_and_weigh
+            draft = replace(read(draft, self.pipeline.model.config.has_vocabulary), file=draft.file)
         return self._identify(draft) if draft.needs_features and not draft.needs_up else draft
 
     @one_blas_thread()
     def _finish(self, batch: Sequence[Outcome]) -> list[Outcome]:
         start = time.monotonic()
-        batch = [_attempt(partial(self._identify, each)) if _needs_features(each) else each for each in batch]
+        stood = iter(_together_or_alone(self._stand_up, list(filter(_has_doubt, batch))))
+        batch = [next(stood) if _has_doubt(each) else each for each in batch]
         new = {draft.record.shape: draft for draft in filter(_needs_features, batch)}
         if not new:
             return list(batch)
-        made = dict(zip(new, self._embed(list(new.values())), strict=True))
+        made = dict(zip(new, _together_or_alone(self._embed, list(new.values())), strict=True))
         pace = len(new) / (time.monotonic() - start)
-        self._shapes_a_batch = max(1, min(int(pace * BATCH_SECONDS), MOST_EMBEDDED))
+        self._shapes_a_batch = max(1, min(int(pace * BATCH_SECONDS), MOST_DRAFTS))
 
         def with_features(draft: Draft) -> Outcome:
             features = made[draft.record.shape]
@@ -103,12 +111,15 @@ class Preparer:
 
         return [with_features(each) if _needs_features(each) else each for each in batch]
 
+    def _stand_up(self, drafts: Sequence[Draft]) -> list[Draft]:
+        ups = settle_up(self.pipeline, [draft.doubt for draft in drafts if draft.doubt])
+        stood = (
+            standing(draft, decode_mesh(draft.normal_form or b""), up) for draft, up in zip(drafts, ups, strict=True)
+        )
+        return [self._identify(replace(draft, doubt=None)) for draft in stood]
+
     def _identify(self, draft: Draft) -> Draft:
-        """Find which shape it is, and take that shape's features if the library has them."""
-        assert draft.normal_form
-        if draft.needs_up:
-            mesh = decode_mesh(draft.normal_form)
-            draft = standing(draft, mesh, find_up(self.pipeline, mesh))
+        """Take its shape's features, if the library has them."""
         shape = draft.record.shape
         if Features.if_whole(features := self.store.get(features_key(self.generation, shape))):
             stored = self.store.get(normal_form_key(shape))
@@ -125,15 +136,7 @@ class Preparer:
     def _with_features(self, draft: Draft, features: bytes | None) -> Draft:
         return replace(draft, features=features, generation=self.generation)
 
-    def _embed(self, drafts: Sequence[Draft]) -> Sequence[bytes | Exception]:
-        try:
-            return self._embed_together(drafts)
-        except Exception as error:
-            if len(drafts) == 1 or isinstance(error, SetupError):
-                return [error] * len(drafts)
-        return [self._embed([draft])[0] for draft in drafts]
-
-    def _embed_together(self, drafts: Sequence[Draft]) -> list[bytes]:
+    def _embed(self, drafts: Sequence[Draft]) -> list[bytes]:
         photos = [_photo(draft) for draft in drafts if draft.record.is_photo]
         meshes = [self._source(draft) for draft in drafts if not draft.record.is_photo]
         of_photos = iter(embed_photos(self.pipeline, photos) if photos else [])
@@ -155,6 +158,21 @@ def _photo(draft: Draft) -> NormalPhoto:
 
 def _needs_features(outcome: Outcome) -> TypeGuard[Draft]:
     return isinstance(outcome, Draft) and outcome.needs_features
+
+
+def _has_doubt(outcome: Outcome) -> TypeGuard[Draft]:
+    return isinstance(outcome, Draft) and outcome.doubt is not None
+
+
+def _together_or_alone(
+    work: Callable[[Sequence[Draft]], Sequence[T]], drafts: Sequence[Draft]
+) -> Sequence[T | Exception]:
+    try:
+        return work(drafts) if drafts else []
+    except Exception as error:
+        if len(drafts) == 1 or isinstance(error, SetupError):
+            return [error] * len(drafts)
+    return [_together_or_alone(work, [draft])[0] for draft in drafts]
 
 
 def _attempt(work: Callable[[], Draft | Record]) -> Outcome:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.models.backbones.frozen import FrozenBackbone, load_frozen_backbone
-from sketchshape.models.runtime.runners import Describer
+from sketchshape.models.runtime.runners import Describer, Views, on_host
 from sketchshape.options import Runtime
 
 
@@ -50,6 +50,7 @@ class CachedBackbone:
     def _backbone(self) -> Describer:
         return load_frozen_backbone(self.config, self.size, self.runtime)
 
-    def __call__(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def __call__(self, views: Views) -> NDArray[np.float32]:
+        pictures = on_host(views)
         rows = self.cache.get([picture.tobytes() for picture in pictures], lambda new: self._backbone(pictures[new]))
         return rows.reshape(len(pictures), *self.config.descriptor_shape)

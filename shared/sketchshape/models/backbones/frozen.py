@@ -91,7 +91,9 @@ class FrozenBackbone(Backbone):
         settings = self.model_dump_json(exclude={"size", "shaded_size", "repository", "revision", "licence"})
         weights = hashlib.sha256(settings.encode()).hexdigest()[:12]
         inputs = f"{size}px" if size else "text"
-        precision = runtime.precision if resolve_device(runtime.device) == "cpu" else "fp32"
+        precision = (
+            runtime.precision if resolve_device(runtime.device) == "cpu" or runtime.precision == "fp32" else "half"
+        )
         return f"{self.kind}-{weights}-{inputs}-{precision}-{code_digest(source_of(type(self)))}"
 
 
@@ -109,4 +111,4 @@ def load_frozen_backbone(backbone: FrozenBackbone, size: int, runtime: Runtime) 
             backbone.quantise(network, size)
         return network, (torch.ones(2, size, size),)
 
-    return describer_on(device, backbone.export_name(size, runtime), build, runtime)
+    return describer_on(device, backbone.export_name(size, runtime), build, runtime, backbone.bears_half_precision)

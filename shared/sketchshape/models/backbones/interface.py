@@ -26,6 +26,7 @@ class Backbone(Section):
     """
 
     reads_words: ClassVar[bool] = False  # it has a text tower, whose embeddings lie among its pictures'
+    bears_half_precision: ClassVar[bool] = True
 
     kind: str
     size: int  # the side of sketches and line views

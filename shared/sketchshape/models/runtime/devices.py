@@ -3,8 +3,13 @@
 import logging
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sketchshape.errors import SetupError
+from sketchshape.options import REHEARSAL
+
+if TYPE_CHECKING:
+    import torch
 
 DRIVERS = (Path("/dev/nvidiactl"), Path("/dev/dxg"))  # a container is given its GPU's, and the second is WSL's
 
@@ -13,7 +18,9 @@ log = logging.getLogger(__name__)
 
 def resolve_device(device: str) -> str:
     """The torch device for a setting. Torch takes a second to import, so it is asked last."""
-    if device == "cpu" or (device == "auto" and not any(driver.exists() for driver in DRIVERS)):
+    if device in ("cpu", REHEARSAL):
+        return device
+    if device == "auto" and not any(driver.exists() for driver in DRIVERS):
         return "cpu"
     import torch
 
@@ -27,6 +34,13 @@ def resolve_device(device: str) -> str:
     if device not in ["cuda", *(f"cuda:{n}" for n in range(torch.cuda.device_count()))]:
         raise SetupError(f"there is no device {device}; choose auto, cpu, cuda or cuda:N")
     return device
+
+
+def half_precision(device: str) -> "torch.dtype":
+    """Bfloat16 has the range of float32, and older GPUs lack it."""
+    import torch
+
+    return torch.float16 if device.startswith("cuda") and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
 
 
 @cache

@@ -5,26 +5,29 @@ import os
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
 from sketchshape.atomic import write_atomically
+from sketchshape.models.runtime.devices import half_precision
 from sketchshape.models.runtime.threads import in_parts
 from sketchshape.options import Runtime
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-CPU_BATCH, GPU_BATCH = 2, 256  # more than a few pictures at once only spills a CPU's cache
+BYTES_A_PIXEL = 400  # of a backbone's activations at one time, roughly
+CPU_BATCH = 2  # more than a few pictures at once only spills a CPU's cache
 LONGEST_SPIN = 200  # microseconds that a thread waits for a network's next step, before it sleeps
 
 Runner = Callable[..., list[NDArray[Any]]]
-Describer = Callable[[NDArray[np.uint8]], NDArray[np.float32]]  # pictures (N, side, side) → (N, rows, width)
+Views = Union[NDArray[np.uint8], "Tensor"]  # pictures, which a renderer may have left on its device
+Describer = Callable[[Views], NDArray[np.float32]]  # pictures (N, side, side) → (N, rows, width)
 # A network, and inputs to trace it with. Their axes of length 2 may have any length when it runs.
 Traceable = tuple["nn.Module", tuple["Tensor", ...]]
 
@@ -52,22 +55,44 @@ def runner_on(device: str, name: str, build: Callable[[], Traceable], runtime: R
     return _exported_runner(name, build, runtime, runtime.threads)
 
 
-def describer_on(device: str, name: str, build: Callable[[], Traceable], runtime: Runtime) -> Describer:
+def on_host(views: Views) -> NDArray[np.uint8]:
+    return views if isinstance(views, np.ndarray) else views.cpu().numpy()
+
+
+def torch_describer(network: "nn.Module", device: str, half: bool) -> Describer:
+    import torch
+
+    from sketchshape.models.runtime.memory import Batcher
+
+    network, batcher = network.eval().to(device), Batcher(device)
+
+    def describe(pictures: Views) -> NDArray[np.float32]:
+        def some(part: slice) -> NDArray[np.float32]:
+            levels = torch.asarray(pictures[part], device=device, copy=isinstance(pictures, np.ndarray) or None)
+            with torch.inference_mode(), torch.autocast(levels.device.type, half_precision(device), enabled=half):
+                return network(levels / 255).float().cpu().numpy()
+
+        return np.concatenate(batcher.run(some, [BYTES_A_PIXEL * pictures.shape[-1] ** 2] * len(pictures)))
+
+    return describe
+
+
+def describer_on(device: str, name: str, build: Callable[[], Traceable], runtime: Runtime, half: bool) -> Describer:
     """A backbone. On a CPU, all threads work on a single picture, and several pictures get a thread each."""
     if device != "cpu":
-        return partial(in_parts, _on_pictures(torch_runner(build()[0], device)), most_rows=GPU_BATCH, threads=1)
+        return torch_describer(build()[0], device, half and runtime.precision != "fp32")
     _exported(name, build, runtime)
     with_threads = cache(lambda threads: _on_pictures(_exported_runner(name, build, runtime, threads)))
 
-    def describe(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
-        if len(pictures) == 1:
+    def describe(views: Views) -> NDArray[np.float32]:
+        if len(pictures := on_host(views)) == 1:
             return with_threads(runtime.threads)(pictures)
         return in_parts(with_threads(1), pictures, CPU_BATCH, runtime.threads)
 
     return describe
 
 
-def _on_pictures(run: Runner) -> Describer:
+def _on_pictures(run: Runner) -> Callable[[NDArray[np.uint8]], NDArray[np.float32]]:
     return lambda pictures: run(pictures / np.float32(255))[0]
 
 

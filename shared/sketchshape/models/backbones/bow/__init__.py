@@ -23,6 +23,7 @@ class Vocabulary(Section):
 
 @register_backbone
 class BowConfig(EdgeBackbone):
+    bears_half_precision: ClassVar[bool] = False  # rounding would change which word is nearest
     has_gradients: ClassVar[bool] = False
 
     kind: Literal["bow"] = "bow"

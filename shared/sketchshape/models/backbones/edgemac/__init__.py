@@ -1,18 +1,15 @@
 """The thesis's EdgeMAC, which knows outlines."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from sketchshape.errors import InputError
 from sketchshape.models.backbones.interface import GRID_ROWS, EdgeBackbone
 from sketchshape.models.backbones.registry import register_backbone
+from sketchshape.models.backbones.resnet import published_weights
 
 if TYPE_CHECKING:
     from sketchshape.models.backbones.edgemac.network import EdgeMac
-
-RESNET, RESNET_REVISION = "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 
 PoolingKind = Literal["mac", "spoc", "gem", "rmac", "crow"]
 
@@ -46,12 +43,4 @@ class EdgeMacConfig(EdgeBackbone):
             int8.quantise(network)
 
     def initialise(self, network: "EdgeMac") -> None:
-        from huggingface_hub import hf_hub_download
-
-        try:
-            checkpoint = hf_hub_download(RESNET, "model.safetensors", revision=RESNET_REVISION)
-        except OSError as error:
-            raise InputError(
-                f"{RESNET} could not be downloaded ({error}); start from --init edgemac instead"
-            ) from error
-        network.take_resnet(Path(checkpoint))
+        network.take_resnet(published_weights(18))

@@ -11,11 +11,11 @@ from torch.nn import functional
 from sketchshape.models.backbones.edgemac import EdgeMacConfig
 from sketchshape.models.backbones.edgemac.pooling import Pooling, windows
 from sketchshape.models.backbones.interface import GRID_SIDE
+from sketchshape.models.backbones.resnet import IMAGENET_MEAN, IMAGENET_SPREAD
 
 STAGES = (64, 128, 256)  # ResNet-18's first three; the fourth knows more of kinds than of outlines
 STEEPNESS = 500  # β
 FIRST_POWER, FIRST_THRESHOLD = 0.5, 0.3
-IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class EdgeFilter(nn.Module):

@@ -1,0 +1,206 @@
+"""Parity with the CPU, and the speed of each stage beside the first release's loop: `make bench-gpu`.
+
+It needs no server, download or data. On a CPU it runs small, through the code that a GPU would run.
+"""
+
+import argparse
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from huggingface_hub import try_to_load_from_cache
+
+import sketchshape
+from sketchshape.geometry.files import as_ply
+from sketchshape.geometry.mesh import encode_mesh, sample_surface
+from sketchshape.models.backbones.frozen import CHECKPOINT
+from sketchshape.models.backbones.siglip import SiglipConfig
+from sketchshape.models.backbones.siglip.towers import Siglip
+from sketchshape.models.folder import find_model
+from sketchshape.models.network import Network
+from sketchshape.models.runtime.devices import half_precision, resolve_device
+from sketchshape.options import REHEARSAL, Runtime
+from sketchshape.rendering.angles import camera_axes
+from sketchshape.sketches.normal import shrink
+from sketchshape.sketches.reading import Drawing
+from sketchshape.stages.features import embed_meshes
+from sketchshape.stages.local import local_pipeline
+from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
+from sketchshape_training.data.parts import generate_part
+from sketchshape_training.objective import Objective
+from sketchshape_training.optimisation import Optimisation
+from sketchshape_training.recipes import make_recipe
+from tests.rendering.one_view import OneViewRenderer
+
+LONGEST = 8  # seconds for which one thing is timed
+
+
+def use_random_weights():
+    """The same each time. SigLIP's cost does not depend on them."""
+
+    def load(config, size, runtime):
+        torch.manual_seed(0)
+        for weights in (tower := Siglip(size, config.grid_layer)).parameters():
+            if weights.ndim > 1:
+                torch.nn.init.normal_(weights, std=0.02)
+        return tower.eval().requires_grad_(False)
+
+    SiglipConfig.load = load
+
+
+class AsReleased:
+    """A renderer stage that draws a view at a time, and brings each mesh's pictures to the host."""
+
+    def __init__(self, stage):
+        self.stage, self.renderer = stage, OneViewRenderer(stage.renderer)
+
+    @torch.inference_mode()
+    def render(self, meshes, angles, style, size):
+        cameras = torch.tensor(camera_axes(angles))
+        views = (
+            self.renderer(self.stage.meshes.get(mesh), own, style, size)
+            for mesh, own in zip(meshes, cameras, strict=True)
+        )
+        return np.stack([(own * 255).round().to(torch.uint8).cpu().numpy() for own in views])
+
+    def __call__(self, meshes, cameras, style, size):
+        """With gradients, for training."""
+        return torch.stack(
+            [self.renderer(mesh, own, style, size) for mesh, own in zip(meshes, cameras.axes(), strict=True)]
+        )
+
+
+def seconds(work, most):
+    """The median of up to `most` calls, after one that warms it up."""
+    times, end = [], time.perf_counter() + LONGEST
+    while len(times) <= most and (len(times) < 2 or time.perf_counter() < end):
+        start = time.perf_counter()
+        work()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times[1:]))
+
+
+def cosines(ours, theirs):
+    return float(min((a * b).sum(axis=-1).min() for a, b in zip(ours, theirs, strict=True)))
+
+
+def training(meshes, sketches, runtime, is_small):
+    """One worker's steps of the paper's model, on four classes."""
+    small = ["model.backbone.thinning=8", "rendered_classes=2", "pairs=2"]
+    recipe = make_recipe("paper", small) if is_small else make_recipe("paper-full")
+    model, labels = recipe.model, np.arange(len(meshes)) % 4
+    inputs, targets = (
+        np.stack(list(map(model.as_input, sketches))),
+        np.stack([shrink(s, recipe.decoded_size) for s in sketches]),
+    )
+    drawn = Sketches(inputs, targets, labels, np.full(len(labels), NONE), np.full((len(labels), 2), np.nan, np.float32))
+    points = np.stack([sample_surface(mesh, model.viewer.points) for mesh in meshes])
+    corpus = Corpus(list("abcd"), drawn, Shapes(meshes, labels, points, np.zeros((len(meshes), 0)), np.zeros(0)))
+    return Optimisation(Objective(Network(model), recipe, corpus, runtime, runtime.device).to(runtime.device))
+
+
+def main(device, scratch, place="default"):
+    """Returns the figures, by name."""
+    is_small, figures = device == "cpu", {}
+    shapes, batch, repeats = (4, 2, 1) if is_small else (512, 32, 30)
+    runtime = Runtime(device=REHEARSAL if is_small else resolve_device(device), cache=scratch)
+    model = find_model(place)
+    backbone = model.config.backbone
+    if isinstance(backbone, SiglipConfig) and not isinstance(
+        try_to_load_from_cache(backbone.repository, CHECKPOINT, revision=backbone.revision), str
+    ):
+        print("SigLIP is not in the hub's cache, so it has RANDOM WEIGHTS here.")
+        use_random_weights()
+
+    def report(what, now, released=None):
+        figures[what] = now
+        beside = "" if released is None else f"{released:>14,.2f}{now / released:>8.1f}×"
+        print(f"{what:<52}{now:>10,.{4 if released is None and now <= 1 else 2}f}{beside}", flush=True)
+
+    meshes = [generate_part(seed) for seed in range(shapes)]
+    for number, mesh in enumerate(meshes):
+        (scratch / f"{number}.ply").write_bytes(as_ply(mesh).data)
+    library = sketchshape.open(scratch / "library", model=place, runtime=runtime)
+    library.add([scratch / "0.ply", scratch / "1.ply"])
+    now, store = library.engine.live().pipeline, library.engine.catalog.store
+    if not now.renderer.batches:
+        raise SystemExit("PyTorch3D is not installed, so this GPU would render nothing")
+    released = local_pipeline(model, store, replace(runtime, precision="fp32", readers=0))
+    released = replace(released, renderer=AsReleased(released.renderer))
+    on_cpu = local_pipeline(model, store, replace(runtime, device=REHEARSAL, renderer="numba", precision="fp32"))
+    name = "a CPU" if is_small else torch.cuda.get_device_name(runtime.device)
+    print(f"{model.config.name} on {name} in {half_precision(runtime.device)}, with {shapes} generated parts")
+    print(f"{'':<52}{'now':>10}{'released loop':>14}")
+
+    some, config = list(map(encode_mesh, meshes[:batch])), model.config
+    sketches = np.stack(
+        [now.renderer.renderer.pictures(mesh, np.array([[35, 20]]), "lines", 256)[0] for mesh in meshes[: batch * 2]]
+    )
+    ours, theirs = (embed_meshes(each, some[:4]) for each in (now, on_cpu))
+    for part in ("semantic", "view_specific"):
+        report(
+            f"Least cosine to the CPU's fp32: shapes, {part}",
+            cosines(*([getattr(f, part) for f in side] for side in (ours, theirs))),
+        )
+    ours, theirs = (each.encoder.encode(sketches[:4]) for each in (now, on_cpu))
+    report(
+        "Least cosine to the CPU's fp32: sketches",
+        cosines(*([side.semantic, side.view_specific] for side in (ours, theirs))),
+    )
+
+    def views(pipeline, style):
+        angles = np.stack([config.angles(style)] * batch)
+        return pipeline.renderer.render(some, angles, style, config.side(style)) if angles.size else None
+
+    def rates(work, items):
+        return (items / seconds(work(pipeline), repeats) for pipeline in (now, released))
+
+    report("Shapes a second: rendering", *rates(lambda p: lambda: (views(p, "lines"), views(p, "shaded")), batch))
+    report(
+        "Shapes a second: embedding",
+        *rates(lambda p: partial(p.embedder.embed, views(p, "lines"), views(p, "shaded")), batch),
+    )
+    report("Queries a second: encoding, one at a time", *rates(lambda p: partial(p.encoder.encode, sketches[:1]), 1))
+    report(
+        "Queries a second: encoding, in batches", *rates(lambda p: partial(p.encoder.encode, sketches), len(sketches))
+    )
+
+    before = sketchshape.open(scratch / "released", model=place, runtime=runtime)
+    before.engine.make_pipeline = lambda _: replace(
+        released, renderer=AsReleased(local_pipeline(model, before.engine.catalog.store, runtime).renderer)
+    )
+    before.add([scratch / "0.ply", scratch / "1.ply"])
+
+    def adding(target, last):
+        start = time.perf_counter()
+        assert {result.status for result in target.add([scratch / f"{n}.ply" for n in range(2, last)])} == {"added"}
+        return (last - 2) / (time.perf_counter() - start)
+
+    report("Shapes a second: the whole of add", adding(library, shapes), adding(before, min(shapes, 2 + batch)))
+    for mode in ("fast", "refined"):
+        times = [seconds(partial(each.search, Drawing(sketches[0]), mode=mode), repeats) for each in (library, before)]
+        report(f"Queries a second: a whole {mode} search", *(1 / each for each in times))
+
+    optimisation, numbers = training(meshes[: len(sketches)], sketches, runtime, is_small), count()
+
+    def step():
+        assert optimisation.step(optimisation.objective, next(numbers), 0).loss.isfinite()
+
+    batched = 1 / seconds(step, repeats)
+    optimisation.objective.renderer = AsReleased(optimisation.objective)
+    report("Training steps a second, in mixed precision", batched, 1 / seconds(step, repeats))
+    return figures
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        main(parser.parse_args().device, Path(folder))
