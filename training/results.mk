@@ -105,7 +105,8 @@ BENCHMARK ?= shrec13
 RAY ?= auto
 paper: install
 	$(EXPERIMENT) $(BENCHMARK) --out $(RUNS)/paper-$(BENCHMARK) --address $(RAY) --device cuda \
-		--set 'model.backbone={"kind":"resnet","depth":34}' --set losses.triplet=100 --set first_log_variance=-8 $(PAPER)
+		--set 'model.backbone={"kind":"resnet","depth":34}' --set first_log_variance=-8 --set losses.triplet=100 \
+		--set losses.semantic_margin=1 --set losses.fused_margin=0.6 $(PAPER)
 
 $(RUNS)/sketched.cla:
 	mkdir -p $(@D)

@@ -22,12 +22,9 @@ class Optimisation:
     def __init__(self, objective: Objective | SiameseObjective | OutlineObjective) -> None:
         self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
-        backbone = objective.network.backbone if self.recipe.backbone_pace != 1 else None
-        slower = {id(p) for p in backbone.parameters() if p.ndim} if backbone else set()
         groups = [
-            {"params": [p for p in self.parameters if p.ndim and id(p) not in slower], "pace": 1},
+            {"params": [p for p in self.parameters if p.ndim], "pace": 1},
             {"params": [p for p in self.parameters if not p.ndim], "pace": SCALAR_PACE, "weight_decay": 0},
-            {"params": [p for p in self.parameters if id(p) in slower], "pace": self.recipe.backbone_pace},
         ]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
         self.on_gpu = objective.device != "cpu"

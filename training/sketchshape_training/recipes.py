@@ -74,7 +74,6 @@ class Recipe(Section):
     cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
     rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
     learning_rate: PositiveFloat = 1e-4
-    backbone_pace: NonNegativeFloat = 1  # its share of that, as pretrained weights need less
     first_log_variance: float = 0  # of perceptron heads. At 0, z_vs's noise drowns z_sem for the first steps.
     annealed: bool = False
     weight_decay: NonNegativeFloat = 0
@@ -99,9 +98,11 @@ class Recipe(Section):
         return self.cached_steps + self.rendered_steps
 
 
-PAPER_SEARCH = SearchConfig(
-    diffusion=None, instance_pooling="max", refinement=RefinementConfig(count=200, view_weight=0, semantic_weight=1)
-)
+def _paper_search(rendered_again: int) -> SearchConfig:
+    refinement = RefinementConfig(count=rendered_again, view_weight=0, semantic_weight=1)
+    return SearchConfig(diffusion=None, instance_pooling="max", refinement=refinement)
+
+
 PRESETS = {
     "untrained": Recipe(
         model=ModelConfig(name="untrained", licence=UNSTATED, heads=WhiteningConfig()),
@@ -157,14 +158,14 @@ PRESETS = {
                 edge_sizes=(16, 16),
                 surface_size=32,
             ),
-            search=PAPER_SEARCH,
+            search=_paper_search(24),
         ),
-        rendered_steps=150,
+        rendered_steps=400,
         rendered_classes=7,
         pairs=4,
-        losses=Losses(triplet=100, spread=1),  # as on a sphere of radius 10; on the unit one, the rest drown it
+        # On the unit sphere the other terms drown the triplet losses at the paper's weight of 1.
+        losses=Losses(triplet=100, spread=1, semantic_margin=1, fused_margin=0.6),
         learning_rate=1e-3,
-        backbone_pace=0.1,
         first_log_variance=-8,
         annealed=True,
         decoded_size=16,
@@ -178,7 +179,7 @@ PRESETS = {
             views=ring(12),
             heads=PerceptronConfig(),
             viewer=ViewerConfig(),
-            search=PAPER_SEARCH,
+            search=_paper_search(200),
         ),
         rendered_steps=100_000,
     ),

@@ -60,5 +60,4 @@ PLANS = {name: list(published) for name, published in PUBLISHED.items()}
 PLANS["small"] = [
     *(Variant(cameras, viewer, turned) for cameras in (1, 3) for turned in (False, True) for viewer in (True, False)),
     *(Variant(1, turned=turned, view_loss="no") for turned in (False, True)),
-    Variant(3, view_loss="no"),
 ]
