@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from PIL import Image
 
 from sketchshape.geometry.files import read_mesh_file
@@ -58,6 +59,14 @@ def write_model(folder, base=TINY_MODEL, **sections):
     shutil.copytree(base, folder, dirs_exist_ok=True)
     config = json.loads((folder / "config.json").read_text()) | sections
     (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def write_unwhitened_model(folder):
+    """The tiny model as the paper has it. Its whitening, fitted to a few pairs, magnifies every rounding."""
+    file = write_model(folder, whitening=None) / "weights.safetensors"
+    weights = safetensors.numpy.load_file(file)
+    safetensors.numpy.save_file({name: each for name, each in weights.items() if "whitening" not in name}, file)
     return folder
 
 

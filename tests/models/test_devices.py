@@ -16,7 +16,7 @@ from sketchshape.models.runtime.memory import Batcher
 from sketchshape.options import REHEARSAL
 from sketchshape.writing import drafts
 from tests.benchmarks import gpu
-from tests.samples import SKETCHES, TINY_MODEL, copy_examples, wedges
+from tests.samples import SKETCHES, TINY_MODEL, copy_examples, wedges, write_unwhitened_model
 
 CUDA = pytest.param(
     "cuda", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -42,9 +42,8 @@ def test_batches_shrink_until_they_fit_and_lose_nothing(costs, memory):
 def test_a_device_embeds_as_the_cpu_does_in_half_precision_and_keeps_its_pictures(device, tmp_path, monkeypatch):
     seen, real = set(), Networks.describe
     files = copy_examples(tmp_path / "in", "chair_oak", "lamp_shade", "cup_coffee", "bed_wooden")
-    ours, theirs = (
-        sketchshape.open(tmp_path / name, model=TINY_MODEL, runtime=Runtime(name)) for name in (device, "cpu")
-    )
+    model = write_unwhitened_model(tmp_path / "model")
+    ours, theirs = (sketchshape.open(tmp_path / name, model=model, runtime=Runtime(name)) for name in (device, "cpu"))
     theirs.add(files)
     monkeypatch.setattr(
         Networks, "describe", lambda own, pictures, style: seen.add(type(pictures)) or real(own, pictures, style)

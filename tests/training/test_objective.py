@@ -130,7 +130,7 @@ def test_a_restored_run_takes_the_steps_that_it_would_have_taken(classes, tmp_pa
         assert step(resumed, number).loss.item() == pytest.approx(step(straight, number).loss.item(), rel=1e-4)
 
 
-@pytest.mark.parametrize("setting", ["steps=3", "seed", "seed=x", "seed=-1", "support=2", "model.viewer.none=1"])
+@pytest.mark.parametrize("setting", ["steps=3", "seed", "seed=x", "seed=-1", "support=4", "model.viewer.none=1"])
 def test_a_bad_setting_is_refused_by_name(setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):
         make_recipe("paper", [setting])

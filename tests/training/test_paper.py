@@ -12,6 +12,7 @@ from sketchshape.geometry.mesh import decode_mesh, sample_surface
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import load_network
 from sketchshape.sketches.reading import read_sketch
+from sketchshape.stages.local import LocalViewpointPredictor
 from sketchshape_training.data.corpus import Shapes
 from sketchshape_training.paper import __main__ as experiment
 from sketchshape_training.paper import runs
@@ -21,7 +22,7 @@ from sketchshape_training.paper.tables import interval
 from sketchshape_training.recipes import make_recipe
 from tests.commands import set_flags
 from tests.ray_node import ray_node
-from tests.samples import ROOT, SKETCHES, SMALL_PAPER, TINY_MODEL, example_mesh, write_model
+from tests.samples import ROOT, SKETCHES, SMALL_PAPER, example_mesh, write_unwhitened_model
 
 KINDS = {"chair": ("chair_oak", "chair_arms"), "lamp": ("lamp_shade",), "cup": ("cup_coffee",)}
 SMALL = [*SMALL_PAPER, "rendered_steps=2", "rendered_classes=2", "pairs=2", "model.viewer.layers=[8,8,8]"]
@@ -81,9 +82,11 @@ def test_every_variant_is_a_recipe_of_its_own():
         assert len({(repr(recipe), variant.turned) for recipe, variant in zip(recipes, plan, strict=True)}) == len(plan)
 
 
-def test_the_protocol_scores_as_refined_mode_does(download, tmp_path):
-    search = make_recipe("paper").model.search.model_dump(mode="json")
-    model, sketch = write_model(tmp_path / "model", TINY_MODEL, search=search), SKETCHES / "chair.png"
+def test_the_protocol_scores_as_refined_mode_does(download, tmp_path, monkeypatch):
+    """Both round their cameras, as a library's surfaces have 16 bits and this model notices a single pixel."""
+    real = LocalViewpointPredictor.predict
+    monkeypatch.setattr(LocalViewpointPredictor, "predict", lambda *given: (real(*given) / 15).round() * 15)
+    model, sketch = write_unwhitened_model(tmp_path / "model"), SKETCHES / "chair.png"
     library = sketchshape.open(tmp_path / "library", model=model)
     library.add(download["models"], up="y")
     hits, catalog = library.search(sketch, match="category", mode="refined"), library.engine.catalog
@@ -91,7 +94,7 @@ def test_the_protocol_scores_as_refined_mode_does(download, tmp_path):
     network = load_network(find_model(model))
     points = np.stack([sample_surface(mesh, network.config.viewer.points) for mesh in meshes])
     pictures, runtime = network.config.as_input(read_sketch(sketch))[None], Runtime("cpu", precision="fp32")
-    [scores] = similarities(network, pictures, Shapes(meshes, None, points, None, None), runtime, 0)
+    [scores] = similarities(network, pictures, Shapes(meshes, None, points, None, None), runtime, 15)
     assert scores == pytest.approx([hit.score for hit in hits], abs=0.002) and np.ptp(scores) > 0.01
 
 

@@ -17,7 +17,7 @@ BATCH = 4
 def library(tmp_path, monkeypatch):
     """However slow the machine is, a batch after the first has four shapes."""
     monkeypatch.setattr(preparing, "BATCH_SECONDS", 3600)
-    monkeypatch.setattr(preparing, "MOST_EMBEDDED", BATCH)
+    monkeypatch.setattr(preparing, "MOST_DRAFTS", BATCH)
     return sketchshape.open(tmp_path / "library", model=TINY_MODEL)
 
 
