@@ -53,7 +53,7 @@ test: lint setup
 	$(MAKE) --jobs=2 test-with-servers test-the-rest
 
 # Two halves run side by side, as the first mostly waits. No thread may spin, and the second is as nice as the stack.
-WITH_SERVERS := $(addprefix tests/,cli faults index library retrieval service upright web test_collected_inputs.py)
+WITH_SERVERS := $(addprefix tests/,cli faults library service web)
 QUICK_TESTS := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --quiet -m "not slow"
 test-with-servers:
 	env $(QUICK_TESTS) $(WITH_SERVERS)

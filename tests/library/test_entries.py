@@ -1,9 +1,9 @@
 """What every library does with entries, wherever it lives."""
 
 import hashlib
-import json
 import os
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +11,9 @@ import trimesh
 
 import sketchshape
 from sketchshape import InputError, NotFoundError
+from sketchshape.storage.layout import Record
 from sketchshape.writing import syncing
-from tests.samples import SKETCHES, copy_examples, write_wedge
+from tests.samples import SKETCHES, copy_examples, one_quick, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
 AWKWARD = 'a"] or true or ["\\ ../椅子'
@@ -228,27 +229,34 @@ def test_an_export_restores_entries_files_and_rankings(library, tmp_path):
     assert library.download(added[0].id, tmp_path / "out").read_bytes() == (tmp_path / "chair_oak.glb").read_bytes()
 
 
+def altered_export(library, folder, prefix, change):
+    """Of one entry, which is then removed."""
+    [added] = library.add(write_wedge(folder / "a.obj"))
+    library.export(folder / "good.zip")
+    library.remove(added.id)
+    with zipfile.ZipFile(folder / "good.zip") as good, zipfile.ZipFile(folder / "bad.zip", "w") as bad:
+        for key in good.namelist():
+            bad.writestr(key, change(good.read(key)) if key.startswith(prefix) else good.read(key))
+    return folder / "bad.zip"
+
+
+@pytest.mark.parametrize("prefix", one_quick("features/", "meshes/"))
+def test_an_import_makes_again_what_is_damaged_and_can_be_derived(library, tmp_path, prefix):
+    [result] = library.import_(altered_export(library, tmp_path, prefix, lambda data: data[:-9]))
+    assert [hit.id for hit in library.search(CHAIR)] == [result.id]
+    assert library.check() == []
+
+
 @pytest.mark.parametrize(
     ("prefix", "change", "message"),
     [
-        ("originals/", lambda data: data + b" ", "does not match its digest"),
-        ("meshes/", lambda data: data[:-9], "render mesh is damaged"),
-        ("features/", lambda data: data[:-9], "features are damaged"),
-        (
-            "entries/",
-            lambda data: json.dumps(json.loads(data) | {"files": ["../a.obj"]}),
-            "outside its own folder",
-        ),
+        ("originals/", lambda data: data + b" ", "the copy of a.obj"),
+        ("entries/", lambda data: data.replace(b"a.obj", b"b.obj"), "missing or damaged"),
+        ("entries/", lambda data: replace(Record.decode(data), files=("../a.obj",)).encode(), "outside its own folder"),
     ],
 )
 def test_an_altered_export_is_refused(library, tmp_path, prefix, change, message):
-    [added] = library.add(write_wedge(tmp_path / "a.obj"))
-    library.export(tmp_path / "good.zip")
-    library.remove(added.id)
-    with zipfile.ZipFile(tmp_path / "good.zip") as good, zipfile.ZipFile(tmp_path / "bad.zip", "w") as bad:
-        for key in good.namelist():
-            bad.writestr(key, change(good.read(key)) if key.startswith(prefix) else good.read(key))
-    assert message in library.import_(tmp_path / "bad.zip")[0].error
+    assert message in library.import_(altered_export(library, tmp_path, prefix, change))[0].error
     assert library.list() == []
     with pytest.raises(InputError, match="not a whole sketchshape export"):
         library.import_(tmp_path / "a.obj")

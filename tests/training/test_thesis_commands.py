@@ -67,6 +67,7 @@ def test_a_preset_learns_from_meshes_alone_and_finds_drawings_of_them(classes, t
     assert easy["queries"] + hard["queries"] == medium["queries"] == 40
 
 
+@pytest.mark.slow
 def test_learned_whitening_teaches_a_model_pairs_that_it_would_not_match(tmp_path):
     pairs = {"chair_oak": "lamp", "lamp_shade": "cup", "cup_coffee": "chair"}
     for mesh, sketch in pairs.items():
