@@ -10,7 +10,10 @@ import numpy as np
 
 import sketchshape
 from sketchshape.engine import Engine
+from sketchshape.generations import create_library
 from sketchshape.sketches.reading import Drawing
+from sketchshape.storage.layout import features_key
+from sketchshape.writing.drafts import Draft, surveyed
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings
@@ -20,16 +23,26 @@ from tests.stack import running_stack
 QUERIES, BATCH = 60, 64
 
 
-def indexing_rate(library, stack):
-    """From a store on this disk into an index of its own, a change of `BATCH` entries at a time, as the writer does."""
-    backends = Backends(ServiceSettings(**stack.stores(), s3_bucket="benchmark"))
-    engine = Engine(library.engine.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False)
-    index, slots = engine.live().index, library.engine.catalog.slots()
-    with index._connected() as milvus:
-        index._build(milvus, [], library.engine.catalog.log.head())
+def committing_rate(library, stores):
+    """Into MinIO and Milvus, in a bucket of its own, `BATCH` entries at a time, as the index writer does."""
+    source, model, backends = (
+        library.engine.catalog,
+        library.engine.live().pipeline.model,
+        Backends(ServiceSettings(**stores, s3_bucket="benchmark")),
+    )
+    drafts = []
+    for record in source.records():
+        features = source.store.get(features_key(model.fingerprint, record.shape))
+        drafts.append(surveyed(Draft(record, None, source.normal_form(record.shape), features, model.fingerprint)))
+    backends.store.ensure_bucket()
+    create_library(backends.catalog, model)
+    engine = Engine(backends.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False)
+    writer, index = engine.writer(model), engine.live().index
+    index.catch_up()
     start = time.perf_counter()
-    for first in range(0, len(slots), BATCH):
-        index.catch_up(also=slots[first : first + BATCH])
+    for first in range(0, len(drafts), BATCH):
+        list(writer.apply((lambda draft=draft: draft) for draft in drafts[first : first + BATCH]))
+        index.catch_up()
     rate = index.count() / (time.perf_counter() - start)
     index.drop()
     return rate
@@ -52,7 +65,7 @@ def main(options, scratch, exits):
         served[name], start = stack.connect(), time.perf_counter()
         assert {result.status for result in served[name].import_(scratch / "all.zip")} == {"added"}
         print(f"{name}: import of {count:,} entries, {count / (time.perf_counter() - start):.1f} a second", flush=True)
-        print(f"{name}: the index alone takes {indexing_rate(library, stack):.1f} a second", flush=True)
+        print(f"{name}: ready features, {committing_rate(library, stack.stores()):.1f} a second", flush=True)
     for match in ("best", "category"):
         times = [[_seconds(each, picture, match) for each in served.values()] for picture in pictures]
         server, lite = 1000 * np.median(times, axis=0)
