@@ -1,5 +1,6 @@
 """The package as users get it, and what it has promised them."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -41,3 +42,9 @@ def test_a_library_is_stored_under_the_keys_of_format_1(tmp_path):
         "log/000000000001.json",
         "log/head.json",
     }
+
+
+def test_no_makefile_takes_a_variable_of_another():
+    text = "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("training/*.mk")])
+    names = re.findall(r"^(\w+) *[:?]?=", text, re.MULTILINE)
+    assert "DATA" in names and sorted(names) == sorted(set(names))

@@ -54,9 +54,9 @@ upright: | install $(DATA)/sweethome3d
 	$(BIN)/python -m sketchshape_training.upright shared/sketchshape/upright/weights.safetensors \
 		$(DATA)/kenney $(DATA)/sweethome3d
 
-MODELS := untrained classic default edgemac bow
-models: upright $(MODELS:%=$(RUNS)/%/config.json)
-	for model in $(MODELS); do \
+MODEL_NAMES := untrained classic default edgemac bow
+models: upright $(MODEL_NAMES:%=$(RUNS)/%/config.json)
+	for model in $(MODEL_NAMES); do \
 		mkdir -p $(SHIPPED)/$$model && \
 		cp $(RUNS)/$$model/config.json $(RUNS)/$$model/weights.safetensors $(RUNS)/$$model/README.md $(SHIPPED)/$$model; \
 	done
