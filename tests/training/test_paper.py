@@ -82,6 +82,11 @@ def test_every_variant_is_a_recipe_of_its_own():
         assert len({(repr(recipe), variant.turned) for recipe, variant in zip(recipes, plan, strict=True)}) == len(plan)
 
 
+def test_a_setting_may_change_a_default_of_a_section_that_an_earlier_one_replaced():
+    backbone = make_recipe("paper-full", ['model.backbone={"kind":"resnet"}', "model.backbone.size=64"]).model.backbone
+    assert (backbone.kind, backbone.size) == ("resnet", 64)
+
+
 def test_the_protocol_scores_as_refined_mode_does(download, tmp_path, monkeypatch):
     """Both round their cameras, as a library's surfaces have 16 bits and this model notices a single pixel."""
     real = LocalViewpointPredictor.predict

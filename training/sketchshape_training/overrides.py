@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -27,6 +28,9 @@ def override(original: S, settings: Iterable[str], keys: str) -> S:
             section[name] = text if isinstance(section[name], str) else json.loads(text)
         except ValueError:
             raise InputError(f"the value of {path} must be JSON, such as 3, true, null or [64, 64]") from None
+        if isinstance(section[name], dict):
+            with suppress(ValidationError):  # fill in its defaults, for later settings to change
+                values = original.model_validate(values).model_dump(mode="json")
     try:
         return original.model_validate(values)
     except ValidationError as error:
