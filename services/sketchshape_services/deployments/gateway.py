@@ -30,6 +30,7 @@ from sketchshape_services.web.app import create_server
 
 DRAIN_SECONDS, PAGE_SECONDS = 5, 30
 TRUSTED_SECONDS = 8  # for which a check that passed keeps the gateway ready
+READING_SECONDS = 300  # that a new gateway may stay unready to read the entries, which a plain search does not need
 
 log = logging.getLogger("sketchshape")
 
@@ -70,6 +71,7 @@ class Gateway(Host):
                 raise UnavailableError("the library is not made yet")
             if not self.warm:
                 self.handles.wait_until_warm()
+                self.has_followed.wait(READING_SECONDS)
                 self.warm = True
                 if is_first_default(live.pipeline.model):
                     log.warning(MOVING_ON)

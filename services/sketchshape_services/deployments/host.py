@@ -20,7 +20,7 @@ class Host:
     def __init__(self, *stages: DeploymentHandle) -> None:
         log_as_json(type(self).__name__)
         encoder, predictor, renderer, embedder = stages
-        self.settings, self.stop = ServiceSettings(), threading.Event()
+        self.settings, self.stop, self.has_followed = ServiceSettings(), threading.Event(), threading.Event()
         self.backends = Backends(self.settings)
         self.handles = Handles(encoder, predictor, renderer, embedder, self.settings.stage_seconds)
         self.engine = Engine(self.backends.catalog, self.backends.make_index, self.handles.pipeline, follows_log=False)
@@ -28,6 +28,9 @@ class Host:
 
     def follow_entries(self, register: Register) -> None:
         """So that no caller waits for a whole library to be read, and a repair has copies of the records."""
-        with suppress(BusyError):
-            register.catch_up()
+        try:
+            with suppress(BusyError):
+                register.catch_up()
+        finally:
+            self.has_followed.set()
         self.stop.wait(2)
