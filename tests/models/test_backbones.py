@@ -67,6 +67,7 @@ def without_whitening(heads):
             weights.copy_(torch.eye(*weights.shape[-2:]))
 
 
+@pytest.mark.slow
 def test_a_backbone_of_ones_own_adds_and_searches(tmp_path):
     config = ModelConfig(name="mine", licence="CC0", backbone={"kind": "ink"}, heads=INK_HEADS)
     without_whitening((network := Network(config)).heads)

@@ -38,7 +38,7 @@ def test_batches_shrink_until_they_fit_and_lose_nothing(costs, memory):
         batcher.run(work, costs := [1, 1])
 
 
-@pytest.mark.parametrize("device", [REHEARSAL, CUDA])
+@pytest.mark.parametrize("device", [pytest.param(REHEARSAL, marks=pytest.mark.slow), CUDA])
 def test_a_device_embeds_as_the_cpu_does_in_half_precision_and_keeps_its_pictures(device, tmp_path, monkeypatch):
     seen, real = set(), Networks.describe
     files = copy_examples(tmp_path / "in", "chair_oak", "lamp_shade", "cup_coffee", "bed_wooden")

@@ -32,6 +32,7 @@ def siamese(classes, *settings, labelled=False, start=None):
     return Optimisation(SiameseObjective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU, "cpu"))
 
 
+@pytest.mark.slow
 def test_siamese_steps_lower_the_loss_and_negatives_are_mined_again_each_epoch(classes):
     optimisation = siamese(classes, "model.backbone.pooling=gem", "siamese.epoch_steps=10", "rendered_steps=30")
     objective, losses, pools = optimisation.objective, [], []
@@ -100,6 +101,7 @@ def test_whitening_again_replaces_the_earlier_one(classes, tmp_path):
     assert "already holds a model" in run("whiten", tmp_path / "once", *data).stderr
 
 
+@pytest.mark.slow
 def test_ground_truth_distractors_and_search_settings_reach_the_scores(classes, tmp_path):
     truth = {"imlist": ["lamp_shade", "cup_coffee", "chair_oak", "chair_arms", "umbrella_open"], "qimlist": ["lamp"]}
     (tmp_path / "truth.json").write_text(json.dumps(truth | {"gnd": [{"easy": [0], "hard": [1], "junk": [2, 3, 4]}]}))

@@ -1,5 +1,6 @@
 """Adding on the page, in a real Chromium."""
 
+import pytest
 import trimesh
 from playwright.sync_api import expect
 
@@ -34,6 +35,7 @@ def test_every_file_of_a_drop_is_accounted_for_in_plain_words(page, shelf):
     assert list(library.files(library.get("a.obj").id)) == ["a.obj", "a.mtl", "maps/oak.png"]
 
 
+@pytest.mark.slow
 def test_each_gltf_gets_the_buffer_of_its_own_folder(page, shelf):
     address, library = shelf
     visit(page, address)
@@ -65,6 +67,7 @@ def test_adding_again_keeps_labels_and_an_edited_file_asks(page, shelf):
     assert library.count() == 2
 
 
+@pytest.mark.slow
 def test_an_upload_gets_the_tags_of_its_own_field_and_not_the_filters(page, shelf):
     address, library = shelf
     visit(page, f"{address}#tag=filtered")
@@ -76,6 +79,7 @@ def test_an_upload_gets_the_tags_of_its_own_field_and_not_the_filters(page, shel
     assert [entry.tags for entry in library.list()] == [(), ("Wood", "oak")]
 
 
+@pytest.mark.slow
 def test_leaving_midway_warns_and_what_was_cancelled_or_failed_can_be_sent_again(page, shelf):
     address, library = shelf
     visit(page, address)

@@ -66,6 +66,7 @@ def test_the_eraser_undo_redo_and_saving(page, ui):
     expect(page.get_by_role("button", name="Redo")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_undo_after_clear_brings_back_the_drawing_and_leaves_the_words(page, ui):
     visit(page, ui)
     draw(page, CHAIR[:2])
@@ -78,6 +79,7 @@ def test_undo_after_clear_brings_back_the_drawing_and_leaves_the_words(page, ui)
     expect(page.get_by_label("Words")).to_have_value("piano")
 
 
+@pytest.mark.slow
 def test_a_models_outline_goes_on_the_pad_and_finds_it(page, ui):
     visit(page, f"{ui}#name=piano")
     press(page, "Start from this")
@@ -89,6 +91,7 @@ def test_a_models_outline_goes_on_the_pad_and_finds_it(page, ui):
     assert ink(page) > before > 0.01
 
 
+@pytest.mark.slow
 def test_the_query_lives_through_reload_back_and_forward(page, ui):
     visit(page, ui)
     draw(page, CHAIR)
@@ -109,6 +112,7 @@ def test_the_query_lives_through_reload_back_and_forward(page, ui):
     assert ranked_names(page) == drawn
 
 
+@pytest.mark.slow
 def test_one_box_finds_names_and_descriptions_and_says_when_nothing_is_alike(page, ui):
     visit(page, ui)
     page.get_by_label("Words").fill("oak")
@@ -121,6 +125,7 @@ def test_one_box_finds_names_and_descriptions_and_says_when_nothing_is_alike(pag
     expect(page.locator("#hits .hit")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_what_has_no_effect_is_disabled_and_what_has_reaches_the_server(page, ui):
     visit(page, f"{ui}#words=chair")
     for control in ("This kind", "Look closer", "Sort by"):
@@ -138,6 +143,7 @@ def test_what_has_no_effect_is_disabled_and_what_has_reaches_the_server(page, ui
     expect(page.get_by_label("Look closer")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_a_photo_or_a_mesh_that_is_dropped_on_the_pad_is_searched_as_what_it_is(page, ui):
     visit(page, ui)
     count = page.locator("#size").text_content()
@@ -163,6 +169,7 @@ def test_a_bad_file_says_why_without_changing_its_name(page, ui):
     expect(page.locator("#state")).to_contain_text("iPart.stl: it is empty")
 
 
+@pytest.mark.slow
 def test_a_stale_reply_never_replaces_a_newer_one(page, ui):
     page.add_init_script(
         """const real = fetch;
@@ -181,7 +188,7 @@ def test_a_stale_reply_never_replaces_a_newer_one(page, ui):
     assert ranked_names(page)[0] == "horse_standing.glb"
 
 
-@pytest.mark.parametrize("size", [(320, 640), (640, 320)])
+@pytest.mark.parametrize("size", [(320, 640), pytest.param((640, 320), marks=pytest.mark.slow)])
 def test_a_phone_fits_the_page_either_way_up_and_a_finger_or_the_keyboard_draws(page, ui, size):
     def fits():
         return page.evaluate(
@@ -208,6 +215,7 @@ def test_a_phone_fits_the_page_either_way_up_and_a_finger_or_the_keyboard_draws(
     ("colours", "is_dark"),
     [({}, False), ({"color_scheme": "dark"}, True), ({"color_scheme": "dark", "forced_colors": "active"}, True)],
 )
+@pytest.mark.slow
 def test_the_ink_shows_in_every_theme(browser, ui, colours, is_dark):
     def brightness():
         return np.asarray(Image.open(io.BytesIO(page.get_by_role("application").screenshot())).convert("L")).mean()

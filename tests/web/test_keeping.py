@@ -69,6 +69,7 @@ def test_sorting_and_filters_narrow_browsing_and_searching_alike(page, bolts):
     expect(names(page)).to_have_text(["M8.obj"])
 
 
+@pytest.mark.slow
 def test_a_suggested_word_filters(page, ui):
     visit(page, ui)
     press(open_model(page, "umbrella_open.glb"), "Filter by umbrella")
@@ -78,6 +79,7 @@ def test_a_suggested_word_filters(page, ui):
     assert names(page).count() < 4
 
 
+@pytest.mark.slow
 def test_a_models_view_turns_steadily_and_shows_its_facts_its_duplicates_and_what_holds_it(page, shelf, tmp_path):
     address, library = shelf
     meshes = {"peg.stl": PEG, "twin.stl": turned(PEG, 2), "plate.stl": turned(PEG, 1, 1) + CONE}
@@ -148,6 +150,7 @@ def test_one_model_is_renamed_tagged_described_and_stood_up_and_its_text_stays_t
     assert page.locator("img[src=x]").count() == 0
 
 
+@pytest.mark.slow
 def test_many_are_tagged_stood_up_and_removed_and_undo_brings_them_back_whole(page, bolts):
     address, library = bolts
     visit(page, address)
@@ -175,6 +178,7 @@ def test_many_are_tagged_stood_up_and_removed_and_undo_brings_them_back_whole(pa
     expect(names(page)).to_have_count(3)
 
 
+@pytest.mark.slow
 def test_what_someone_else_adds_appears_and_the_keyboard_keeps_its_place(page, bolts, tmp_path):
     address, library = bolts
     visit(page, address)
@@ -185,6 +189,7 @@ def test_what_someone_else_adds_appears_and_the_keyboard_keeps_its_place(page, b
     expect(page.get_by_role("button", name="M10.obj", exact=True)).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_failed_download_is_told_in_sight_and_trying_again_downloads(page, shelf, tmp_path):
     address, library = shelf
     library.add(path := write_wedge(tmp_path / "a.obj"), link=True)

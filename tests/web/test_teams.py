@@ -72,6 +72,7 @@ def test_the_stacks_page_browses_draws_and_offers_only_what_a_key_allows(page, s
     expect(page.get_by_role("button", name=re.compile("Download|Add models"))).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_drawing_is_searched_while_the_first_words_wait_for_their_network(page, gallery_folder, monkeypatch):
     loading, loaded, real = threading.Event(), threading.Event(), SiglipConfig.text_tower
     monkeypatch.setattr(SiglipConfig, "text_tower", lambda *given: (loading.set(), loaded.wait(120), real(*given))[2])
@@ -110,6 +111,7 @@ def test_ctrl_c_while_the_networks_load_ends_it_cleanly(gallery_folder, seconds)
         time.sleep(seconds)
 
 
+@pytest.mark.slow
 def test_each_example_in_the_docs_works(page, shelf, tmp_path):
     address, library = shelf
     (tmp_path / "chair.png").symlink_to(SKETCHES / "chair.png")
