@@ -25,11 +25,8 @@ QUERIES, BATCH = 60, 64
 
 def committing_rate(library, stores):
     """Into MinIO and Milvus, in a bucket of its own, `BATCH` entries at a time, as the index writer does."""
-    source, model, backends = (
-        library.engine.catalog,
-        library.engine.live().pipeline.model,
-        Backends(ServiceSettings(**stores, s3_bucket="benchmark")),
-    )
+    source, model = library.engine.catalog, library.engine.live().pipeline.model
+    backends = Backends(ServiceSettings(**stores, s3_bucket="benchmark"))
     drafts = []
     for record in source.records():
         features = source.store.get(features_key(model.fingerprint, record.shape))

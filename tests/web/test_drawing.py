@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.samples import MODELS, SKETCHES, example_view
+from tests.samples import MODELS, SKETCHES, example_view, one_quick
 from tests.sketches.test_reading import saved
 from tests.web.using import CHAIR, choose, draw, drop, names, press, ranked_names, settle, visit, watched_page
 
@@ -188,7 +188,7 @@ def test_a_stale_reply_never_replaces_a_newer_one(page, ui):
     assert ranked_names(page)[0] == "horse_standing.glb"
 
 
-@pytest.mark.parametrize("size", [(320, 640), pytest.param((640, 320), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", one_quick([320, 640], [640, 320]))
 def test_a_phone_fits_the_page_either_way_up_and_a_finger_or_the_keyboard_draws(page, ui, size):
     def fits():
         return page.evaluate(
