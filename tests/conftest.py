@@ -23,7 +23,7 @@ GALLERY = (
 
 PRINT_ISOLATED = """
 import json, os, sys
-from sketchshape.local_ray import isolated_ray
+from sketchshape.system.local_ray import isolated_ray
 with isolated_ray():
     print(json.dumps(dict(os.environ)), flush=True)
     sys.stdin.read()

@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
 from sketchshape.v1 import library_pb2 as pb
 
 HARMS = {"cut": "corrupt", "empty": "corrupt", "flip": "corrupt", "delete": "missing"}  # and what a check calls each

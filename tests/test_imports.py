@@ -11,13 +11,17 @@ from tests.samples import ROOT
 CORE = ROOT / "shared/sketchshape"
 # A folder may import only those in earlier lines.
 LAYERS = [
-    {"sketches"},
-    {"geometry"},
-    {"storage", "rendering", "upright"},
-    {"index", "models"},
-    {"stages"},
-    {"writing", "retrieval", "concealment"},
+    {"api"},
+    {"system"},
+    {"sketches", "geometry"},
+    {"store", "rendering", "upright"},
+    {"models"},
+    {"catalog"},
+    {"vectors", "stages"},
+    {"writer", "remote", "concealment"},
     {"integrity"},
+    {"sync", "search"},
+    {"local"},
 ]
 
 
@@ -63,7 +67,7 @@ def test_imports_point_one_way_between_the_packages():
     assert not any("tests" in packages_imported(folder) for folder in ("shared", "services", "training"))
 
 
-@pytest.mark.parametrize("package", ["sketchshape", "sketchshape.models"])
+@pytest.mark.parametrize("package", ["sketchshape", "sketchshape.models", "sketchshape.rendering"])
 def test_the_cores_folders_import_each_other_in_no_cycle(package):
     assert cycle_in(graph_of(CORE.parent.joinpath(*package.split(".")), package)) is None
 
@@ -84,7 +88,8 @@ def test_a_folder_reaches_only_lower_layers():
     for number, layer in enumerate(LAYERS):
         for folder in layer:
             assert not reached(folder) & set().union(*LAYERS[number:]), folder
-    assert "storage" not in reached("models")
+    assert "store" not in reached("models")
+    assert {path.stem for path in CORE.glob("*.py")} == {"__init__", "library", "embedded", "client"}
 
 
 def test_only_a_backbones_own_folder_imports_it():

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, cast
 import grpc
 import valkey
 
-from sketchshape.errors import DamagedError, InputError, LibraryError, UnavailableError
-from sketchshape.generations import live_model
-from sketchshape.index.interface import IndexLayout
-from sketchshape.index.milvus import Connect, MilvusIndex
+from sketchshape.api.errors import DamagedError, InputError, LibraryError, UnavailableError
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.generations import live_model
 from sketchshape.models.folder import Model
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.s3 import CONNECTIONS, S3Store
+from sketchshape.store.s3 import CONNECTIONS, S3Store
+from sketchshape.vectors.interface import IndexLayout
+from sketchshape.vectors.milvus import Connect, MilvusIndex
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
 

@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from sketchshape.errors import SketchshapeError
+from sketchshape.api.errors import SketchshapeError
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.settings import ServiceSettings
 

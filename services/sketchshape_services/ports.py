@@ -3,7 +3,7 @@
 import os
 import socket
 
-from sketchshape.errors import SketchshapeError
+from sketchshape.api.errors import SketchshapeError
 
 
 def listen(host: str, port: int, flag: str, shared: bool = False) -> socket.socket:

@@ -5,8 +5,8 @@ from pathlib import Path
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from sketchshape.index.milvus import LargeIndex
-from sketchshape.options import Backend, Precision, Runtime
+from sketchshape.api.options import Backend, Precision, Runtime
+from sketchshape.vectors.milvus import LargeIndex
 from sketchshape_services.ports import address
 
 _DEFAULT = Runtime()

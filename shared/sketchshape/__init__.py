@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sketchshape.errors import (
+from sketchshape.api.errors import (
     AccessError,
     BusyError,
     InputError,
@@ -12,9 +12,9 @@ from sketchshape.errors import (
     SketchshapeError,
     UnavailableError,
 )
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit
 from sketchshape.library import Library
-from sketchshape.options import Runtime
-from sketchshape.results import AddResult, Damage, DuplicateGroup, Entry, Hit
 
 __all__ = [
     "AccessError",

@@ -8,21 +8,21 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from sketchshape.errors import LibraryError
-from sketchshape.generations import live_model
-from sketchshape.geometry.files import MeshFile
+from sketchshape.api.errors import LibraryError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.filters import Order, Selection
+from sketchshape.api.options import Repair
+from sketchshape.api.queries import Query, Viewpoint
+from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.generations import live_model
+from sketchshape.catalog.layout import Record
 from sketchshape.library import Library, PathLike
 from sketchshape.models.folder import Model, find_model
-from sketchshape.options import Repair
-from sketchshape.queries import Query, Viewpoint
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.destination import RemoteDestination
-from sketchshape.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
-from sketchshape.selection import Order, Selection
 from sketchshape.sketches.normal import Picture
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
 from sketchshape.v1 import library_pb2 as pb
 
 

@@ -11,29 +11,29 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from sketchshape.engine import Engine
-from sketchshape.errors import BusyError, DamagedError, LibraryError
-from sketchshape.generations import MOVING_ON, is_first_default, live_model
-from sketchshape.geometry.files import MeshFile
-from sketchshape.index.matrix import MatrixIndex
-from sketchshape.index.register import Register
+from sketchshape.api.errors import BusyError, DamagedError, LibraryError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.filters import Order, Selection
+from sketchshape.api.options import Repair, Runtime
+from sketchshape.api.queries import Query, Viewpoint
+from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.catalog.archive import write_archive
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.catalog.generations import MOVING_ON, is_first_default, live_model
+from sketchshape.catalog.layout import FORMAT, HEAD, MANIFEST, Record, decode_manifest, hashed
 from sketchshape.integrity.checking import check
 from sketchshape.library import Library, PathLike
+from sketchshape.local.engine import Engine
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model, find_model
-from sketchshape.options import Repair, Runtime
-from sketchshape.queries import Query, Viewpoint
-from sketchshape.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
-from sketchshape.selection import Order, Selection
 from sketchshape.sketches.normal import Picture
 from sketchshape.stages.local import local_pipeline
-from sketchshape.storage.archive import write_archive
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import FolderStore
-from sketchshape.storage.layout import FORMAT, HEAD, MANIFEST, Record, decode_manifest, hashed
-from sketchshape.writing.trash import empty_old_trash
-from sketchshape.writing.upgrading import upgrade
-from sketchshape.writing.writer import Writer
+from sketchshape.store.folder import FolderStore
+from sketchshape.vectors.matrix import MatrixIndex
+from sketchshape.writer.trash import empty_old_trash
+from sketchshape.writer.upgrading import upgrade
+from sketchshape.writer.writer import Writer
 
 INDEX, REGISTER, LOCKS = "index", "register", "locks"
 UPGRADE_NOTICE_SECONDS = 10
@@ -60,7 +60,7 @@ class EmbeddedLibrary(Library):
         own = runtime.cache / "libraries" / hashed(str(path)) if self._is_read_only else path
         index = partial(MatrixIndex, root=own / INDEX, lock=own / LOCKS / "matrix", wait=wait)
         pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_frozen=load_frozen)
-        self.engine = Engine(self._catalog, index, pipeline, True, Register(self._catalog, own / REGISTER, wait))
+        self.engine = Engine(self._catalog, index, pipeline, True, CatalogDatabase(self._catalog, own / REGISTER, wait))
         self._chosen = None if model is None else find_model(model)
         self._check_folder()
         with suppress(DamagedError):  # it must open, to be mended
@@ -90,16 +90,16 @@ class EmbeddedLibrary(Library):
 
     def labels(self) -> Labels:
         self._recover()
-        return self.engine.register.labels()
+        return self.engine.database.labels()
 
     def overview(self) -> Overview:
         self._recover()
-        return self.engine.overview(self.model(), self.engine.register.count(Selection()))
+        return self.engine.overview(self.model(), self.engine.database.count(Selection()))
 
     def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page:
         self._recover()
-        records = self.engine.register.records(selection, order, offset, count)
-        return Page([record.entry for record in records], self.engine.register.count(selection))
+        records = self.engine.database.records(selection, order, offset, count)
+        return Page([record.entry for record in records], self.engine.database.count(selection))
 
     def count(self) -> int:
         return len(self._catalog.slots())

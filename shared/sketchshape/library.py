@@ -15,31 +15,32 @@ from typing import Any, BinaryIO, Literal, Self
 import numpy as np
 from PIL import Image
 
-from sketchshape import limits
-from sketchshape.errors import BusyError, InputError, NotFoundError, UnavailableError
-from sketchshape.geometry.files import MeshFile, read_mesh_file
-from sketchshape.geometry.loading import Units
-from sketchshape.geometry.mesh import Axis
-from sketchshape.integrity import repairing
-from sketchshape.options import Match, Mode, Repair, Style
-from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
-from sketchshape.saving import save_export, save_files
-from sketchshape.selection import Order, Selection, SizeRange
+from sketchshape.api import limits
+from sketchshape.api.errors import BusyError, InputError, NotFoundError, UnavailableError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.filters import Order, Selection, SizeRange
+from sketchshape.api.options import Match, Mode, Repair, Style
+from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
+from sketchshape.api.shapes import Axis, Units
+from sketchshape.catalog.archive import check_record, read_archive
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import MISSING, Record
+from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
-from sketchshape.sketches.reading import Drawing, Sketch, read_sketch
-from sketchshape.storage.archive import check_record, read_archive
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import MISSING, Record
-from sketchshape.writing.changes import AddRequest, Edits, with_up
-from sketchshape.writing.destination import Destination, DryRun, put
-from sketchshape.writing.drafts import Draft
-from sketchshape.writing.pruning import prune_folders
-from sketchshape.writing.sources import find_sources, stamp
-from sketchshape.writing.syncing import copy_records, sync_files
-from sketchshape.writing.uploading import upload_models
-from sketchshape.writing.watching import Watcher
+from sketchshape.sketches.reading import Sketch, read_sketch
+from sketchshape.sync import repairing
+from sketchshape.sync.changes import AddRequest, Edits, with_up
+from sketchshape.sync.destination import Destination, DryRun, put
+from sketchshape.sync.pruning import prune_folders
+from sketchshape.sync.saving import save_export, save_files
+from sketchshape.sync.sources import find_sources, stamp
+from sketchshape.sync.syncing import copy_records, sync_files
+from sketchshape.sync.uploading import upload_models
+from sketchshape.sync.watching import Watcher
+from sketchshape.writer.drafts import Draft
 
 PathLike = str | os.PathLike[str]
 
@@ -229,7 +230,7 @@ class Library(ABC):
                     raise NotFoundError(
                         f"{name!r} is neither an entry's id nor a mesh file, and no entry has that name"
                     )
-        return GivenShape.read(read_mesh_file(Path(name)))
+        return read_given_shape(read_mesh_file(Path(name)))
 
     def _named(self, name: str) -> Entry | None:
         """By its whole name or, failing that, by the part after its folders."""

@@ -15,11 +15,11 @@ import numpy as np
 import trimesh
 
 import sketchshape
+from sketchshape.catalog import layout
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.storage import layout
-from sketchshape.writing.changes import AddRequest
-from sketchshape.writing.drafts import Draft, read_file
-from sketchshape.writing.sources import find_meshes, stamp
+from sketchshape.sync.changes import AddRequest
+from sketchshape.sync.sources import find_meshes, stamp
+from sketchshape.writer.drafts import Draft, read_file
 from tests.benchmarks.crowd import Crowd
 from tests.benchmarks.geometry import read, turned
 from tests.benchmarks.index import medians, milliseconds
@@ -60,7 +60,7 @@ def fill(library, paths):
             (catalog.store.root / key).parent.mkdir(exist_ok=True)
             (catalog.store.root / key).write_bytes(data)
     library.engine.live().index.drop()
-    library.engine.register.drop()
+    library.engine.database.drop()
 
 
 def libraries(meshes, scratch):

@@ -7,10 +7,11 @@ from pathlib import Path
 from matplotlib import cbook
 from PIL import Image
 
+from sketchshape.api.queries import Drawing
 from sketchshape.concealment.disguise import Disguise
 from sketchshape.concealment.mismatch import conceal
 from sketchshape.models.folder import find_model
-from sketchshape.sketches.reading import Drawing, read_sketch
+from sketchshape.sketches.reading import read_sketch
 from sketchshape_services.settings import Settings
 from sketchshape_training.data.folders import find_shapes, find_sketches
 from sketchshape_training.evaluation.gallery import open_gallery

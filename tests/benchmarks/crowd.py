@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from sketchshape.generations import live_model
-from sketchshape.index.interface import BATCH
-from sketchshape.retrieval.reranking import unit
+from sketchshape.catalog import layout
+from sketchshape.catalog.generations import live_model
+from sketchshape.search.reranking import unit
 from sketchshape.stages.features import suggested_words
-from sketchshape.storage import layout
+from sketchshape.vectors.interface import BATCH
 
 NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
 

@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 import sketchshape
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import parse_mesh
-from sketchshape.writing.sources import find_meshes
+from sketchshape.sync.sources import find_meshes
 from tests.samples import TINY_MODEL
 
 COPIES, PLATES = 100, 50

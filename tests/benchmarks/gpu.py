@@ -16,6 +16,8 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 
 import sketchshape
+from sketchshape.api.options import REHEARSAL, Runtime
+from sketchshape.api.queries import Drawing
 from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import encode_mesh, sample_surface
 from sketchshape.models.backbones.frozen import CHECKPOINT
@@ -24,10 +26,8 @@ from sketchshape.models.backbones.siglip.towers import Siglip
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import half_precision, resolve_device
-from sketchshape.options import REHEARSAL, Runtime
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.sketches.normal import shrink
-from sketchshape.sketches.reading import Drawing
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches

@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 
 import sketchshape
-from sketchshape.blas import one_blas_thread
-from sketchshape.index.milvus import MilvusIndex
-from sketchshape.sketches.reading import Drawing
+from sketchshape.api.queries import Drawing
+from sketchshape.system.blas import one_blas_thread
+from sketchshape.vectors.milvus import MilvusIndex
 from sketchshape_services.backends import MilvusServer
 from sketchshape_services.ports import free_port
 from sketchshape_services.stack.children import Child

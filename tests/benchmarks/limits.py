@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.files import as_ply
-from sketchshape.geometry.mesh import Mesh
 from tests.benchmarks.speed import run_process
 from tests.commands import COMMAND
 from tests.geometry.test_formats import draco_glb, threemf

@@ -19,14 +19,13 @@ import numpy as np
 import psutil
 
 import sketchshape
-from sketchshape.engine import Engine
-from sketchshape.index.milvus_rows import entry_fields
-from sketchshape.index.rows import Row
-from sketchshape.queries import Query
+from sketchshape.api.queries import Drawing, Query
+from sketchshape.local.engine import Engine
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import from_query
-from sketchshape.sketches.reading import Drawing
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.vectors.milvus_rows import entry_fields
+from sketchshape.vectors.rows import Row
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings

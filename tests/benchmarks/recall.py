@@ -4,10 +4,10 @@ from itertools import islice
 
 import numpy as np
 
+from sketchshape.api.queries import Drawing
 from sketchshape.geometry.mesh import decode_mesh
-from sketchshape.retrieval.probes import sketch_probe
-from sketchshape.retrieval.scoring import blended_scores
-from sketchshape.sketches.reading import Drawing
+from sketchshape.search.probes import sketch_probe
+from sketchshape.search.scoring import blended_scores
 from sketchshape_training.data.folders import find_sketches, read_drawings
 from sketchshape_training.data.jitter import draw_mesh
 

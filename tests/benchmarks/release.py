@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import FolderStore
-from sketchshape.writing.sources import find_sources
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.store.folder import FolderStore
+from sketchshape.sync.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.benchmarks.crowd import Crowd
 from tests.released.test_upgrade import as_format_1

@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import sketchshape
-from sketchshape.writing.sources import find_sources
+from sketchshape.sync.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.commands import COMMAND
 from tests.stack import KEY, eventually, running_stack

@@ -20,7 +20,7 @@ from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend
 from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
-from sketchshape.writing.sources import find_sources
+from sketchshape.sync.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.benchmarks.baseline import LOAD_ONLY, Baseline
 from tests.commands import COMMAND

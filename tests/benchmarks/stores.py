@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import sketchshape
-from sketchshape.engine import Engine
-from sketchshape.generations import create_library
-from sketchshape.sketches.reading import Drawing
-from sketchshape.storage.layout import features_key
-from sketchshape.writing.drafts import Draft, surveyed
+from sketchshape.api.queries import Drawing
+from sketchshape.catalog.generations import create_library
+from sketchshape.catalog.layout import features_key
+from sketchshape.local.engine import Engine
+from sketchshape.writer.drafts import Draft, surveyed
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings

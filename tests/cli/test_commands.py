@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from sketchshape import Runtime
-from sketchshape.sheet import CELL, GAP
+from sketchshape_services.cli.sheet import CELL, GAP
 from tests.commands import json_lines, run, run_process
 from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, write_wedge
 

@@ -12,7 +12,7 @@ from multiprocessing import get_context
 
 import sketchshape
 from sketchshape import BusyError, LibraryError, UnavailableError
-from sketchshape.storage.folder import FolderStore
+from sketchshape.store.folder import FolderStore
 from tests.damage import HARMS, harm, keys_of
 from tests.samples import SKETCHES, write_wedge
 

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 import yaml
 
-from sketchshape.atomic import write_atomically
-from sketchshape.storage.s3 import S3Store
+from sketchshape.store.s3 import S3Store
+from sketchshape.system.atomic import write_atomically
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.stack.folder import DataFolder
 from tests.commands import COMMAND, set_flags

@@ -9,7 +9,7 @@ import pytest
 
 import sketchshape
 from sketchshape.remote.connection import Connection
-from sketchshape.storage.folder import FolderStore
+from sketchshape.store.folder import FolderStore
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import stalled

@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import MeshFile
+from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.loading import parse_mesh
 

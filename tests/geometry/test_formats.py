@@ -6,8 +6,8 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import MeshFile
 from sketchshape.geometry.formats import limits, text
 from sketchshape.geometry.formats.draco import draco_counts
 from sketchshape.geometry.loading import parse_mesh

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import trimesh
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, as_ply
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import Mesh
-from sketchshape.isolation import isolated
+from sketchshape.system.isolation import isolated
 from tests import mesh_files as saved
 from tests.mesh_files import POINTS, TRIANGLES, threemf, threemf_object
 

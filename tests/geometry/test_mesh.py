@@ -4,8 +4,9 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry import mesh as module
-from sketchshape.geometry.mesh import UPRIGHT, Mesh, decode_mesh, encode_mesh, normalise, sample_surface, turn
+from sketchshape.geometry.mesh import UPRIGHT, decode_mesh, encode_mesh, normalise, sample_surface, turn
 
 WEDGE = Mesh(np.array([[0, 0, 0], [2, 0, 0], [0, 5, 0], [0, 0, 1.0]]), np.array([[0, 1, 2], [0, 1, 3], [1, 2, 3]]))
 

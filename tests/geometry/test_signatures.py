@@ -7,8 +7,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.alignment import Surface, same_shape
-from sketchshape.geometry.mesh import Mesh, normalise
+from sketchshape.geometry.mesh import normalise
 from sketchshape.geometry.pieces import piece_of_each_face
 from sketchshape.geometry.signatures import Survey, survey
 from tests.samples import example_mesh

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from sketchshape import Entry
-from sketchshape.index.interface import IndexLayout
-from sketchshape.index.matrix import MatrixIndex
-from sketchshape.index.milvus import MilvusIndex
-from sketchshape.retrieval.reranking import unit
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import FolderStore
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.search.reranking import unit
+from sketchshape.store.folder import FolderStore
+from sketchshape.vectors.interface import IndexLayout
+from sketchshape.vectors.matrix import MatrixIndex
+from sketchshape.vectors.milvus import MilvusIndex
 from sketchshape_services.backends import MilvusServer
 
 SIZE, VIEWS, VIEW_SIZE = 16, 3, 8

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchshape import SketchshapeError
-from sketchshape.index import interface, milvus
-from sketchshape.retrieval.reranking import unit
-from sketchshape.storage import layout
-from sketchshape.storage.layout import hashed
+from sketchshape.catalog import layout
+from sketchshape.catalog.layout import hashed
+from sketchshape.search.reranking import unit
+from sketchshape.vectors import interface, milvus
 from tests.index.conftest import VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])

@@ -7,9 +7,9 @@ import pytest
 from pymilvus import MilvusClient
 
 from sketchshape import UnavailableError
-from sketchshape.index import milvus
-from sketchshape.index.interface import ViewQuery
-from sketchshape.storage import layout
+from sketchshape.catalog import layout
+from sketchshape.vectors import milvus
+from sketchshape.vectors.interface import ViewQuery
 from sketchshape_services.backends import MilvusServer
 from tests.relay import Relay
 from tests.samples import one_quick

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.index.interface import ViewQuery
-from sketchshape.index.picking import best
+from sketchshape.vectors.interface import ViewQuery
+from sketchshape.vectors.picking import best
 from tests.index.conftest import SIZE, VIEW_SIZE, VIEWS
 
 

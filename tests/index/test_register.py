@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchshape import Entry
-from sketchshape.index.names import search_terms, searchable_text
-from sketchshape.index.register import Register
-from sketchshape.index.register_rows import FILE
-from sketchshape.selection import Selection
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import FolderStore
-from sketchshape.storage.layout import Record, hashed
+from sketchshape.api.filters import Selection
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.catalog.layout import Record, hashed
+from sketchshape.catalog.names import search_terms, searchable_text
+from sketchshape.catalog.tables import FILE
+from sketchshape.store.folder import FolderStore
 
 
 def record(entry_id, name):
@@ -45,7 +45,7 @@ def test_a_name_finds_itself(name):
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["x", "y", None]), st.booleans()), max_size=14))
 def test_the_register_agrees_with_the_catalog_however_much_of_the_log_it_missed(tmp_path_factory, steps):
     folder = tmp_path_factory.mktemp("library")
-    register = Register(catalog := Catalog(FolderStore(folder), folder), folder / "register")
+    register = CatalogDatabase(catalog := Catalog(FolderStore(folder), folder), folder / "register")
     for entry_id, name, loses_the_log in steps:
         catalog.write({hashed(entry_id): name and record(entry_id, name)})
         if loses_the_log:
@@ -57,7 +57,7 @@ def test_the_register_agrees_with_the_catalog_however_much_of_the_log_it_missed(
 
 
 def test_a_damaged_register_is_built_again(tmp_path):
-    register = Register(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "register")
+    register = CatalogDatabase(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "register")
     catalog.write({hashed("a"): record("a", "x")})
     register.catch_up()
     (tmp_path / "register" / FILE).write_bytes(b"damage" * 1000)

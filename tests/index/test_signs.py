@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.index import signs
-from sketchshape.index.scan import scan
-from sketchshape.retrieval.reranking import unit
+from sketchshape.search.reranking import unit
+from sketchshape.vectors import signs
+from sketchshape.vectors.scan import scan
 
 SEEDS = st.integers(0, 2**32 - 1)
 

@@ -1,7 +1,7 @@
 import pytest
 
 import sketchshape
-from sketchshape.storage.folder import FolderStore
+from sketchshape.store.folder import FolderStore
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.direct import answer_clients
 from sketchshape_services.ports import free_port

@@ -12,7 +12,7 @@ import pytest
 from sketchshape import InputError, NotFoundError
 from sketchshape.geometry.formats import limits
 from sketchshape.stages.local import LocalEmbedder
-from sketchshape.writing import watching
+from sketchshape.sync import watching
 from tests import mesh_files as saved
 from tests.samples import SKETCHES, wedges, write_wedge
 

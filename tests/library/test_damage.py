@@ -6,7 +6,7 @@ import pytest
 
 import sketchshape
 from sketchshape import Damage, LibraryError
-from sketchshape.storage import layout
+from sketchshape.catalog import layout
 from tests.damage import HARMS, harm, keys_of
 from tests.samples import SKETCHES, one_quick, wedges, write_wedge
 

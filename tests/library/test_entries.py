@@ -11,8 +11,8 @@ import trimesh
 
 import sketchshape
 from sketchshape import InputError, NotFoundError
-from sketchshape.storage.layout import Record
-from sketchshape.writing import syncing
+from sketchshape.catalog.layout import Record
+from sketchshape.sync import syncing
 from tests.samples import SKETCHES, copy_examples, one_quick, write_wedge
 
 CHAIR = SKETCHES / "chair.png"

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import sketchshape
 from sketchshape import BusyError, InputError, Runtime
-from sketchshape.isolation import Workers
+from sketchshape.api.options import REHEARSAL
 from sketchshape.models.loading import Networks
 from sketchshape.models.runtime.memory import Batcher
-from sketchshape.options import REHEARSAL
-from sketchshape.writing import drafts
+from sketchshape.system.isolation import Workers
+from sketchshape.writer import drafts
 from tests.benchmarks import gpu
 from tests.samples import SKETCHES, TINY_MODEL, copy_examples, wedges, write_unwhitened_model
 

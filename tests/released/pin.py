@@ -20,11 +20,14 @@ import trimesh
 import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.sketches.reading import read_sketch
+from tests import mesh_files as saved
 from tests.commands import run_process, set_flags
 from tests.samples import MODELS, SKETCHES, SMALL_PAPER, copy_examples, write_wedge
 
+PINS = sorted(Path(__file__).parent.glob("format*/pinned.json"))
 GOLDEN_MESHES = ("chair_arms", "lamp_desk", "umbrella_open")
 GOLDEN_SKETCHES = ("chair.png", "table.svg", "bed.ndjson")
+LARGE = 100_000  # bytes
 STYLES = ("lines", "shaded")
 SEARCHES = [
     {"sketch": "chair.png"},
@@ -32,13 +35,15 @@ SEARCHES = [
     {"sketch": "chair.png", "match": "instance"},
     {"sketch": "lamp.png", "tags": ["indoors"]},
     {"like": "chair"},
+    {"sketch": "lamp.png", "match": "best"},
+    {"sketch": "chair.png", "match": "best", "name": "plate"},
 ]
 TRAINED_SEARCHES = [{"sketch": "chair.png", "match": "instance", "mode": "refined"}]
 WORD_SEARCHES = [{"text": "a desk lamp"}]
 
 
 def search(library, asked):
-    """`category` was the first release's default."""
+    """A search that names no match was pinned by category."""
     return library.search(
         **{"match": "category"} | asked | ({"sketch": SKETCHES / asked["sketch"]} if "sketch" in asked else {})
     )
@@ -73,7 +78,13 @@ def fill(library, inputs):
         (inputs / name).write_bytes(data)
     library.add(inputs / "model.gltf")
     library.add(write_wedge(inputs / "linked.obj"), link=True, up="-z")
-    library.remove(library.add(write_wedge(inputs / "removed.obj", 2))[0].id)
+    library.remove(library.add(write_wedge(inputs / "removed.obj", 2))[0].id, undoable=False)
+    (inputs / "project.3mf").write_bytes(saved.project([1, 2, 5]))
+    library.update(library.add(inputs / "project.3mf")[1].id, tags=["second plate"])
+    (inputs / "oak.mtl").write_text("newmtl oak")
+    (inputs / "painted.obj").write_bytes(b"mtllib oak.mtl\n" + saved.obj())
+    library.update(library.add(inputs / "painted.obj", units="in")[0].id, up="-x")
+    library.remove(library.add(write_wedge(inputs / "binned.obj", 4), id="binned", tags=["t"])[0].id, undoable=True)
     library.view(umbrella.id, 10, 10).save(photo := io.BytesIO(), "JPEG")
     library.upload("photo.jpg", photo.getvalue())
 
@@ -93,7 +104,9 @@ def pack(folder, file):
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             name = path.relative_to(folder).as_posix()
-            if path.read_bytes() in shipped:
+            if name.startswith("index/") and path.stat().st_size > LARGE:
+                archive.writestr(name, b"")  # it is derived, and would double the size
+            elif path.read_bytes() in shipped:
                 left_out |= digests({name: path.read_bytes()})
             else:
                 archive.write(path, name)
@@ -108,7 +121,7 @@ def train_small_model(scratch, out):
     sizes = "model.heads.semantic_size=128", "model.heads.hidden_size=32", "model.viewer.predictor_size=16"
     data, trained = scratch / "data", scratch / "trained"
     settings = set_flags(*SMALL_PAPER, *sizes, "rendered_steps=30")
-    run_process("train", trained, "--preset", "paper", "--sketches", data, "--shapes", data, *settings, check=True)
+    run_process("train", trained, "--preset", "paper-full", "--sketches", data, "--shapes", data, *settings, check=True)
     run_process("whiten", out, "--model", trained, "--gallery", data, "--queries", data, check=True)
 
 
@@ -126,8 +139,10 @@ def main(out, scratch):
     train_small_model(scratch, out / "model")
     models = {folder.name: folder.name for folder in sorted(SHIPPED.iterdir())} | {"model": out / "model"}
     pinned["fingerprints"] = {name: find_model(model).fingerprint for name, model in models.items()}
+    known = {each for path in PINS for each in json.loads(path.read_text())["fingerprints"].values()}
     for name, model in models.items():
-        np.savez_compressed(out / f"golden-{name}.npz", **golden_arrays(model, scratch / f"golden-{name}"))
+        if name == "model" or pinned["fingerprints"][name] not in known:
+            np.savez_compressed(out / f"golden-{name}.npz", **golden_arrays(model, scratch / f"golden-{name}"))
     (out / "pinned.json").write_text(json.dumps(pinned, indent=1) + "\n")
 
 

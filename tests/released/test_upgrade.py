@@ -7,12 +7,12 @@ import pytest
 from filelock import FileLock
 
 import sketchshape
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
 from sketchshape.geometry import loading
 from sketchshape.stages.local import LocalEmbedder
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.folder import FolderStore
-from sketchshape.writing import drafts, upgrading
+from sketchshape.store.folder import FolderStore
+from sketchshape.writer import drafts, upgrading
 from tests import mesh_files as saved
 from tests.geometry.test_loading import POST, SCENES
 from tests.released.test_released import RELEASE, unpack_library
@@ -56,7 +56,7 @@ def test_an_upgrade_that_is_cut_off_goes_on_where_it_stopped_and_a_busy_library_
     (library := sketchshape.open(folder, model=TINY_MODEL)).add(wedges(tmp_path / "in", 5))
     expected = sizes(library)
     as_format_1(library.engine.catalog)
-    library.engine.register.drop()
+    library.engine.database.drop()
     with FileLock(folder / "locks/writer"):
         assert sizes(sketchshape.open(folder)) == dict.fromkeys(expected)
 
@@ -82,7 +82,7 @@ def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_
     (folder / "p.3mf").write_bytes(saved.project([1, 2]))
     with monkeypatch.context() as first_release:
         first_release.setattr(loading, "without_floor", lambda mesh, up: mesh.faces)
-        first_release.setattr("sketchshape.writing.sources.plate_names", lambda file: {})
+        first_release.setattr("sketchshape.sync.sources.plate_names", lambda file: {})
         _, project, scene = (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(folder, up="z")
         [linked] = library.add(wedges(tmp_path / "linked", 1), link=True)
     as_format_1(library.engine.catalog)

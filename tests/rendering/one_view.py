@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.geometry.mesh import Mesh
-from sketchshape.options import Style
+from sketchshape.api.options import Style
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.sketches.normal import FILL
 

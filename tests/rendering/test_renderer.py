@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering import numba_backend
 from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras

@@ -15,7 +15,7 @@ from sketchshape.remote.connection import Connection
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.direct import answer_clients
 from sketchshape_services.gateway.keys import Keyring
-from sketchshape_services.gateway.places import Places
+from sketchshape_services.gateway.load import CallLimit
 from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import stalled
@@ -108,7 +108,7 @@ def test_a_stream_ends_once_its_key_is_revoked(serve, tmp_path):
 
 @given(st.integers(4, 64), st.lists(st.sampled_from("abc"), max_size=80))
 def test_places_are_never_overfull_or_all_one_keys_and_all_come_back(count, keys):
-    places, held = Places(count, "calls"), []
+    places, held = CallLimit(count, "calls"), []
     with ExitStack() as stack:
         for key in keys:
             try:

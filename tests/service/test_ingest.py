@@ -8,15 +8,15 @@ from functools import partial
 import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
-from sketchshape.engine import Engine
+from sketchshape.api.queries import Drawing, Query
+from sketchshape.catalog.layout import hashed
+from sketchshape.local.engine import Engine
 from sketchshape.models.folder import find_model
-from sketchshape.queries import Query
 from sketchshape.remote.messages import file_parts
-from sketchshape.sketches.reading import Drawing, read_sketch
+from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.local import LocalEmbedder, local_pipeline
-from sketchshape.storage.layout import hashed
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writing import preparing
+from sketchshape.writer import preparing
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake

@@ -13,7 +13,7 @@ from minio.credentials import AssumeRoleProvider
 
 from sketchshape import AccessError, LibraryError, SketchshapeError
 from sketchshape.remote.connection import Connection
-from sketchshape.storage.s3 import S3Store
+from sketchshape.store.s3 import S3Store
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.ports import free_port

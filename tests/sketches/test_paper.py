@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageChops, ImageDraw
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches.normal import redraw_ink
 from sketchshape.sketches.reading import read_sketch
 from tests.sketches.test_reading import NORMAL, agreement, drawn, saved, svg

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches import images, reading, strokes
 from sketchshape.sketches.normal import draw_strokes
 from sketchshape.sketches.reading import parse_strokes, read_sketch, read_sketches

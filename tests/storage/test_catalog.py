@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchshape import Entry
-from sketchshape.geometry.files import MeshFile
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import KEPT, LONGEST, LogPosition
-from sketchshape.storage.folder import FolderStore
+from sketchshape.api.files import MeshFile
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.changelog import KEPT, LONGEST, LogPosition
+from sketchshape.store.folder import FolderStore
 
 
 class Died(BaseException):

@@ -11,11 +11,11 @@ import pytest
 
 import sketchshape
 from sketchshape import BusyError, LibraryError
-from sketchshape.index import matrix
-from sketchshape.index.matrix import MatrixIndex
-from sketchshape.index.rows import Row
-from sketchshape.retrieval.finder import Finder
+from sketchshape.search.finder import Finder
 from sketchshape.stages.local import LocalEmbedder
+from sketchshape.vectors import matrix
+from sketchshape.vectors.matrix import MatrixIndex
+from sketchshape.vectors.rows import Row
 from tests.commands import COMMAND, json_lines, run_process
 from tests.samples import (
     SKETCHES,

@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 import sketchshape
-from sketchshape.storage import layout
-from sketchshape.storage.changelog import LONGEST
-from sketchshape.storage.folder import FolderStore
+from sketchshape.catalog import layout
+from sketchshape.catalog.changelog import LONGEST
+from sketchshape.store.folder import FolderStore
 from tests.samples import SKETCHES, TINY_MODEL, wedges, write_wedge
 
 CHAIR = SKETCHES / "chair.png"
@@ -58,7 +58,7 @@ def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(li
 
 def test_the_trash_is_emptied_at_the_first_change_after_a_day(library, tmp_path, monkeypatch):
     [added] = library.add(write_wedge(tmp_path / "a.obj"))
-    monkeypatch.setattr("sketchshape.writing.trash.KEPT_SECONDS", -1)
+    monkeypatch.setattr("sketchshape.writer.trash.KEPT_SECONDS", -1)
     library.remove(added.id, undoable=True)
     assert list(tmp_path.glob("library/originals/*/*"))
     library.remove([])

@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sketchshape
-from sketchshape import Damage, InputError, LibraryError, Runtime, tensors
+from sketchshape import Damage, InputError, LibraryError, Runtime
+from sketchshape.catalog import layout
+from sketchshape.catalog.changelog import LONGEST
 from sketchshape.models.runtime import devices
-from sketchshape.storage import layout
-from sketchshape.storage.changelog import LONGEST
-from sketchshape.storage.folder import FolderStore
+from sketchshape.store.folder import FolderStore
+from sketchshape.system import tensors
 from sketchshape_services.ports import free_port
 from tests.commands import COMMAND, json_lines, run, run_process
 from tests.damage import HARMS, harm, keys_of
@@ -177,7 +178,7 @@ def test_a_library_that_cannot_be_written_is_searched_listed_checked_and_exporte
 
 
 def test_an_export_that_is_told_to_end_leaves_no_file(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("sketchshape.storage.archive.read_contents", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("sketchshape.catalog.archive.read_contents", lambda *_: signal.raise_signal(signal.SIGTERM))
     (tmp_path / "out").mkdir()
     assert run("export", tmp_path / "out/all.zip", "--library", folder).returncode == 128 + signal.SIGTERM
     assert list((tmp_path / "out").iterdir()) == []

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.angles import camera_axes
 from sketchshape_training.data.freehand import Subject, draw_freehand
 from sketchshape_training.data.parts import generate_part

@@ -5,7 +5,8 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.geometry.mesh import Mesh, normalise
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import normalise
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape_training import losses
 from sketchshape_training.mining import hard_negatives, hard_positive, shared_surface

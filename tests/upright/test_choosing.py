@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from sketchshape.geometry.mesh import UPRIGHT, Mesh, normalise, turn
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import UPRIGHT, normalise, turn
 from sketchshape.stages.features import find_up
 from sketchshape.upright.choosing import AXES, choose_up
 from sketchshape.upright.cues import geometric_cues, standing_turn

@@ -15,9 +15,9 @@ from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
 from torch.utils.tensorboard import SummaryWriter
 
-from sketchshape.errors import InputError, SketchshapeError
+from sketchshape.api.errors import InputError, SketchshapeError
+from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
-from sketchshape.options import Runtime
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.optimisation import network_weights
 from sketchshape_training.recipes import Recipe

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.interface import EdgeBackbone
 from sketchshape.models.heads.latent import LINES, SHADED
 from sketchshape.models.heads.whitening import Whitening, WhiteningHeads
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape.options import Runtime
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.edge_views import EdgeViews
 from sketchshape_training.recipes import Recipe

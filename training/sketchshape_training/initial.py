@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import find_model
@@ -18,7 +19,6 @@ from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
 from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.heads.whitening import WhiteningHeads, pool_views
 from sketchshape.models.network import Network, load_network
-from sketchshape.options import Runtime
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.data.vocabulary import as_word, embed_words
 from sketchshape_training.recipes import Recipe

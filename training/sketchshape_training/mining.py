@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.renderer import MeshRenderer
 
 Floats = NDArray[np.floating]

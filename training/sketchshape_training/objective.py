@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.heads.aligned import NEVER, AlignedHeads
 from sketchshape.models.heads.latent import LINES, SKETCH, Latent
 from sketchshape.models.heads.whitening import WhiteningHeads
 from sketchshape.models.network import Network
-from sketchshape.options import Runtime
 from sketchshape.rendering.cameras import Cameras
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape_training import losses

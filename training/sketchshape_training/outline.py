@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.heads.latent import LINES, SKETCH
 from sketchshape.models.heads.whitening import WhiteningHeads
 from sketchshape.models.network import Network
-from sketchshape.options import Runtime
 from sketchshape_training import losses
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.pairs import Pairs

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from sketchshape.errors import InputError
-from sketchshape.sections import Section
+from sketchshape.api.errors import InputError
+from sketchshape.system.sections import Section
 
 S = TypeVar("S", bound=Section)
 

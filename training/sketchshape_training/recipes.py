@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.backbones.bow import BowConfig
 from sketchshape.models.backbones.edgemac import EdgeMacConfig
 from sketchshape.models.backbones.frozen import FrozenBackbone
@@ -16,7 +16,7 @@ from sketchshape.models.config import ModelConfig, ViewerConfig
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
 from sketchshape.models.search_config import RefinementConfig, SearchConfig
 from sketchshape.models.views import every_side, ring
-from sketchshape.sections import Section
+from sketchshape.system.sections import Section
 from sketchshape_training.overrides import override
 
 UNSTATED = "not stated"

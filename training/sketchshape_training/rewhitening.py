@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import PhotoShape
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.folder import CARD, CONFIG, WEIGHTS, Model
 from sketchshape.models.heads.config import RewhiteningConfig
 from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
 from sketchshape.models.heads.whitening import Whitening
 from sketchshape.models.network import Network, load_network
-from sketchshape.retrieval.probes import sketch_probe
+from sketchshape.search.probes import sketch_probe
 from sketchshape.sketches.normal import Picture
-from sketchshape.storage.shapes import PhotoShape
 from sketchshape_training.evaluation.gallery import Gallery
 
 PAIRS = 20_000  # of each kind, at most

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.mesh import Axis
-from sketchshape.local_ray import isolated_ray
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import LabelKind, Runtime
+from sketchshape.api.results import Progress
+from sketchshape.api.shapes import Axis
 from sketchshape.models.folder import CONFIG, Model, find_model, save_model
 from sketchshape.models.network import Network, load_network
-from sketchshape.options import LabelKind, Runtime
-from sketchshape.results import Progress
+from sketchshape.system.local_ray import isolated_ray
 from sketchshape_training.card import kept_look, model_card
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.preparation import prepare

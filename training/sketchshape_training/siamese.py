@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
-from sketchshape.options import Runtime
 from sketchshape_training import losses
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.edge_views import EdgeViews

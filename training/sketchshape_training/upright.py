@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import MAX_PASSING_FACES, Mesh, normalise, simplify
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, normalise, simplify
+from sketchshape.sync.sources import find_meshes
 from sketchshape.upright.choosing import AXES, geometry_odds
 from sketchshape.upright.cues import geometric_cues
-from sketchshape.writing.sources import find_meshes
 
 HIDDEN, STEPS, BATCH = 128, 1500, 256
 NOISE = 0.3  # on the cues, in their spreads, so that unfamiliar shapes get cautious odds

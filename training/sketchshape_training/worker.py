@@ -15,10 +15,10 @@ import torch
 from numpy.typing import NDArray
 from ray.util.queue import Queue
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape.options import Runtime
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.outline import OutlineObjective

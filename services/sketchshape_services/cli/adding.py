@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from sketchshape import AddResult
-from sketchshape.geometry.loading import Units
-from sketchshape.results import Status
+from sketchshape.api.results import Status
+from sketchshape.api.shapes import Units
 from sketchshape_services.cli import options, output
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sketchshape import Entry, NotFoundError
-from sketchshape.geometry.mesh import Axis
+from sketchshape.api.shapes import Axis
 from sketchshape_services.cli import options, output
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, as list shows it, or a name that only it has.")]

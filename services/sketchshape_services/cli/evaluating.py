@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from sketchshape.api.options import Mode
+from sketchshape.api.queries import Drawing
 from sketchshape.models.folder import find_model
-from sketchshape.options import Mode
-from sketchshape.sketches.reading import Drawing
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
 

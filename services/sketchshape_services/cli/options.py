@@ -10,9 +10,9 @@ import typer
 from pydantic import ValidationError
 
 import sketchshape
-from sketchshape import limits
-from sketchshape.options import Match
-from sketchshape.selection import Selection
+from sketchshape.api import limits
+from sketchshape.api.filters import Selection
+from sketchshape.api.options import Match
 from sketchshape_services.settings import Settings
 
 S = TypeVar("S", bound=Settings)

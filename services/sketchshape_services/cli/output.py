@@ -13,8 +13,8 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 
-from sketchshape.geometry.mesh import Size
-from sketchshape.results import AddResult, Progress
+from sketchshape.api.results import AddResult, Progress
+from sketchshape.api.shapes import Size
 
 T = TypeVar("T")
 

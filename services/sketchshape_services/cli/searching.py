@@ -9,14 +9,16 @@ from typing import Annotated, Any
 
 import typer
 
-from sketchshape import Hit, InputError, NotFoundError, limits
-from sketchshape.errors import SetupError
-from sketchshape.options import Mode
-from sketchshape.sheet import MAX_TILES, draw_sheet
+from sketchshape import Hit, InputError, NotFoundError
+from sketchshape.api import limits
+from sketchshape.api.errors import SetupError
+from sketchshape.api.options import Mode
+from sketchshape.api.queries import Drawing
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import read_photo
-from sketchshape.sketches.reading import Drawing, read_sketches
+from sketchshape.sketches.reading import read_sketches
 from sketchshape_services.cli import options, output
+from sketchshape_services.cli.sheet import MAX_TILES, draw_sheet
 
 # A label, a picture for the sheet, and the search's arguments or why there are none.
 Asked = tuple[str, Picture | None, dict[str, Any] | InputError]

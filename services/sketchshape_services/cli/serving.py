@@ -122,7 +122,7 @@ def warm(model: options.ModelOption = None) -> None:
     """Download and prepare all that a model needs, so that later runs start at once and need no hub."""
     from sketchshape.models.folder import find_model
     from sketchshape.stages.local import local_pipeline
-    from sketchshape.storage.folder import FolderStore
+    from sketchshape.store.folder import FolderStore
 
     runtime = options.read_settings(Settings).runtime
     pipeline = local_pipeline(find_model(model or "default"), FolderStore(runtime.cache), runtime)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from sketchshape import InputError
-from sketchshape.options import LabelKind
+from sketchshape.api.options import LabelKind
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
 

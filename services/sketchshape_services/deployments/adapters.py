@@ -11,11 +11,11 @@ from ray.exceptions import RayActorError
 from ray.serve.exceptions import BackPressureError, RayServeException
 from ray.serve.handle import DeploymentHandle
 
-from sketchshape.errors import BusyError, SketchshapeError, UnavailableError
+from sketchshape.api.errors import BusyError, SketchshapeError, UnavailableError
+from sketchshape.api.options import Style
 from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import Views, on_host
-from sketchshape.options import Style
 from sketchshape.remote.failures import to_error
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
 from sketchshape_services.deployments.arrays import from_array, from_mesh, to_array

@@ -13,9 +13,9 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
 
+from sketchshape.api.errors import SketchshapeError, UnavailableError
+from sketchshape.catalog.generations import MOVING_ON, is_first_default
 from sketchshape.client import RemoteLibrary
-from sketchshape.errors import SketchshapeError, UnavailableError
-from sketchshape.generations import MOVING_ON, is_first_default
 from sketchshape.remote.connection import Connection
 from sketchshape_services.deployments.host import Host
 from sketchshape_services.gateway.keys import Keyring
@@ -53,7 +53,7 @@ class Gateway(Host):
         self.keyring, self.ready_until = keyring, 0.0
         keep_running(self._check_readiness, self.stop)
         keep_running(self._publish_health, self.stop)
-        keep_running(lambda: self.follow_entries(self.engine.register), self.stop)
+        keep_running(lambda: self.follow_entries(self.engine.database), self.stop)
 
     def _serve_page(self, keyring: Keyring) -> None:
         settings, own = self.settings, Connection(self.settings.local_address, None, PAGE_SECONDS)

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from ray.serve.handle import DeploymentHandle
 
-from sketchshape.engine import Engine
-from sketchshape.errors import BusyError
-from sketchshape.index.register import Register
+from sketchshape.api.errors import BusyError
+from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.local.engine import Engine
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.adapters import Handles
 from sketchshape_services.exporter import export_metrics
@@ -26,11 +26,11 @@ class Host:
         self.engine = Engine(self.backends.catalog, self.backends.make_index, self.handles.pipeline, follows_log=False)
         export_metrics(self.settings, JobQueue(self.backends))
 
-    def follow_entries(self, register: Register) -> None:
+    def follow_entries(self, database: CatalogDatabase) -> None:
         """So that no caller waits for a whole library to be read, and a repair has copies of the records."""
         try:
             with suppress(BusyError):
-                register.catch_up()
+                database.catch_up()
         finally:
             self.has_followed.set()
         self.stop.wait(2)

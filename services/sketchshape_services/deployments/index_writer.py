@@ -12,7 +12,7 @@ class IndexWriter(Host):
         super().__init__(*stages)
         self.committer = Committer(self.backends, self.handles.pipeline, self.stop)
         self.thread = keep_running(self.committer.step, self.stop)
-        keep_running(lambda: self.follow_entries(self.committer.engine.register), self.stop)
+        keep_running(lambda: self.follow_entries(self.committer.engine.database), self.stop)
 
     def __del__(self) -> None:
         self.stop.set()

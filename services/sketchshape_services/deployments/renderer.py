@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
+from sketchshape.api.options import Style
 from sketchshape.internal.stages_pb2 import StageRequest
 from sketchshape.models.runtime.runners import on_host
-from sketchshape.options import Style
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.deployments.arrays import to_array, to_mesh
 from sketchshape_services.deployments.stage import Arrays, Stage

@@ -16,8 +16,8 @@ import ray
 from numpy.typing import NDArray
 from ray import serve
 
-from sketchshape.errors import SketchshapeError
-from sketchshape.generations import stored_model
+from sketchshape.api.errors import SketchshapeError
+from sketchshape.catalog.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.remote.failures import explain

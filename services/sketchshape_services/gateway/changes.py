@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
-from sketchshape import limits
-from sketchshape.errors import InputError
+from sketchshape.api import limits
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Repair
+from sketchshape.api.shapes import Axis
+from sketchshape.catalog.archive import check_record
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import Record
 from sketchshape.geometry.files import check_suffix
 from sketchshape.geometry.formats.registry import suffix_of
-from sketchshape.geometry.mesh import Axis
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
-from sketchshape.options import Repair
 from sketchshape.remote.messages import Parts, to_mesh_file, to_record
-from sketchshape.storage.archive import check_record
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
+from sketchshape.sync.changes import with_up
+from sketchshape.sync.uploading import as_known, content_id, known_entry
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writing.changes import with_up
-from sketchshape.writing.drafts import Draft
-from sketchshape.writing.uploading import as_known, content_id, known_entry
+from sketchshape.writer.drafts import Draft
 
 MAX_ORIGIN_BYTES = 65_536
 

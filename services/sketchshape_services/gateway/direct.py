@@ -8,18 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from sketchshape import limits
+from sketchshape.api import limits
+from sketchshape.api.errors import LibraryError, NotFoundError, SketchshapeError
+from sketchshape.api.options import Repair
+from sketchshape.api.results import Progress
+from sketchshape.catalog.layout import Record
 from sketchshape.embedded import EmbeddedLibrary
-from sketchshape.errors import LibraryError, NotFoundError, SketchshapeError
 from sketchshape.models.folder import Model
-from sketchshape.options import Repair
 from sketchshape.remote.failures import explain
 from sketchshape.remote.messages import Parts, from_damage, from_record
-from sketchshape.results import Progress
-from sketchshape.storage.layout import Record
+from sketchshape.sync.destination import put
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writing.destination import put
-from sketchshape.writing.writer import Writer
+from sketchshape.writer.writer import Writer
 from sketchshape_services.gateway.changes import read_model, read_update, read_upload, updated
 from sketchshape_services.gateway.keys import Keyring
 from sketchshape_services.gateway.server import grpc_server

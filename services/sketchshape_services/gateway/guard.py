@@ -10,11 +10,11 @@ from typing import Any
 
 import grpc
 
-from sketchshape.errors import BusyError, InputError, SketchshapeError
+from sketchshape.api.errors import BusyError, InputError, SketchshapeError
 from sketchshape.remote.failures import KINDS, explain, to_status
 from sketchshape_services.gateway.keys import Keyring, Scope
 from sketchshape_services.gateway.latest import newest_only
-from sketchshape_services.gateway.places import Places, Watchdog
+from sketchshape_services.gateway.load import CallLimit, Watchdog
 from sketchshape_services.telemetry import CALLS, tracing
 
 SCOPES: dict[str, tuple[Scope, ...]] = {
@@ -37,10 +37,10 @@ class Guard(grpc.ServerInterceptor):
     def __init__(self, service: str, keyring: Keyring | None, most_calls: int, stall_seconds: float) -> None:
         """Without a keyring, every caller may do anything."""
         self.prefix, self.keyring, self.stall_seconds = f"/{service}/", keyring, stall_seconds
-        self.open, self.watchdog = Places(OPEN_CALLS * most_calls, "open calls"), Watchdog(min(1, stall_seconds / 4))
+        self.open, self.watchdog = CallLimit(OPEN_CALLS * most_calls, "open calls"), Watchdog(min(1, stall_seconds / 4))
         # Apart, so that clients that upload or wait for jobs can never take a search's place.
-        self.transfers, self.changes = Places(most_calls, "transfers"), Places(most_calls // 2, "changes")
-        self.reads = Places(most_calls - most_calls // 2, "calls")
+        self.transfers, self.changes = CallLimit(most_calls, "transfers"), CallLimit(most_calls // 2, "changes")
+        self.reads = CallLimit(most_calls - most_calls // 2, "calls")
         for method in SCOPES:  # a rate needs a sample from before the first call
             CALLS.labels(method, "OK")
 
@@ -89,7 +89,7 @@ class Guard(grpc.ServerInterceptor):
             answer = behaviour(request, context)
             yield from answer if handler.response_streaming else [answer]
 
-    def _places(self, method: str) -> Places:
+    def _places(self, method: str) -> CallLimit:
         if method in TRANSFERS:
             return self.transfers
         return self.changes if SCOPES[method] == ("write",) else self.reads

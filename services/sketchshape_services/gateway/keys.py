@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
-from sketchshape.errors import AccessError, InputError, ScopeError
+from sketchshape.api.errors import AccessError, InputError, ScopeError
 
 Scope = Literal["search", "download", "write"]
 FIRST_KEYS: dict[str, tuple[Scope, ...]] = {"admin": get_args(Scope), "search": ("search",)}

@@ -11,16 +11,16 @@ from typing import cast
 from grpc import ServicerContext
 from PIL import Image
 
-from sketchshape import limits
-from sketchshape.engine import Engine
-from sketchshape.errors import BlankSketchError, InputError, LibraryError
-from sketchshape.options import Repair
+from sketchshape.api import limits
+from sketchshape.api.errors import BlankSketchError, InputError, LibraryError
+from sketchshape.api.filters import Order
+from sketchshape.api.options import Repair
+from sketchshape.api.results import DuplicateGroup
+from sketchshape.catalog.archive import write_archive
+from sketchshape.catalog.verifying import damaged_entries
+from sketchshape.local.engine import Engine
 from sketchshape.remote import messages
 from sketchshape.remote.connection import FINISHED
-from sketchshape.results import DuplicateGroup
-from sketchshape.selection import Order
-from sketchshape.storage.archive import write_archive
-from sketchshape.storage.verifying import damaged_entries
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
 from sketchshape_services.gateway.changes import Changes
@@ -89,18 +89,18 @@ class LibraryServicer(LibraryServiceServicer):
         if request.order:
             limits.check_choice("order", request.order, Order)
             offset = limits.check_count("offset", request.offset, 0, 1 << 40)
-            page = self.engine.register.records(selection, cast(Order, request.order), offset, size)
+            page = self.engine.database.records(selection, cast(Order, request.order), offset, size)
             return pb.ListEntriesResponse(
-                entries=map(messages.from_record, page), total=self.engine.register.count(selection)
+                entries=map(messages.from_record, page), total=self.engine.database.count(selection)
             )
-        records = self.engine.register.records(selection, most=size + 1, after=request.page_token)
+        records = self.engine.database.records(selection, most=size + 1, after=request.page_token)
         return pb.ListEntriesResponse(
             entries=map(messages.from_record, records[:size]),
             next_page_token=records[size - 1].slot if len(records) > size else "",
         )
 
     def ListLabels(self, request: pb.ListLabelsRequest, context: ServicerContext) -> pb.ListLabelsResponse:
-        kinds, label = vars(self.engine.register.labels()).items(), pb.ListLabelsResponse.Label
+        kinds, label = vars(self.engine.database.labels()).items(), pb.ListLabelsResponse.Label
         return pb.ListLabelsResponse(
             **{kind: [label(value=v, count=n) for v, n in counts.items()] for kind, counts in kinds}
         )

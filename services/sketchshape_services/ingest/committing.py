@@ -9,20 +9,20 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from sketchshape.engine import Engine, Generation
-from sketchshape.errors import DamagedError, InputError, UnavailableError
-from sketchshape.generations import create_library
+from sketchshape.api.errors import DamagedError, InputError, UnavailableError
+from sketchshape.api.results import Progress
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.generations import create_library
 from sketchshape.integrity.checking import check
+from sketchshape.local.engine import Engine, Generation
 from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
-from sketchshape.results import Progress
 from sketchshape.stages.interfaces import Pipeline
-from sketchshape.storage.catalog import Catalog
+from sketchshape.sync.destination import put
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writing.destination import put
-from sketchshape.writing.trash import empty_old_trash
-from sketchshape.writing.upgrading import upgrade
-from sketchshape.writing.writer import Writer
+from sketchshape.writer.trash import empty_old_trash
+from sketchshape.writer.upgrading import upgrade
+from sketchshape.writer.writer import Writer
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.changes import updated
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed

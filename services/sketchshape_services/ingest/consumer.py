@@ -9,7 +9,14 @@ from dataclasses import dataclass
 
 import valkey
 
-from sketchshape.errors import BusyError, DamagedError, InputError, NotFoundError, SketchshapeError, UnavailableError
+from sketchshape.api.errors import (
+    BusyError,
+    DamagedError,
+    InputError,
+    NotFoundError,
+    SketchshapeError,
+    UnavailableError,
+)
 from sketchshape.remote.failures import explain
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import reaching_valkey

@@ -5,12 +5,12 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from sketchshape import limits
-from sketchshape.errors import LibraryError, NotFoundError
+from sketchshape.api import limits
+from sketchshape.api.errors import LibraryError, NotFoundError
+from sketchshape.api.options import Repair
+from sketchshape.catalog.layout import hashed
 from sketchshape.models.folder import Model
-from sketchshape.options import Repair
 from sketchshape.remote.messages import Parts
-from sketchshape.storage.layout import hashed
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.changes import read_model, read_update, read_upload

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from sketchshape.errors import NotFoundError
-from sketchshape.storage.changelog import UNREADABLE
-from sketchshape.storage.layout import Record
-from sketchshape.storage.s3 import S3Store
+from sketchshape.api.errors import NotFoundError
+from sketchshape.catalog.changelog import UNREADABLE
+from sketchshape.catalog.layout import Record
+from sketchshape.store.s3 import S3Store
 
 Kind = Literal["add", "import", "update", "delete", "restore", "reindex", "check", "unreadable"]
 PREPARED: tuple[Kind, ...] = ("add", "import")  # by a worker, before the writer gets them

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sketchshape.errors import SketchshapeError, UnavailableError
-from sketchshape.storage.store import Store
+from sketchshape.api.errors import SketchshapeError, UnavailableError
+from sketchshape.store.interface import Store
 from sketchshape_services.backends import MilvusServer, reaching_valkey
 from sketchshape_services.ingest.queue import JobQueue
 
@@ -23,7 +23,7 @@ GIVE_UP = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[
 class Lease:
     def __init__(self, queue: JobQueue) -> None:
         self.valkey, self.key, self.seconds = queue.valkey, queue.key("lease"), queue.settings.takeover_seconds
-        self.holder, self._until, self._ended = uuid.uuid4().hex, 0.0, threading.Event()
+        self.owner, self._until, self._ended = uuid.uuid4().hex, 0.0, threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
         self._renewer.start()
 
@@ -40,13 +40,13 @@ class Lease:
         self._renewer.join()
         self._until = 0
         with suppress(SketchshapeError), reaching_valkey():
-            self.valkey.eval(GIVE_UP, 1, self.key, self.holder)
+            self.valkey.eval(GIVE_UP, 1, self.key, self.owner)
 
     def _renew(self) -> None:
         while True:
             asked = time.monotonic()
             with suppress(SketchshapeError), reaching_valkey():
-                taken = self.valkey.eval(TAKE_OR_RENEW, 1, self.key, self.holder, int(1000 * self.seconds))
+                taken = self.valkey.eval(TAKE_OR_RENEW, 1, self.key, self.owner, int(1000 * self.seconds))
                 # It is trusted for less time than it is granted, so that a write under way ends within it.
                 self._until = asked + 0.7 * self.seconds if taken else 0
             if self._ended.wait(min(1, self.seconds / 5)):

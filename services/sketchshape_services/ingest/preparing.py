@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, count
 
-from sketchshape.engine import Engine
-from sketchshape.errors import DamagedError, LibraryError, UnavailableError
-from sketchshape.geometry.files import MeshFile
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.changelog import UNREADABLE
-from sketchshape.storage.layout import Record
-from sketchshape.writing.drafts import Draft
-from sketchshape.writing.preparing import Outcome, Preparer
+from sketchshape.api.errors import DamagedError, LibraryError, UnavailableError
+from sketchshape.api.files import MeshFile
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.changelog import UNREADABLE
+from sketchshape.catalog.layout import Record
+from sketchshape.local.engine import Engine
+from sketchshape.writer.drafts import Draft
+from sketchshape.writer.preparing import Outcome, Preparer
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Postponed
 from sketchshape_services.ingest.jobs import FEATURES, MESH, PREPARED, READY, Job, JobStore

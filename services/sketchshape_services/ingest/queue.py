@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from sketchshape.errors import BusyError
+from sketchshape.api.errors import BusyError
+from sketchshape.api.results import Damage
 from sketchshape.remote.messages import from_damage
-from sketchshape.results import Damage
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends, reaching_valkey
 from sketchshape_services.ingest.jobs import PREPARED, Job, sequence_of

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sketchshape.errors import SketchshapeError
+from sketchshape.api.errors import SketchshapeError
 from sketchshape_services.stack import tether
 
 START_SECONDS, STOP_SECONDS = 60, 10

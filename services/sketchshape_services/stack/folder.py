@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from sketchshape.atomic import write_atomically
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.system.atomic import write_atomically
 
 DEFAULT_CONFIG = Path(__file__).parents[1] / "serve.yaml"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sketchshape.errors import SketchshapeError
+from sketchshape.api.errors import SketchshapeError
 
 log = logging.getLogger("sketchshape")
 

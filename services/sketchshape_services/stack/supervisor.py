@@ -17,9 +17,9 @@ import grpc
 from filelock import FileLock, Timeout
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from sketchshape.errors import BusyError, InputError, SketchshapeError, UnavailableError
-from sketchshape.local_ray import isolated_ray
-from sketchshape.writing.sources import stamp
+from sketchshape.api.errors import BusyError, InputError, SketchshapeError, UnavailableError
+from sketchshape.sync.sources import stamp
+from sketchshape.system.local_ray import isolated_ray
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.keys import Keyring, create_keys
 from sketchshape_services.ingest.queue import JobQueue

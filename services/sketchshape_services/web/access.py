@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from sketchshape import Library
-from sketchshape.errors import ScopeError
+from sketchshape.api.errors import ScopeError
 from sketchshape_services.gateway.keys import Keyring, Scope
 
 API = "/api/v1"

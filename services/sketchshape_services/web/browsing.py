@@ -9,11 +9,11 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
 from sketchshape import Entry
+from sketchshape.api.filters import Order
+from sketchshape.api.results import Labels, Page
 from sketchshape.remote.messages import sendable
-from sketchshape.results import Labels, Page
-from sketchshape.selection import Order
 from sketchshape_services.gateway.keys import Scope
-from sketchshape_services.web.fields import FILTERS, Id, Shapes, as_text, example, new_router, size_range
+from sketchshape_services.web.fields import FILTERS, CallersLibrary, Id, as_text, example, new_router, size_range
 
 router = new_router()
 
@@ -29,7 +29,7 @@ class Overview(BaseModel):
 
 
 @router.get("/library", **example(""))
-def overview(request: Request, library: Shapes) -> Overview:
+def overview(request: Request, library: CallersLibrary) -> Overview:
     """The library's size, what its model and the caller's key can do, and a text that each change renews. Any scope."""
     scopes, site = sorted(request.state.scopes), request.app.state.site
     return Overview(**vars(library.overview()), scopes=scopes, max_upload_bytes=site.max_upload_bytes)
@@ -37,7 +37,7 @@ def overview(request: Request, library: Shapes) -> Overview:
 
 @router.get("/entries", **example("-G -d name=chair -d order=largest -d count=5"))
 def entries(
-    library: Shapes,
+    library: CallersLibrary,
     order: Order = "name",
     offset: Annotated[int, Query(description="How many to pass over.")] = 0,
     count: Annotated[int, Query(description="From 1 to 1,000.")] = 100,
@@ -57,19 +57,19 @@ def entries(
 
 
 @router.get("/labels", **example(""))
-def labels(library: Shapes) -> Labels:
+def labels(library: CallersLibrary) -> Labels:
     """The commonest folders, tags and suggested words, with how many entries have each. Scope: search or write."""
     return library.labels()
 
 
 @router.get("/entry", **example("-G -d id=ID"))
-def entry(library: Shapes, id: Id) -> Entry:
+def entry(library: CallersLibrary, id: Id) -> Entry:
     """One entry. Scope: search or write."""
     return as_text(library.get(id))
 
 
 @router.get("/download", **example("-G -d id=ID -o model", "application/octet-stream"))
-def download(library: Shapes, id: Id) -> Response:
+def download(library: CallersLibrary, id: Id) -> Response:
     """Get an entry's original file, or a zip file of it with its buffers, materials and textures. Scope: download."""
     # On Windows, a backslash would lead out of the folder into which this is saved.
     files = {sendable(name).replace("\\", "_"): data for name, data in library.files(id).items()}

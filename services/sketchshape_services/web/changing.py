@@ -9,10 +9,9 @@ from fastapi import File, Form, Request, UploadFile
 from pydantic import BaseModel, Field, StringConstraints
 
 from sketchshape import AddResult, Entry, InputError
-from sketchshape.geometry.loading import Units
-from sketchshape.geometry.mesh import Axis
-from sketchshape.writing.changes import Edits
-from sketchshape_services.web.fields import Shapes, SideFiles, as_text, by_name, example, new_router
+from sketchshape.api.shapes import Axis, Units
+from sketchshape.sync.changes import Edits
+from sketchshape_services.web.fields import CallersLibrary, SideFiles, as_text, by_name, example, new_router
 
 T = TypeVar("T")
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -50,7 +49,7 @@ async def _in_turn(request: Request, work: Callable[[], T]) -> T:
 @router.post("/upload", **example("-F mesh=@chair.glb -F id=ID"))
 async def upload(
     request: Request,
-    library: Shapes,
+    library: CallersLibrary,
     mesh: MeshField,
     side_files: SideFiles = None,
     id: Annotated[str | None, Form(description="It replaces any entry of this id, whole.")] = None,
@@ -70,7 +69,7 @@ async def upload(
 @router.post("/add", **example("-F mesh=@chair.glb -F tag=oak -F edits=replace"))
 async def add(
     request: Request,
-    library: Shapes,
+    library: CallersLibrary,
     mesh: MeshField,
     side_files: SideFiles = None,
     tag: Annotated[list[Trimmed] | None, Form(description="Tags to add. Spaces round each are dropped.")] = None,
@@ -96,7 +95,7 @@ async def add(
 
 
 @router.post("/update", **example("""--json '{"ids": ["ID"], "name": "Oak chair", "add_tags": ["indoors"]}'"""))
-async def update(request: Request, library: Shapes, change: Update) -> Entries:
+async def update(request: Request, library: CallersLibrary, change: Update) -> Entries:
     """Rename an entry, or tag entries, replace their metadata or turn them upright. Scope: write."""
     if change.name is not None and len(change.ids) > 1:
         raise InputError("a name goes with a single entry")
@@ -109,13 +108,13 @@ async def update(request: Request, library: Shapes, change: Update) -> Entries:
 
 
 @router.post("/remove", **example("""--json '{"ids": ["ID"]}'"""))
-async def remove(request: Request, library: Shapes, some: Some) -> Some:
+async def remove(request: Request, library: CallersLibrary, some: Some) -> Some:
     """Remove entries, which restore can bring back for a day. If one id is unknown, none is removed. Scope: write."""
     await _in_turn(request, lambda: library.remove(some.ids, undoable=True))
     return some
 
 
 @router.post("/restore", **example("""--json '{"ids": ["ID"]}'"""))
-async def restore(request: Request, library: Shapes, some: Some) -> Entries:
+async def restore(request: Request, library: CallersLibrary, some: Some) -> Entries:
     """Bring back removed entries, as they were. Scope: write."""
     return Entries(entries=list(map(as_text, await _in_turn(request, lambda: library.restore(some.ids)))))

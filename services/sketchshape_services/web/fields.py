@@ -8,8 +8,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
 from sketchshape import Entry, Hit, Library
+from sketchshape.api.filters import SizeRange
 from sketchshape.remote.messages import sendable
-from sketchshape.selection import SizeRange
 from sketchshape_services.web.access import API
 
 T = TypeVar("T", Entry, Hit)
@@ -34,7 +34,7 @@ def _library(
     return library
 
 
-Shapes = Annotated[Library, Depends(_library)]
+CallersLibrary = Annotated[Library, Depends(_library)]
 Id = Annotated[str, Query(description="An entry's id.")]
 SideFiles = Annotated[
     list[UploadFile] | None, File(description="Buffers, materials and textures, named by relative path.")

@@ -9,15 +9,16 @@ from fastapi import File, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel
 
 from sketchshape import DuplicateGroup, Hit, InputError
+from sketchshape.api.options import Match, Mode, Style
+from sketchshape.api.queries import GivenShape, StoredShape
 from sketchshape.geometry.files import gather_mesh_file
-from sketchshape.options import Match, Mode, Style
-from sketchshape.queries import GivenShape, StoredShape
+from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.images import MAX_IMAGE_BYTES
 from sketchshape.sketches.telling import is_a_photo
 from sketchshape_services.web.fields import (
     FILTERS,
+    CallersLibrary,
     Id,
-    Shapes,
     SideFiles,
     as_text,
     by_name,
@@ -40,7 +41,7 @@ class Duplicates(BaseModel):
 
 @router.post("/search", **example("-F sketch=@chair.png -F top_k=3"))
 def search(
-    library: Shapes,
+    library: CallersLibrary,
     sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG or strokes.")] = None,
     photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
     picture: Annotated[UploadFile | None, File(description="A sketch or a photo, whichever it looks like.")] = None,
@@ -68,7 +69,7 @@ def search(
         raise InputError("search with one of a sketch, a photo and a picture")
     shape: StoredShape | GivenShape | None = StoredShape(like) if like else None
     if mesh:
-        shape = GivenShape.read(gather_mesh_file(mesh.filename or "", mesh.file.read(), by_name(side_files)))
+        shape = read_given_shape(gather_mesh_file(mesh.filename or "", mesh.file.read(), by_name(side_files)))
     drawn, seen, either = (
         image.file.read(MAX_IMAGE_BYTES + 1) if image else None for image in (sketch, photo, picture)
     )
@@ -97,7 +98,7 @@ def search(
 @router.get("/view", **example("-G -d id=ID -d azimuth=60 -o view.png", "image/png"))
 async def view(
     request: Request,
-    library: Shapes,
+    library: CallersLibrary,
     id: Id,
     azimuth: Annotated[float, Query(description="Degrees: 0 looks from +Z and 90 from +X, with Y up.")] = 30,
     elevation: Annotated[float, Query(description="Degrees from -90 to 90; positive looks down.")] = 20,
@@ -119,7 +120,7 @@ async def view(
 @router.get("/duplicates", **example(""))
 async def duplicates(
     request: Request,
-    library: Shapes,
+    library: CallersLibrary,
     id: Annotated[str | None, Query(description="Only this entry's group, which is quick.")] = None,
 ) -> Duplicates:
     """The groups of entries that are the same file or the same shape. A first call may take minutes. Scope: search."""

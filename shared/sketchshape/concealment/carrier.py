@@ -6,7 +6,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches.normal import CANVAS
 from sketchshape.sketches.photos import framing
 

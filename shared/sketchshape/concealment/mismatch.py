@@ -12,16 +12,16 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import Progress
 from sketchshape.concealment import losses
 from sketchshape.concealment.carrier import Carrier, as_image, luminance, resize
 from sketchshape.concealment.disguise import Disguise
-from sketchshape.errors import InputError
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
 from sketchshape.models.loading import Networks
 from sketchshape.models.network import load_network
-from sketchshape.options import Runtime
-from sketchshape.results import Progress
 from sketchshape.sketches.edges import blur
 from sketchshape.sketches.normal import Picture, shrink
 from sketchshape.sketches.photos import Photo, open_photo, read_photo

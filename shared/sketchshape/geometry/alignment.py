@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.signatures import distinct_faces
 
 DENSE, SPARSE, PROBES = 12_000, 1000, 40  # points: to be near to, to judge a fit, and to try a pose

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.geometry.formats import limits
 
 Stamp = tuple[int, int]  # a file's size, and its time of change in nanoseconds or, in an archive, its checksum

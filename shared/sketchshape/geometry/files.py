@@ -1,55 +1,19 @@
 """Mesh files as they were saved: from a path, or from memory, to bytes."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import PHOTO_SUFFIXES, MeshFile
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry import archives
 from sketchshape.geometry.attachments import find_attachments
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.formats.gltf_container import side_file_names, split_gltf
 from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, MESH_SUFFIXES, UNREAD_SUFFIXES, suffix_of
-from sketchshape.geometry.mesh import Mesh
-from sketchshape.sketches.photos import PHOTO_SUFFIXES
-
-
-@dataclass(frozen=True)
-class MeshFile:
-    """A mesh as it was saved: everything that its geometry is read from. Where photos are taken, it may be one."""
-
-    name: str  # the base name, whose suffix gives the format
-    data: bytes = field(repr=False)
-    side_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by relative path
-    # Materials and textures, by relative path. None is one that is named but missing. The digest leaves them out.
-    attachments: Mapping[str, bytes | None] = field(default_factory=dict, repr=False)
-
-    @cached_property
-    def digest(self) -> str:
-        """The SHA-256 of the data or, with side files, of a list of the hashes of all parts."""
-        if not self.side_files:
-            return hashlib.sha256(self.data).hexdigest()
-        whole = hashlib.sha256(b"sketchshape mesh with side files\0" + hashlib.sha256(self.data).digest())
-        for name, data in sorted(self.side_files.items()):
-            whole.update(hashlib.sha256(name.encode(errors="surrogatepass")).digest())
-            whole.update(hashlib.sha256(data).digest())
-        return whole.hexdigest()
-
-    @cached_property
-    def attachment_digests(self) -> dict[str, str]:
-        """In order of name, and empty for one that is missing."""
-        ordered = sorted(self.attachments.items())
-        return {name: "" if data is None else hashlib.sha256(data).hexdigest() for name, data in ordered}
-
-    @property
-    def companions(self) -> dict[str, bytes]:
-        """All that is there beside the mesh itself."""
-        return {**self.side_files, **{name: data for name, data in self.attachments.items() if data is not None}}
 
 
 def read_mesh_file(path: Path, photos: bool = False, attached: bool = False) -> MeshFile:

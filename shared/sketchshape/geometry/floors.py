@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import Axis, Mesh
+from sketchshape.api.shapes import Axis, Mesh
 
 FLATNESS = 1e-3  # of its width, by which a floor's height may vary
 LEAST_SPREAD = 5  # times the model's footprint. A smaller one is part of a scene, and hides nothing.

@@ -1,22 +1,24 @@
 """From a mesh file's bytes to its triangles, and to their normal form."""
 
+import threading
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, check_is_model, check_suffix, naming
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.queries import GivenShape
+from sketchshape.api.shapes import MILLIMETRES, Axis, Mesh, Size, Units
+from sketchshape.geometry.files import check_is_model, check_suffix, naming
 from sketchshape.geometry.floors import without_floor
 from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.formats.registry import read_format, suffix_of
-from sketchshape.geometry.mesh import Axis, Mesh, Size, normalise
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, normalise, simplify
 
-Units = Literal["mm", "cm", "m", "in", "ft"]
-MILLIMETRES: dict[Units | None, float] = {None: 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4, "ft": 304.8}
 _AREA_BATCH = 1 << 14
+_READING = threading.Lock()  # a small file can unpack to gigabytes, so a server's searches take turns
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ def load_mesh(file: MeshFile, plate: int | None = None, units: Units | None = No
         x, y, z = (float(f"{side:.6g}") for side in np.nan_to_num(sides, posinf=1e308))
         is_measured = bool(geometry.millimetres or units)
         return LoadedMesh(normalise(geometry.mesh), geometry.mesh, geometry.up, (x, y, z), is_measured)
+
+
+def read_given_shape(file: MeshFile) -> GivenShape:
+    with _READING:
+        loaded = load_mesh(file)
+        return GivenShape(simplify(loaded.mesh, MAX_PASSING_FACES), file.digest, loaded.up, loaded.size)
 
 
 def parse_mesh(file: MeshFile) -> Mesh:

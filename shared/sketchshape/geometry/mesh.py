@@ -1,18 +1,12 @@
 """The normal form of a mesh: inside the unit sphere, on a 16-bit grid and, once stored, with Y up."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, cast
-
 import numpy as np
 import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
 
-from sketchshape import tensors
-from sketchshape.errors import InputError
-
-Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
-Size = tuple[float, float, float]  # the sides of the bounds, along a file's own X, Y and Z
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.system import tensors
 
 GRID = 32767  # steps from the centre to the unit sphere
 MAX_RENDER_FACES = 200_000  # three to a pixel of a view; more cannot be seen
@@ -28,19 +22,6 @@ UPRIGHT: dict[Axis, tuple[tuple[int, int, int], ...]] = {
     "x": ((0, -1, 0), (1, 0, 0), (0, 0, 1)),
     "-x": ((0, 1, 0), (-1, 0, 0), (0, 0, 1)),
 }
-
-
-@dataclass(frozen=True)
-class Mesh:
-    """Triangles of any winding."""
-
-    vertices: NDArray[np.floating]  # (N, 3)
-    faces: NDArray[np.integer]  # (F, 3)
-
-
-def as_size(sides: Iterable[float]) -> Size | None:
-    """None for no sides."""
-    return cast(Size, tuple(sides)) or None
 
 
 def normalise(mesh: Mesh) -> Mesh:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.pieces import piece_of_each_face
 
 LENGTH = 10

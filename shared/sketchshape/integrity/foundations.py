@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from sketchshape.errors import DamagedError
-from sketchshape.generations import stored_model
+from sketchshape.api.errors import DamagedError
+from sketchshape.api.results import Damage
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.generations import stored_model
 from sketchshape.models.folder import CONFIG, SHIPPED, WEIGHTS, find_model
-from sketchshape.results import Damage
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
 
 
 def inspect_foundations(catalog: Catalog) -> tuple[str | None, list[Damage]]:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sketchshape.errors import DamagedError
-from sketchshape.results import Problem, Progress
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
-from sketchshape.storage.verifying import needed_keys, read_contents
+from sketchshape.api.errors import DamagedError
+from sketchshape.api.results import Problem, Progress
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import Record
+from sketchshape.catalog.verifying import needed_keys, read_contents
 
 
 @dataclass(frozen=True)
-class Patient:
+class DamagedSlot:
     """A slot with something wrong."""
 
     slot: str
@@ -38,24 +38,24 @@ class Inspector:
         """A holder's mark tells of an entry that has gone missing."""
         return sorted({*self.catalog.slots(), *self.catalog.trash_slots(), *self.marked})
 
-    def patients(self, slots: Iterable[str], progress: Progress | None = None) -> list[Patient]:
+    def damaged(self, slots: Iterable[str], progress: Progress | None = None) -> list[DamagedSlot]:
         found, slots = [], list(slots)
-        for done, patient in enumerate(self.catalog.each(self._inspect, slots, large=True), start=1):
-            found += [patient] if patient.faults else []
+        for done, slot in enumerate(self.catalog.each(self._inspect, slots, large=True), start=1):
+            found += [slot] if slot.faults else []
             if progress:
                 progress(done, len(slots))
         return found
 
-    def _inspect(self, slot: str) -> Patient:
+    def _inspect(self, slot: str) -> DamagedSlot:
         marked = self.marked.get(slot, [])
         try:
             record = self.catalog.read_record(slot)
         except DamagedError:
-            return Patient(slot, None, {layout.entry_key(slot): "corrupt"}, marked)
+            return DamagedSlot(slot, None, {layout.entry_key(slot): "corrupt"}, marked)
         if record is None:
-            return Patient(slot, None, {layout.entry_key(slot): "missing"} if marked else {}, marked)
+            return DamagedSlot(slot, None, {layout.entry_key(slot): "missing"} if marked else {}, marked)
         generation = None if layout.is_trash(slot) else self.generation  # it gets its features when it comes back
         if (keys := tuple(needed_keys(record, generation))) not in self._read:
             self._read[keys] = read_contents(self.catalog.store, record, generation).faults
         unmarked = [layout.holder_key(digest, slot) for digest in record.digests.difference(marked)]
-        return Patient(slot, record, self._read[keys] | dict.fromkeys(unmarked, "missing"), marked)
+        return DamagedSlot(slot, record, self._read[keys] | dict.fromkeys(unmarked, "missing"), marked)

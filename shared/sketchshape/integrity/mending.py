@@ -4,57 +4,57 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from sketchshape.errors import DamagedError
-from sketchshape.integrity.inspecting import Patient
-from sketchshape.storage import layout
-from sketchshape.storage.catalog import Catalog
-from sketchshape.storage.layout import Record
-from sketchshape.writing.drafts import Draft, copy_of, with_stored_form
-from sketchshape.writing.writer import Writer
+from sketchshape.api.errors import DamagedError
+from sketchshape.catalog import layout
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import Record
+from sketchshape.integrity.inspecting import DamagedSlot
+from sketchshape.writer.drafts import Draft, copy_of, with_stored_form
+from sketchshape.writer.writer import Writer
 
 
-def rebuild(writer: Writer, patients: Sequence[Patient]) -> None:
+def rebuild(writer: Writer, damaged: Sequence[DamagedSlot]) -> None:
     """Marks from the record, features from the normal form, and that from the original."""
     catalog = writer.catalog
-    if unmarked := {each.slot: each.record for each in patients if each.record and _lacks(each, "holders/")}:
+    if unmarked := {each.slot: each.record for each in damaged if each.record and _lacks(each, "holders/")}:
         catalog.write(unmarked)
-    records = [each.record for each in patients if each.record and _lacks(each, "meshes/", "features/")]
+    records = [each.record for each in damaged if each.record and _lacks(each, "meshes/", "features/")]
     live = {record.slot: record for record in records if catalog.record(record.slot) == record}
     list(writer.apply(partial(_draft, record, catalog) for record in live.values()))  # the next look shows what failed
 
 
-def restore_records(writer: Writer, patients: Sequence[Patient]) -> None:
+def restore_records(writer: Writer, damaged: Sequence[DamagedSlot]) -> None:
     """From the register, which has a copy if it read the entry after its last change."""
-    if corrupt := [each.slot for each in patients if each.faults.get(layout.entry_key(each.slot)) == "corrupt"]:
-        writer.catalog.write(writer.register.load(corrupt))
+    if corrupt := [each.slot for each in damaged if each.faults.get(layout.entry_key(each.slot)) == "corrupt"]:
+        writer.catalog.write(writer.database.load(corrupt))
 
 
-def set_aside(catalog: Catalog, patient: Patient) -> None:
+def set_aside(catalog: Catalog, found: DamagedSlot) -> None:
     """An entry that can still be drawn stays, without the files that it has lost. No byte is deleted unsaved."""
-    slot, record, store = patient.slot, patient.record, catalog.store
-    kept = _without_lost_files(record, patient) if record and not layout.is_trash(slot) else None
+    slot, record, store = found.slot, found.record, catalog.store
+    kept = _without_lost_files(record, found) if record and not layout.is_trash(slot) else None
     if record:
         keys = record.original_keys if kept else [layout.normal_form_key(record.shape), *record.original_keys]
     else:
-        keys = [key for digest in patient.marked for key in store.keys(f"originals/{digest}/")]
+        keys = [key for digest in found.marked for key in store.keys(f"originals/{digest}/")]
     for key in [*keys, layout.entry_key(slot)]:
         if (data := store.get(key)) is not None:
             store.put(layout.SET_ASIDE + key, data)
     catalog.write({slot: kept})
-    catalog.let_go({slot: patient.marked})
+    catalog.let_go({slot: found.marked})
 
 
-def _without_lost_files(record: Record, patient: Patient) -> Record | None:
-    if _lacks(patient, "meshes/", "features/"):
+def _without_lost_files(record: Record, found: DamagedSlot) -> Record | None:
+    if _lacks(found, "meshes/", "features/"):
         return None
-    if _lacks(patient, f"originals/{record.entry.digest}/"):
+    if _lacks(found, f"originals/{record.entry.digest}/"):
         return replace(record, linked=True)
-    left = {name: "" if _lacks(patient, f"originals/{its}/") else its for name, its in record.attachments.items()}
+    left = {name: "" if _lacks(found, f"originals/{its}/") else its for name, its in record.attachments.items()}
     return replace(record, attachments=left, stamps=record.stamps and (layout.MISSING,))  # so a sync reads it again
 
 
-def _lacks(patient: Patient, *prefixes: str) -> bool:
-    return any(key.startswith(prefixes) for key in patient.faults)
+def _lacks(found: DamagedSlot, *prefixes: str) -> bool:
+    return any(key.startswith(prefixes) for key in found.faults)
 
 
 def _draft(record: Record, catalog: Catalog) -> Draft:

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from sketchshape.api.options import Style
 from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.registry import AnyBackbone
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, RewhiteningConfig, WhiteningConfig
 from sketchshape.models.search_config import GoodMatchConfig, SearchConfig
 from sketchshape.models.views import SHADED_VIEWS, Poses, View, poses_of, ring
-from sketchshape.options import Style
 from sketchshape.rendering.appearance import Appearance
-from sketchshape.sections import Section
 from sketchshape.sketches.normal import Picture, shrink, with_stroke_width
+from sketchshape.system.sections import Section
 
 MODEL_FORMAT = 2
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from sketchshape.atomic import write_atomically
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.config import MODEL_FORMAT, ModelConfig
+from sketchshape.system.atomic import write_atomically
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
 SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))

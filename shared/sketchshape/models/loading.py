@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.options import Runtime, Style
 from sketchshape.models.backbones.frozen import FrozenBackbone, FrozenLoader, load_frozen_backbone
 from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
 from sketchshape.models.runtime.runners import Describer, Runner, Traceable, Views, describer_on, runner_on
-from sketchshape.options import Runtime, Style
 
 if TYPE_CHECKING:
     from sketchshape.models.network import Part

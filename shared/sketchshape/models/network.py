@@ -6,7 +6,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.anchors import PROFILE_SIZE
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone

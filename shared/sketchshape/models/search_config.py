@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from sketchshape.sections import Section
+from sketchshape.system.sections import Section
 
 
 class RefinementConfig(Section):

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from sketchshape.api.options import Style
 from sketchshape.geometry.mesh import UPRIGHT
-from sketchshape.options import Style
 from sketchshape.rendering.angles import camera_angles, camera_axes
-from sketchshape.sections import Section
+from sketchshape.system.sections import Section
 
 FACES = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 THREE_QUARTERS = tuple((quarter + azimuth, 20) for quarter in range(0, 360, 90) for azimuth in (25, 65))

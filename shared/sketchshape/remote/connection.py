@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import grpc
 from google.protobuf.duration_pb2 import Duration
 
-from sketchshape.errors import BusyError, InputError, UnavailableError
+from sketchshape.api.errors import BusyError, InputError, UnavailableError
+from sketchshape.api.results import Progress
 from sketchshape.remote.failures import from_rpc_error, to_error
-from sketchshape.results import Progress
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceStub
 

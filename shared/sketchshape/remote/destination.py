@@ -7,14 +7,14 @@ from itertools import chain
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
-from sketchshape.errors import InputError, LibraryError, NotFoundError, SketchshapeError
+from sketchshape.api.errors import InputError, LibraryError, NotFoundError, SketchshapeError
+from sketchshape.api.filters import Selection
+from sketchshape.catalog.layout import Record
 from sketchshape.remote import messages
 from sketchshape.remote.connection import Connection
-from sketchshape.selection import Selection
-from sketchshape.storage.layout import Record
+from sketchshape.sync.destination import carry_out
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writing.destination import carry_out
-from sketchshape.writing.drafts import Draft, Plan
+from sketchshape.writer.drafts import Draft, Plan
 
 FILES_AT_ONCE, JOBS_AT_ONCE = 8, 192  # that are being uploaded, and that are not yet done
 VERIFIED_AT_ONCE = 200
@@ -23,7 +23,7 @@ Sent = tuple[Record, pb.Job]
 
 
 class RemoteDestination:
-    """See `sketchshape.writing.destination.Destination`."""
+    """See `sketchshape.sync.destination.Destination`."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection

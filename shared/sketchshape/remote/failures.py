@@ -5,7 +5,7 @@ from google.protobuf import any_pb2
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from sketchshape import errors
+from sketchshape.api import errors
 from sketchshape.v1 import library_pb2 as pb
 
 DOMAIN = "sketchshape"

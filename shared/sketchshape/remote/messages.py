@@ -9,19 +9,20 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import BlankSketchError, InputError
-from sketchshape.geometry.files import MeshFile, as_ply, gather_mesh_file
+from sketchshape.api.errors import BlankSketchError, InputError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.filters import Selection
+from sketchshape.api.limits import check_sides
+from sketchshape.api.queries import Drawing, GivenShape, NormalPhoto, Query, StoredShape, Subject, Viewpoint
+from sketchshape.api.results import Damage, DuplicateGroup, Entry, Hit, Outcome, Problem
+from sketchshape.api.shapes import Axis, Units, as_size
+from sketchshape.catalog.layout import Record
+from sketchshape.geometry.files import as_ply, gather_mesh_file
 from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS, check_bytes
-from sketchshape.geometry.loading import Units
-from sketchshape.geometry.mesh import Axis, as_size
-from sketchshape.limits import check_sides
-from sketchshape.queries import GivenShape, Query, StoredShape, Subject, Viewpoint
-from sketchshape.results import Damage, DuplicateGroup, Entry, Hit, Outcome, Problem
-from sketchshape.selection import Selection
+from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.normal import CANVAS, Picture
-from sketchshape.sketches.photos import NormalPhoto, read_photo
-from sketchshape.sketches.reading import Drawing, read_sketch
-from sketchshape.storage.layout import Record
+from sketchshape.sketches.photos import read_photo
+from sketchshape.sketches.reading import read_sketch
 from sketchshape.v1 import library_pb2 as pb
 
 CHUNK_BYTES = 1 << 20
@@ -145,7 +146,7 @@ def _from_shape(shape: GivenShape) -> pb.MeshFile:
 
 
 def _to_shape(file: pb.MeshFile) -> GivenShape:
-    read = GivenShape.read(gather_mesh_file(file.file_name, file.data, file.side_files))
+    read = read_given_shape(gather_mesh_file(file.file_name, file.data, file.side_files))
     up, size = cast(Axis, file.up) or read.up, as_size(file.size) or read.size
     return GivenShape(read.mesh, file.digest or read.digest, up, size)
 

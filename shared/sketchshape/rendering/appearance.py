@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from sketchshape.sections import Section
 from sketchshape.sketches.normal import CANVAS
+from sketchshape.system.sections import Section
 
 
 class Appearance(Section):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 
 
 @dataclass(frozen=True)

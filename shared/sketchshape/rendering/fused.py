@@ -9,8 +9,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import Mesh
-from sketchshape.options import Style
+from sketchshape.api.options import Style
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.z_buffer import z_buffer

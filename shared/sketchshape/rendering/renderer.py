@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.geometry.mesh import Mesh
-from sketchshape.options import Backend, Style
+from sketchshape.api.options import Backend, Style
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering import styles
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.backends import uses_pytorch3d
 from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
-from sketchshape.rendering.choice import uses_pytorch3d
 from sketchshape.rendering.motion import with_edge_gradients
 
 # Takes vertices (shapes, views, N, 3) as column, row and depth, a batch's faces and starts, and the picture's side.

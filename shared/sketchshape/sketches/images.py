@@ -13,7 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches.ink import PHOTO_SIDE, to_levels
 
 MAX_IMAGE_BYTES = 64 << 20

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from sketchshape.errors import BlankSketchError
+from sketchshape.api.errors import BlankSketchError
 
 CANVAS = 256
 FILL = 0.9  # share of the canvas that the longer side spans, in sketches and in views

@@ -2,8 +2,8 @@
 
 from PIL import Image
 
-from sketchshape.errors import InputError
-from sketchshape.isolation import isolated
+from sketchshape.api.errors import InputError
+from sketchshape.system.isolation import isolated
 
 PAGE_SIDE = 1600  # pixels along the longer side
 SECONDS = 30

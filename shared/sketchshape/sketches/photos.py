@@ -1,7 +1,6 @@
 """The normal form of a photo: grey and square, with a thing on a plain ground framed as a view is."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,28 +9,19 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from sketchshape import tensors
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.queries import NormalPhoto
 from sketchshape.sketches import images
 from sketchshape.sketches.ink import MIN_CONTRAST, to_levels
-from sketchshape.sketches.normal import CANVAS, FILL, Picture
+from sketchshape.sketches.normal import CANVAS, FILL
+from sketchshape.system import tensors
 
-PHOTO_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp"})
 PLAIN_SHARE = 0.9  # of the outermost pixels that must be alike for there to be a ground
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
 
 
-@dataclass(frozen=True)
-class NormalPhoto:
-    picture: Picture
-
-
 Photo: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | NormalPhoto
-
-
-def is_photo(name: str) -> bool:
-    return name.lower().endswith(tuple(PHOTO_SUFFIXES))
 
 
 def encode_photo(photo: NormalPhoto) -> bytes:

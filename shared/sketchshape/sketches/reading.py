@@ -3,7 +3,6 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sketchshape.errors import BlankSketchError, InputError
+from sketchshape.api.errors import BlankSketchError, InputError
+from sketchshape.api.queries import Drawing
 from sketchshape.sketches.clutter import without_clutter
 from sketchshape.sketches.images import (
     array_image,
@@ -32,13 +32,6 @@ from sketchshape.sketches.svg import render_svg
 __all__ = ["SKETCH_SUFFIXES", "Drawing", "Sketch", "parse_strokes", "read_sketch", "read_sketches"]
 
 SKETCH_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".pdf", ".svg", ".ndjson", ".json"})
-
-
-@dataclass(frozen=True)
-class Drawing:
-    """A sketch that is in normal form already, and is not redrawn a second time."""
-
-    picture: Picture
 
 
 Strokes: TypeAlias = Sequence[Sequence[Sequence[float]]]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import BlankSketchError, InputError
+from sketchshape.api.errors import BlankSketchError, InputError
 
 MAX_STROKE_POINTS = 100_000  # in one drawing
 MAX_RECORD_BYTES = 8 << 20  # the JSON of one drawing

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from PIL import Image
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches import images
 
 MAX_SVG_BYTES = 16 << 20

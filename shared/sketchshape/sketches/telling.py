@@ -4,7 +4,7 @@ import numpy as np
 from PIL import ImageFilter
 from scipy.ndimage import binary_erosion
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches.photos import open_photo
 
 SIDE, PEN = 192, 7  # pixels: of the picture, and within which a mark is a stroke

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.options import Style
+from sketchshape.api.shapes import Mesh
 from sketchshape.models.runtime.memory import Batcher
-from sketchshape.options import Style
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.stages.interfaces import Floats
 

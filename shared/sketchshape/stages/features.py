@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sketchshape.geometry.mesh import Axis, Mesh, encode_mesh
+from sketchshape.api.options import Style
+from sketchshape.api.queries import NormalPhoto
+from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.catalog.layout import Features
+from sketchshape.geometry.mesh import encode_mesh
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.runtime.runners import Views
-from sketchshape.options import Style
-from sketchshape.sketches.photos import NormalPhoto
 from sketchshape.stages.interfaces import Floats, MeshSource, Pipeline
-from sketchshape.storage.layout import Features
 
 if TYPE_CHECKING:
-    from sketchshape.upright.choosing import Doubt
+    from sketchshape.upright.choosing import UpCandidates
 
 SUGGESTED_WORDS = 3
 
@@ -32,7 +33,7 @@ def find_up(pipeline: Pipeline, mesh: Mesh) -> Axis:
     return settle_up(pipeline, [weigh_geometry(mesh, pipeline.model.config.has_vocabulary)])[0]
 
 
-def settle_up(pipeline: Pipeline, doubts: Sequence["Doubt"]) -> list[Axis]:
+def settle_up(pipeline: Pipeline, candidates: Sequence["UpCandidates"]) -> list[Axis]:
     from sketchshape.upright.choosing import CAMERA, settle
 
     def recognise(standing: Sequence[Mesh]) -> Floats:
@@ -40,7 +41,7 @@ def settle_up(pipeline: Pipeline, doubts: Sequence["Doubt"]) -> list[Axis]:
         views = pipeline.renderer.render(list(map(encode_mesh, standing)), angles, "shaded", size)
         return pipeline.embedder.recognise(views[:, 0])
 
-    return settle(doubts, recognise)
+    return settle(candidates, recognise)
 
 
 def suggested_words(config: ModelConfig, features: Features) -> tuple[str, ...]:

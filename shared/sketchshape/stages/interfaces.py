@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.isolation import Workers
+from sketchshape.api.options import Style
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import Views
-from sketchshape.options import Style
+from sketchshape.system.isolation import Workers
 
 Floats = NDArray[np.floating]
 Pictures = NDArray[np.uint8]

@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import DamagedError
-from sketchshape.geometry.mesh import Mesh, decode_mesh, sample_surface
-from sketchshape.isolation import Workers
+from sketchshape.api.errors import DamagedError
+from sketchshape.api.options import Runtime, Style
+from sketchshape.api.queries import NormalPhoto
+from sketchshape.api.shapes import Mesh
+from sketchshape.catalog.catalog import REPAIR
+from sketchshape.catalog.layout import is_normal_form
+from sketchshape.geometry.mesh import decode_mesh, sample_surface
 from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model
@@ -20,17 +24,15 @@ from sketchshape.models.loading import Networks
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.runners import Views
 from sketchshape.models.runtime.threads import in_parts
-from sketchshape.options import Runtime, Style
 from sketchshape.rendering.angles import camera_angles
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.choice import PictureRenderer, picture_renderer
 from sketchshape.sketches.normal import CANVAS, shrink
-from sketchshape.sketches.photos import NormalPhoto, decode_photo
+from sketchshape.sketches.photos import decode_photo
 from sketchshape.stages.features import recognition_side
 from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
-from sketchshape.storage.catalog import REPAIR
-from sketchshape.storage.layout import is_normal_form
-from sketchshape.storage.store import Store
+from sketchshape.store.interface import Store
+from sketchshape.system.isolation import Workers
 
 if TYPE_CHECKING:
     from sketchshape.rendering.renderer import MeshRenderer

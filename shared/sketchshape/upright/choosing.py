@@ -14,7 +14,8 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import MAX_PASSING_FACES, UPRIGHT, Axis, Mesh, simplify, turn
+from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, UPRIGHT, simplify, turn
 from sketchshape.upright.cues import geometric_cues, standing_turn
 
 AXES = list(UPRIGHT)
@@ -28,7 +29,7 @@ Recognise = Callable[[Sequence[Mesh]], NDArray[np.floating]]
 
 
 @dataclass(frozen=True)
-class Doubt:
+class UpCandidates:
     """The ways up that geometry leaves, and the mesh standing each way if there are several."""
 
     axes: list[Axis]
@@ -41,21 +42,21 @@ def choose_up(mesh: Mesh, recognise: Recognise | None) -> Axis:
     return settle([weigh_geometry(mesh, recognise is not None)], recognise)[0]
 
 
-def weigh_geometry(mesh: Mesh, will_look: bool) -> Doubt:
+def weigh_geometry(mesh: Mesh, will_look: bool) -> UpCandidates:
     mesh = simplify(mesh, MAX_PASSING_FACES)
     odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights())
     plausible = np.flatnonzero(odds >= odds.max() - DOUBT)
     axes = [AXES[n] for n in plausible]
     standing = [turn(mesh, standing_turn(mesh, axis)) for axis in axes if will_look and len(axes) > 1]
-    return Doubt(axes, odds[plausible], standing)
+    return UpCandidates(axes, odds[plausible], standing)
 
 
-def settle(doubts: Sequence[Doubt], recognise: Recognise | None) -> list[Axis]:
+def settle(candidates: Sequence[UpCandidates], recognise: Recognise | None) -> list[Axis]:
     """All are looked at together."""
-    standing = [mesh for doubt in doubts for mesh in doubt.standing]
+    standing = [mesh for ways in candidates for mesh in ways.standing]
     seen = iter(recognise(standing) if recognise and standing else np.zeros(0))
-    bonuses = ([RECOGNITION_WEIGHT * next(seen) for _ in doubt.standing] or 0 for doubt in doubts)
-    return [doubt.axes[np.argmax(doubt.odds + bonus)] for doubt, bonus in zip(doubts, bonuses, strict=True)]
+    bonuses = ([RECOGNITION_WEIGHT * next(seen) for _ in ways.standing] or 0 for ways in candidates)
+    return [ways.axes[np.argmax(ways.odds + bonus)] for ways, bonus in zip(candidates, bonuses, strict=True)]
 
 
 def geometry_odds(cues: Any, weights: Mapping[str, Any]) -> Any:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, KDTree
 
-from sketchshape.geometry.mesh import GRID, UPRIGHT, Axis, Mesh, sample_surface
+from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.geometry.mesh import GRID, UPRIGHT, sample_surface
 
 POINTS = 2000
 SLICES = 6  # of the height

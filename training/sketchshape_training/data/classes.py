@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 
 
 def read_cla(path: Path) -> dict[int, str]:

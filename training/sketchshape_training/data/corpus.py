@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 
 NONE = -1  # in place of a label's or a shape's number
 

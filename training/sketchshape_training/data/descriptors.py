@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.frozen import FrozenBackbone, load_frozen_backbone
 from sketchshape.models.runtime.runners import Describer, Views, on_host
-from sketchshape.options import Runtime
 
 
 class ArrayCache:

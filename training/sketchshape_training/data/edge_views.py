@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.options import Runtime
+from sketchshape.api.shapes import Mesh
 from sketchshape.models.backbones.interface import EdgeBackbone
 from sketchshape.models.config import ModelConfig
-from sketchshape.options import Runtime
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.sketches.normal import CANVAS, Picture
 

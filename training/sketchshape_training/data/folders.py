@@ -11,10 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, get_args
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import SKETCH_SUFFIXES, read_sketches
-from sketchshape.writing.sources import find_meshes
+from sketchshape.sync.sources import find_meshes
 from sketchshape_training.data.classes import cla_number, read_cla
 
 Split = Literal["train", "validation", "test"]

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.fused import Surface
 from sketchshape.sketches.normal import Picture, draw_strokes
 from sketchshape_training.data.tracing import STRIDE, trace

@@ -9,7 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError, model_validator
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 
 
 class _Query(BaseModel):

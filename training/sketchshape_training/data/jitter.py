@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.choice import PictureRenderer
 from sketchshape.sketches.normal import CANVAS, Picture, redraw_ink

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from sketchshape.geometry.mesh import UPRIGHT, Mesh, sample_surface, simplify
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import UPRIGHT, sample_surface, simplify
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.views import FACES, THREE_QUARTERS
 from sketchshape.rendering.angles import camera_angles, camera_axes
 from sketchshape.rendering.fused import FusedRenderer
-from sketchshape.retrieval.reranking import unit
+from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.freehand import Floats, Subject, draw_freehand
 from sketchshape_training.data.parts import generate_part

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from sketchshape.geometry.mesh import Mesh, normalise
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import normalise
 from sketchshape_training.data.solids import ROUND, Points, circle, extruded, joined, placed, rectangle, revolved
 
 TEETH = np.array([[0, 0, 1, 1], [0, 0.3, 1, 0.3]])  # square and pointed

@@ -15,18 +15,20 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 import sketchshape
-from sketchshape.atomic import write_atomically
-from sketchshape.errors import InputError
-from sketchshape.geometry.files import MeshFile, read_mesh_file
+from sketchshape.api.errors import InputError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.options import Runtime, Style
+from sketchshape.api.results import Progress
+from sketchshape.api.shapes import Axis
+from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import UPRIGHT, Axis, decode_mesh, encode_mesh, sample_surface, turn
+from sketchshape.geometry.mesh import UPRIGHT, decode_mesh, encode_mesh, sample_surface, turn
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest
-from sketchshape.options import Runtime, Style
 from sketchshape.rendering.choice import picture_renderer
-from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture, shrink
+from sketchshape.system.atomic import write_atomically
 from sketchshape.upright.choosing import choose_up
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.descriptors import CachedBackbone

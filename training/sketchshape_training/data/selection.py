@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.mesh import Axis
-from sketchshape.options import LabelKind
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import LabelKind
+from sketchshape.api.shapes import Axis
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.classes import read_class_map
 from sketchshape_training.data.folders import Labelled, Split, find_shapes, find_sketches, read_drawings, through_map

@@ -6,7 +6,7 @@ import numpy as np
 from mapbox_earcut import triangulate_float64
 from numpy.typing import ArrayLike, NDArray
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.shapes import Mesh
 
 Points = NDArray[np.floating]  # (N, 2)
 

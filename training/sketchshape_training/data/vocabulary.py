@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.frozen import FrozenBackbone
-from sketchshape.options import Runtime
 from sketchshape_training.data.classes import read_text
 from sketchshape_training.data.descriptors import ArrayCache
 

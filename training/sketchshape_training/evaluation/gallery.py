@@ -11,15 +11,15 @@ from typing import Literal
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import Progress
+from sketchshape.api.shapes import Axis
+from sketchshape.catalog.layout import hashed
 from sketchshape.embedded import EmbeddedLibrary
-from sketchshape.errors import InputError
-from sketchshape.geometry.mesh import Axis
-from sketchshape.index.rows import Candidate
 from sketchshape.models.folder import CONFIG, Model
-from sketchshape.options import Runtime
-from sketchshape.results import Progress
 from sketchshape.stages.interfaces import Pipeline
-from sketchshape.storage.layout import hashed
+from sketchshape.vectors.rows import Candidate
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.overrides import override

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sketchshape.errors import InputError
-from sketchshape.limits import MAX_TOP_K
-from sketchshape.options import Match, Mode
-from sketchshape.sketches.reading import Drawing
+from sketchshape.api.errors import InputError
+from sketchshape.api.limits import MAX_TOP_K
+from sketchshape.api.options import Match, Mode
+from sketchshape.api.queries import Drawing
 from sketchshape_training.data.folders import read_drawings
 from sketchshape_training.data.ground_truth import Truth
 from sketchshape_training.evaluation.gallery import Gallery

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from sketchshape.atomic import write_atomically
+from sketchshape.catalog.layout import hashed
 from sketchshape.geometry.files import as_ply, read_mesh_file
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, turn
-from sketchshape.storage.layout import hashed
+from sketchshape.system.atomic import write_atomically
 from sketchshape.upright.cues import turns_onto_y
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.data.jitter import seed_of

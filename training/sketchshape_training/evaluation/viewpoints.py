@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.queries import Drawing
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.rendering.choice import picture_renderer
-from sketchshape.retrieval.looks import likeness
-from sketchshape.retrieval.probes import sketch_probe
-from sketchshape.retrieval.refining import look_again
+from sketchshape.search.looks import likeness
+from sketchshape.search.probes import sketch_probe
+from sketchshape.search.refining import look_again
 from sketchshape.sketches.normal import Picture
-from sketchshape.sketches.reading import Drawing
 from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.ranking import Asked

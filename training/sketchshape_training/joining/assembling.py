@@ -1,6 +1,6 @@
 """Putting two models' networks into one."""
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.config import LookConfig, ModelConfig
 from sketchshape.models.folder import CONFIG, WEIGHTS, Model
 from sketchshape.models.network import Network

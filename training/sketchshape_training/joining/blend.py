@@ -11,7 +11,7 @@ from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.search_config import BlendConfig
 from sketchshape.rendering.angles import Floats
-from sketchshape.retrieval.scoring import blend_cues
+from sketchshape.search.scoring import blend_cues
 from sketchshape_training.joining.examples import Examples
 
 ONE_KIND = 100  # the shapes of a gallery in which all are of one kind

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch.nn.functional import cosine_similarity
 
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import Progress
 from sketchshape.models.backbones.frozen import FrozenBackbone, load_frozen_backbone
 from sketchshape.models.config import StudentConfig
 from sketchshape.models.heads.aligned import AlignedHeads
 from sketchshape.models.heads.latent import SKETCH
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape.options import Runtime
-from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.folders import Labelled, read_drawings
 

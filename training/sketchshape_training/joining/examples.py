@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt, PositiveInt
 
-from sketchshape.errors import InputError
-from sketchshape.geometry.mesh import Mesh, encode_mesh
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import Progress
+from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import encode_mesh
 from sketchshape.models.folder import Model
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.loading import Networks
-from sketchshape.options import Runtime
 from sketchshape.rendering.angles import Floats, camera_axes
 from sketchshape.rendering.choice import picture_renderer
-from sketchshape.results import Progress
-from sketchshape.sections import Section
 from sketchshape.sketches.normal import Picture
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import LocalSketchEncoder, local_pipeline
-from sketchshape.storage.folder import FolderStore
+from sketchshape.store.folder import FolderStore
+from sketchshape.system.sections import Section
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled, read_drawings
 from sketchshape_training.data.freehand import Subject, draw_freehand

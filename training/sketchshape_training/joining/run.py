@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
+from sketchshape.api.results import Progress
+from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import UPRIGHT, Axis, Mesh, turn
+from sketchshape.geometry.mesh import UPRIGHT, turn
 from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
 from sketchshape.models.folder import CONFIG, find_model, save_model
 from sketchshape.models.network import Network, load_network
-from sketchshape.options import Runtime
-from sketchshape.results import Progress
 from sketchshape.sketches.normal import Picture
 from sketchshape.upright.choosing import choose_up
 from sketchshape_training.card import card

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from sketchshape.errors import InputError, SketchshapeError
-from sketchshape.options import Runtime
-from sketchshape.storage.layout import hashed
+from sketchshape.api.errors import InputError, SketchshapeError
+from sketchshape.api.options import Runtime
+from sketchshape.catalog.layout import hashed
 from sketchshape_training.data.corpus import Sketches
 from sketchshape_training.data.folders import find_shapes, find_sketches
 from sketchshape_training.data.preparation import prepare

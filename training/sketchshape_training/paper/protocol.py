@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sketchshape.geometry.mesh import Mesh
+from sketchshape.api.options import Runtime
+from sketchshape.api.shapes import Mesh
 from sketchshape.models.heads.latent import LINES
 from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.runners import torch_describer
-from sketchshape.options import Runtime
 from sketchshape.rendering.choice import picture_renderer
 from sketchshape_training.data.corpus import Shapes
 from sketchshape_training.objective import has_bfloat16

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.atomic import write_atomically
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Runtime
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape.options import Runtime
+from sketchshape.system.atomic import write_atomically
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.evaluation.metrics import measure
 from sketchshape_training.initial import initial_network

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sketchshape.geometry.mesh import Axis, Mesh
+from sketchshape.api.shapes import Axis, Mesh
 
 
 @dataclass(frozen=True)

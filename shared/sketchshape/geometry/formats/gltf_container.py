@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.geometry.formats.limits import CUT_SHORT
 
 Json = dict[str, Any]

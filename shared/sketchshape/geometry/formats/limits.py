@@ -1,6 +1,6 @@
 """How much of a mesh file is accepted. Readers check before they spend the memory."""
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 
 MAX_MESH_BYTES = 1 << 30  # a file with its buffers, a 3MF once unzipped, or an archive within another
 MAX_TRIANGLES = 10_000_000  # after instancing and decompression

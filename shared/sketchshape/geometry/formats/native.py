@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.gltf import read_gltf
 from sketchshape.geometry.formats.scene import join
-from sketchshape.geometry.mesh import UPRIGHT, Mesh
-from sketchshape.isolation import isolated
+from sketchshape.geometry.mesh import UPRIGHT
+from sketchshape.system.isolation import isolated
 
 # Of each edge's size, so that a watch and a bridge get about as many triangles; and in radians.
 DEFLECTION, ANGULAR_DEFLECTION = 0.005, 0.3

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.polygons import count_triangles, integers, spans, triangulate
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
-from sketchshape.geometry.mesh import Mesh
 
 _VERTEX_OR_FACE = re.compile(rb"\n[ \t]*([vf][ \t][^\n]*)")
 _TEXTURE_AND_NORMAL = re.compile(rb"/\S*")

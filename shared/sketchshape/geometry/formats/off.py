@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
 from sketchshape.geometry.formats.polygons import count_triangles, integers, spans, triangulate
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
-from sketchshape.geometry.mesh import Mesh
 
 # The keyword is optional, and ModelNet glues the counts to it.
 _GAP = rb"(?:\s|#[^\n]*+)*+"

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
 from sketchshape.geometry.formats.polygons import count_triangles, integers, spans, triangulate
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
-from sketchshape.geometry.mesh import Mesh
 
 MAX_HEADER_BYTES = 1 << 20
 

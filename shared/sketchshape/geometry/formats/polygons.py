@@ -4,8 +4,8 @@ import mapbox_earcut
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_counts
-from sketchshape.geometry.mesh import Mesh
 
 _BATCH_CORNERS = 1 << 18
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.polygons import check_indices
-from sketchshape.geometry.mesh import Mesh
 
 
 def join(parts: Sequence[tuple[Mesh, Sequence[NDArray[np.float64]]]]) -> Mesh:

@@ -5,10 +5,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
-from sketchshape.geometry.mesh import Mesh
 
 _HEADER_BYTES = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.geometry.formats.limits import MAX_TRIANGLES
 
 BLOCK_BYTES = 1 << 20

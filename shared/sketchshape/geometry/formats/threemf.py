@@ -7,13 +7,13 @@ from typing import IO
 
 import numpy as np
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.scene import join
 from sketchshape.geometry.formats.slicers import SlicerProject, is_helper
 from sketchshape.geometry.formats.threemf_package import BUILD, Key, Package
-from sketchshape.geometry.mesh import Mesh
 
 
 def plate_names(file: IO[bytes]) -> dict[int, str]:

@@ -10,9 +10,9 @@ from xml.parsers import expat
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_bytes, check_counts
-from sketchshape.geometry.mesh import Mesh
 
 BUILD = ""  # the id under which a part's build items are kept
 _CHUNK_BYTES = 1 << 20

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.errors import InputError, SetupError
+from sketchshape.api.errors import InputError, SetupError
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.interface import Backbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.provenance import code_digest, source_of
 from sketchshape.models.runtime.runners import Describer, Traceable, describer_on
-from sketchshape.options import Runtime
 
 if TYPE_CHECKING:
     from torch import nn

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from sketchshape.options import Style
-from sketchshape.sections import Section
+from sketchshape.api.options import Style
 from sketchshape.sketches.normal import CANVAS
+from sketchshape.system.sections import Section
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

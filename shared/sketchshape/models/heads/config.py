@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from sketchshape.models.backbones.interface import GRID_ROWS, GRID_SIDE, Backbone, EdgeBackbone
-from sketchshape.sections import Section
+from sketchshape.system.sections import Section
 
 SHORTEST = 128
 

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sketchshape.errors import SetupError
-from sketchshape.options import REHEARSAL
+from sketchshape.api.errors import SetupError
+from sketchshape.api.options import REHEARSAL
 
 if TYPE_CHECKING:
     import torch

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from sketchshape.errors import BusyError
+from sketchshape.api.errors import BusyError
 
 T = TypeVar("T")
 SHARE = 0.2  # of what is free at the start, as several stages may share a GPU

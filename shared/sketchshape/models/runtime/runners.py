@@ -13,10 +13,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from sketchshape.atomic import write_atomically
+from sketchshape.api.options import Runtime
 from sketchshape.models.runtime.devices import half_precision
 from sketchshape.models.runtime.threads import in_parts
-from sketchshape.options import Runtime
+from sketchshape.system.atomic import write_atomically
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat
 
 from sketchshape.models.backbones.interface import GRID_ROWS, EdgeBackbone
 from sketchshape.models.backbones.registry import register_backbone
-from sketchshape.sections import Section
+from sketchshape.system.sections import Section
 
 if TYPE_CHECKING:
     from torch import Tensor

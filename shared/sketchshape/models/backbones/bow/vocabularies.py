@@ -7,7 +7,7 @@ import torch
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.backbones.bow.network import BagOfWords, orientation_maps
 
 BATCH, DESCRIPTORS_A_WORD = 16, 100

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from sketchshape.errors import InputError
+from sketchshape.api.errors import InputError
 from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.backbones.registry import register_backbone
 

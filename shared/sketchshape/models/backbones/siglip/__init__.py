@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
+from sketchshape.api.options import Runtime, Style
 from sketchshape.models.backbones.frozen import CHECKPOINT, FrozenBackbone, Reader
 from sketchshape.models.backbones.interface import GRID_ROWS
 from sketchshape.models.backbones.registry import register_backbone
 from sketchshape.models.backbones.siglip.text import TextTower
-from sketchshape.options import Runtime, Style
 
 if TYPE_CHECKING:
     from sketchshape.models.backbones.siglip.student import Corrections, Student

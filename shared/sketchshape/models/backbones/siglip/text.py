@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.options import Runtime
 from sketchshape.models.backbones.frozen import CHECKPOINT, FrozenBackbone
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.runners import Traceable, runner_on
-from sketchshape.options import Runtime
 
 TOKENISER = "spiece.model"
 PROMPT = "a 3d model of a {}"

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sketchshape.errors import SetupError
+from sketchshape.api.errors import SetupError
 from sketchshape.models.backbones.interface import GRID_SIDE
 
 M = TypeVar("M", bound=nn.Module)

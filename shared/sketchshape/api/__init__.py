@@ -1,0 +1,1 @@
+"""Plain data: what a caller asks, commands, gets back and can get wrong. It imports nothing else of ours."""

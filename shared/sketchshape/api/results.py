@@ -1,0 +1,106 @@
+"""What a library hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sketchshape.api.shapes import Axis, Size
+
+Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped"]
+Problem = Literal["missing", "corrupt", "outdated"]
+Outcome = Literal["found", "rebuilt", "restored", "set aside"]
+Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One shape in a library. What is worked out from its content does not count when two are compared."""
+
+    id: str
+    name: str
+    source: str  # the absolute path of its file, which may lead into an archive
+    digest: str  # of the file's content, geometry side files included
+    tags: tuple[str, ...]
+    metadata: dict[str, str]
+    triangles: int | None
+    up: Axis | None  # the file's axis that is shown pointing up; a stored mesh always has one, and a photo none
+    size: Size | None = field(default=None, compare=False)  # the sides of its bounds, along the file's X, Y and Z
+    units: Literal["mm"] | None = field(default=None, compare=False)  # of the size; None if it is as the file wrote it
+    words: tuple[str, ...] = field(default=(), compare=False)  # what the model takes it for, the likeliest first
+    plate: int | None = None  # its number, in a slicer's project that has several
+
+
+@dataclass(frozen=True)
+class Hit:
+    """An entry that a search found, with the camera from which it looks most like the query."""
+
+    id: str
+    name: str
+    score: float  # higher is better; comparable only within one search
+    azimuth: float | None
+    elevation: float | None
+    tags: tuple[str, ...]
+    metadata: dict[str, str]
+    roll: float | None = None  # degrees clockwise, by which that camera's picture is turned to lie as the query does
+    good: bool | None = None  # whether it is a good match, whatever the others are; None if the model cannot say
+    size: Size | None = field(default=None, compare=False)
+    source: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class DuplicateGroup:
+    """Entries that are all one file, or all one shape however it is turned, mirrored, scaled, saved or tessellated."""
+
+    kind: Literal["file", "shape"]
+    ids: tuple[str, ...]
+    names: tuple[str, ...]  # in the same order
+
+
+@dataclass(frozen=True)
+class AddResult:
+    """What became of one file."""
+
+    path: str
+    status: Status
+    id: str | None = None
+    triangles: int | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A stored object that is not as it should be, and what a repair did about it."""
+
+    key: str  # the object's, which in a folder is its path; or "index" or "register"
+    problem: Problem
+    ids: tuple[str, ...] = ()  # of the entries that it touches, as far as they are known
+    names: tuple[str, ...] = ()  # in the same order
+    outcome: Outcome = "found"  # "restored" is from the file that it was added from
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some entries in a row."""
+
+    entries: list[Entry]
+    total: int  # that pass the same filters
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The commonest of each kind, with the number of entries that have it. A folder counts those below it too."""
+
+    folders: dict[str, int]
+    tags: dict[str, int]
+    words: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A library's state, and what its model can do."""
+
+    entries: int
+    revision: str  # it is new after each change
+    reads_words: bool
+    refines: bool
+    takes_photos: bool

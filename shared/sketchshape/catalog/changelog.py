@@ -1,0 +1,127 @@
+"""The ordered log of changes, which crash recovery and the vector index follow."""
+
+import json
+import re
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sketchshape.catalog.layout import HEAD, change_key, is_trash
+from sketchshape.store.interface import Store
+
+UNREADABLE = (ValueError, KeyError, TypeError, AttributeError)  # what damaged JSON can raise
+STRAYS = "strays"  # in place of a slot: those who follow the log must list the entries
+LONGEST, KEPT = 32, 8  # changes in a log that is due to be trimmed, and in one that just was
+
+
+@dataclass(frozen=True)
+class LogPosition:
+    """The place of a change in the log. The token tells this history from that of a restored backup."""
+
+    number: int = 0
+    token: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Says where to look, not what was done: the entries themselves are the truth."""
+
+    position: LogPosition
+    slots: dict[str, list[str]]  # each entry touched → the digests that it held or was to hold
+
+
+class ChangeLog:
+    """A change is written before its work begins, and the head moves to it when the work is done."""
+
+    def __init__(self, store: Store, listing_stamp: Callable[[], int | None]) -> None:
+        """`listing_stamp` changes whenever an entry comes or goes, if the store can tell that cheaply."""
+        self.store, self.listing_stamp = store, listing_stamp
+
+    def head(self) -> LogPosition:
+        """If it is damaged, the newest change stands in for it until a writer begins the log anew."""
+        return self._stored_head() or (newest.position if (newest := self.newest()) else LogPosition())
+
+    def _stored_head(self) -> LogPosition | None:
+        if (data := self.store.get(HEAD)) is None:
+            return LogPosition()
+        with suppress(*UNREADABLE):
+            head = json.loads(data)
+            return LogPosition(int(head["position"]), str(head["token"]))
+        return None
+
+    def read(self, number: int) -> Change | None:
+        """None for a damaged one too."""
+        with suppress(*UNREADABLE):
+            change = json.loads(self.store.get(change_key(number)) or b"")
+            if all(name.replace("-", "").isalnum() for slot, own in change["slots"].items() for name in [slot, *own]):
+                return Change(LogPosition(number, change["token"]), change["slots"])
+        return None
+
+    def numbers(self) -> list[int]:
+        return sorted(int(key[4:16]) for key in self.store.keys("log/") if re.fullmatch(r"log/\d{12}\.json", key))
+
+    def newest(self) -> Change | None:
+        return next(filter(None, map(self.read, reversed(self.numbers()))), None)
+
+    def unfinished(self) -> Change | None:
+        return self.read(self.head().number + 1)
+
+    def has_lost_its_head(self) -> bool:
+        """It is damaged or missing, or an older copy was restored over it and later changes are still here."""
+        last, head = max(self.numbers(), default=0), self._stored_head()  # in this order, as a writer may be at work
+        if head is None or last > head.number + 1:
+            return True
+        change = self.read(head.number)
+        return change is not None and change.position != head
+
+    def has_strays(self) -> bool:
+        """Whether entries may have come or gone since the last change: by hand, or as a copy was made or restored."""
+        with suppress(*UNREADABLE):
+            return self.listing_stamp() not in (None, json.loads(self.store.get(HEAD) or b"").get("listing"))
+        return False
+
+    def begin(self, slots: dict[str, list[str]]) -> Change:
+        return self._write(self.head().number + 1, slots)
+
+    def _write(self, number: int, slots: dict[str, list[str]]) -> Change:
+        position = LogPosition(number, secrets.token_hex(8))
+        self.store.put(change_key(position.number), json.dumps({"token": position.token, "slots": slots}).encode())
+        return Change(position, slots)
+
+    def finish(self, change: Change) -> None:
+        head = {"position": change.position.number, "token": change.position.token, "listing": self.listing_stamp()}
+        self.store.put(HEAD, json.dumps(head).encode())
+
+    def begin_anew(self) -> None:
+        """After a gap, so that no earlier position leads here, and all who follow the log read the entries again."""
+        numbers = self.numbers()
+        self.finish(self._write(max([self.head().number, *numbers]) + 2, {}))
+        for number in numbers:
+            self.store.delete(change_key(number))
+
+    def holds(self, position: LogPosition) -> bool:
+        change = self.read(position.number)
+        return position == (change.position if change else LogPosition())
+
+    def touched(self, since: LogPosition, until: LogPosition) -> set[str] | None:
+        """The slots changed between two positions, or None if the log does not lead from one to the other."""
+        if not self.holds(since) or since.number > until.number:
+            return None
+        slots: set[str] = set()
+        for number in range(since.number + 1, until.number + 1):
+            if (change := self.read(number)) is None:
+                return None
+            slots.update(slot for slot in change.slots if not is_trash(slot))
+        return slots
+
+    def is_long(self) -> bool:
+        oldest = self.head().number - LONGEST + 1
+        return oldest > 0 and self.store.has(change_key(oldest))
+
+    def trim(self) -> None:
+        """Drop all but the last changes. An index that has not applied the others must then be built again."""
+        first_kept = change_key(max(1, self.head().number - KEPT + 1))
+        # Oldest first, so that the log is still long if this is interrupted.
+        for key in sorted(key for key in self.store.keys("log/") if key != HEAD and key < first_kept):
+            self.store.delete(key)

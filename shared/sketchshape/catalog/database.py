@@ -1,0 +1,179 @@
+"""The entries in SQLite, for all that is asked of them without a model."""
+
+import logging
+import shutil
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sketchshape.api.errors import BusyError, LibraryError
+from sketchshape.api.filters import Order, Selection
+from sketchshape.api.results import Labels
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.changelog import UNREADABLE, LogPosition
+from sketchshape.catalog.layout import Record
+from sketchshape.catalog.tables import FILE, NUMBERS, ORDERS, SCHEMA, condition, replace_rows
+
+T = TypeVar("T")
+MOST_LABELS = 1000  # of each kind
+
+log = logging.getLogger(__name__)
+
+
+class CatalogDatabase:
+    """Finds entries by name, size, path, content and the signatures of their pieces.
+
+    It holds nothing that the catalog lacks, and catches up with the catalog's log at each call. If the log does not
+    lead on from where it was, it lists the entries and reads those that have changed.
+    """
+
+    def __init__(self, catalog: Catalog, folder: Path | None = None, wait: float = 30) -> None:
+        """Without a folder it is temporary. `wait` is the seconds to wait for another process."""
+        self.catalog, self._wait, self._in_use = catalog, wait, threading.Lock()
+        if folder is None:
+            self._temporary = tempfile.TemporaryDirectory(prefix="sketchshape-")
+            folder = Path(self._temporary.name, "register")
+        self.folder = folder
+
+    def records(
+        self, selection: Selection, order: Order | None = None, offset: int = 0, most: int = -1, after: str = ""
+    ) -> list[Record]:
+        """With no order they come by slot, and can start `after` one."""
+        test, values = condition(selection)
+        if after:
+            test, values = f"{test} AND slot > ?", [*values, after]
+        slots = f"SELECT slot FROM entries WHERE {test} ORDER BY {ORDERS[order]} LIMIT ? OFFSET ?"
+
+        def work(database: Connection) -> list[Any]:
+            query, found = "SELECT record FROM records WHERE slot = ?", database.execute(slots, [*values, most, offset])
+            return [_decoded(database.execute(query, slot).fetchone()[0]) for slot in found.fetchall()]
+
+        return self._use(work)
+
+    def slots(self, selection: Selection) -> frozenset[str]:
+        test, values = condition(selection)
+        return frozenset(slot for [slot] in self._ask(f"SELECT slot FROM entries WHERE {test}", values))
+
+    def count(self, selection: Selection) -> int:
+        test, values = condition(selection)
+        return sum(count for [count] in self._ask(f"SELECT count(*) FROM entries WHERE {test}", values))
+
+    def labels(self) -> Labels:
+        query = "SELECT value, count(*) FROM labels WHERE kind = ? GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
+        found = (self._ask(query, [kind, MOST_LABELS]) for kind in ("folder", "tag", "word"))
+        return Labels(*({value.decode(errors="replace"): count for value, count in rows} for rows in found))
+
+    def load(self, slots: Iterable[str]) -> dict[str, Record]:
+        """Those that are there."""
+
+        def work(database: Connection) -> list[Any]:
+            query = "SELECT slot, record FROM records WHERE slot = ?"
+            return [(slot, _decoded(data)) for each in wanted for slot, data in database.execute(query, [each])]
+
+        wanted = list(slots)
+        return dict(self._use(work))
+
+    def near(self, signature: NDArray[np.floating], reach: ArrayLike, whole: bool) -> dict[str, float]:
+        """The slots of the entries with such a signature, as a whole or in one of several pieces, and how far it is."""
+        within = " AND ".join(f"{number} BETWEEN ? AND ?" for number in NUMBERS)
+        distance = ", ".join(f"abs({number} - ?)" for number in NUMBERS)
+        bounds = np.column_stack([np.subtract(signature, reach), np.add(signature, reach)]).ravel().tolist()
+        rows = f"pieces INDEXED BY by_signature WHERE whole = {whole:d} AND {within}"
+        query = f"SELECT slot, min(max({distance})) FROM {rows} GROUP BY slot"
+        return dict(self._ask(query, [*signature.tolist(), *bounds]))
+
+    def verdict(self, pair: str, judge: Callable[[], bool]) -> bool:
+        """What `judge` says, or once said, of a pair that is named by its content."""
+        if known := self._ask("SELECT same FROM verdicts WHERE pair = ?", [pair]):
+            return bool(known[0][0])
+        self._ask("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", [pair, same := bool(judge())])
+        return same
+
+    def differences(self, slots: Sequence[str]) -> set[str]:
+        """Those of the catalog's slots, and any others, for which it holds something else. Nothing may be changing."""
+        if self._ask("PRAGMA integrity_check", []) not in ([], [("ok",)]):
+            return set(slots)
+        found = set(self.slots(Selection())).symmetric_difference(slots)
+        for slot, record in zip(slots, self.catalog.each(self.catalog.record, slots), strict=True):
+            if record and self._ask("SELECT record FROM records WHERE slot = ?", [slot]) != [(record.encode(),)]:
+                found.add(slot)
+        return found
+
+    def catch_up(self) -> None:
+        self._use(lambda _: [])
+
+    def drop(self) -> None:
+        with self._in_use:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _ask(self, query: str, values: Sequence[object]) -> list[Any]:
+        return self._use(lambda database: database.execute(query, values).fetchall())
+
+    def _use(self, work: Callable[[Connection], list[T]], mend: bool = True) -> list[T]:
+        if (head := self.catalog.log.head()) == LogPosition() and self.catalog.generation() is None:
+            return []
+        if not self._in_use.acquire(timeout=self._wait):
+            raise BusyError("the entries are still being read; try again in a while")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.folder / FILE, self._wait)) as database, database:
+                if _applied(database) != head:
+                    self._apply_changes(database)
+                return work(database)
+        except (OSError, sqlite3.DatabaseError) as error:
+            kind = getattr(error, "sqlite_errorname", "")
+            if kind.startswith("SQLITE_BUSY"):
+                raise BusyError(f"another process is using {self.folder}; try again when it is done") from None
+            if not (mend and kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))):
+                raise LibraryError(f"{self.folder} cannot be used ({error})") from error
+        finally:
+            self._in_use.release()
+        log.warning("%s is damaged, and will be built again", self.folder)
+        self.drop()
+        return self._use(work, mend=False)
+
+    def _apply_changes(self, database: Connection) -> None:
+        database.executescript(f"BEGIN IMMEDIATE; {SCHEMA}")
+        applied, head = _applied(database), self.catalog.log.head()
+        touched = self.catalog.changed_slots(applied, head, partial(_slots, database)) if applied else None
+        if touched is None:
+            versions = self.catalog.versions()
+            known = dict(database.execute("SELECT slot, version FROM records"))
+            touched = {slot for slot in known | versions if not versions.get(slot) or known.get(slot) != versions[slot]}
+        else:
+            versions = {}
+        for slot, record in self.catalog.each(lambda slot: (slot, self.catalog.record(slot)), touched):
+            replace_rows(database, slot, record, versions.get(slot))
+        database.execute("DELETE FROM applied")
+        database.execute("INSERT INTO applied VALUES (?, ?)", [head.number, head.token])
+
+
+class _AlteredRow(sqlite3.DatabaseError):
+    sqlite_errorname = "SQLITE_CORRUPT"
+
+
+def _decoded(data: bytes) -> Record:
+    try:
+        return Record.decode(data)
+    except UNREADABLE as error:
+        raise _AlteredRow(error) from error
+
+
+def _slots(database: Connection) -> list[str]:
+    return [slot for [slot] in database.execute("SELECT slot FROM records")]
+
+
+def _applied(database: Connection) -> LogPosition | None:
+    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'applied'").fetchone():
+        return None
+    position = database.execute("SELECT number, token FROM applied").fetchone()
+    return LogPosition(*position) if position else None

@@ -1,1 +1,0 @@
-"""Finding entries by their vectors. An index is derived from a catalog, and can always be built again."""

@@ -1,0 +1,177 @@
+"""A catalog, its index and its model's pipeline, kept on the same generation."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from sketchshape.api.errors import LibraryError, SketchshapeError, UnavailableError
+from sketchshape.api.filters import Selection
+from sketchshape.api.limits import MAX_TOP_K
+from sketchshape.api.queries import Query, StoredShape, Viewpoint
+from sketchshape.api.results import DuplicateGroup, Hit, Overview, Progress
+from sketchshape.api.shapes import Mesh
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.catalog.generations import stored_model
+from sketchshape.catalog.layout import normal_form_key
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, decode_mesh, encode_mesh, simplify
+from sketchshape.models.folder import Model
+from sketchshape.models.runtime.runners import on_host
+from sketchshape.rendering.angles import camera_axes
+from sketchshape.search.containing import find_containers
+from sketchshape.search.duplicates import Steps, Twins
+from sketchshape.search.finder import Finder
+from sketchshape.search.probes import make_probe
+from sketchshape.search.searching import search
+from sketchshape.sketches.normal import CANVAS, Picture
+from sketchshape.stages.interfaces import MeshSource, Pipeline
+from sketchshape.vectors.interface import IndexLayout, VectorIndex
+from sketchshape.writer.writer import Writer
+
+SEARCH_RETRIES = 3
+SPARE_HITS = 3  # times as many are looked through for distinct ones, and so on if those are too few
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Generation:
+    """One model's stages, and the index of the features that they made."""
+
+    pipeline: Pipeline
+    index: VectorIndex
+
+
+class Engine:
+    """Searches, draws and changes one library. The embedded library has one, and so has each part of the service.
+
+    A host says where the stages run and what holds the index. The engine asks the catalog which model is live at
+    every call, so that it follows a change of model by any process, and never mixes two models' vectors.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        make_index: Callable[[Catalog, str, IndexLayout], VectorIndex],
+        make_pipeline: Callable[[Model], Pipeline],
+        follows_log: bool,
+        database: CatalogDatabase | None = None,
+    ) -> None:
+        """With `follows_log` a search first brings the index up to date; without, another process does that."""
+        self.catalog, self.follows_log, self.database = catalog, follows_log, database or CatalogDatabase(catalog)
+        self.make_index, self.make_pipeline = make_index, make_pipeline
+        self._loaded: dict[str, Generation] = {}
+        self._turning_mesh = lru_cache(4)(lambda of: simplify(decode_mesh(catalog.normal_form(of)), MAX_PASSING_FACES))
+
+    def search(self, query: Query) -> list[Hit]:
+        if (live := self.live()) is None:
+            for shape in (query.subject, query.containing):
+                if isinstance(shape, StoredShape):
+                    self.catalog.find(shape.id)
+            return []
+        for retries in range(SEARCH_RETRIES):
+            try:
+                return self._search(live, query, is_retry=retries > 0)
+            except LibraryError:  # under this search a hit was removed, the model replaced or the index found damaged
+                live = self.live() or live
+            except UnavailableError:
+                if (latest := self.live() or live) is live:
+                    raise
+                live = latest  # the earlier model's index was dropped under this search
+        return self._search(live, query, is_retry=True)
+
+    def _search(self, live: Generation, query: Query, is_retry: bool) -> list[Hit]:
+        best = self._ranker(live, query, is_retry)
+        if not query.distinct:
+            return best(query.top_k)
+        twins, count = Twins(self.database), query.top_k
+        while True:
+            hits = best(count := min(SPARE_HITS * count, MAX_TOP_K))
+            if len(kept := twins.distinct(hits, query.top_k)) == query.top_k or len(hits) < count or count == MAX_TOP_K:
+                return kept
+
+    def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
+        """Gives any number of the best hits. The query is encoded once."""
+        is_narrowed = query.selection.is_more_than_tags or (query.containing and query.tags)
+        among = self.database.slots(query.selection) if is_narrowed else None
+        if query.containing:
+            holders = find_containers(query.containing, self.database, among)
+            if query.is_for_containers:
+                return lambda count: [holder.hit for holder in holders[:count]]
+            among = frozenset(holder.record.slot for holder in holders)
+        probe = make_probe(query, live.pipeline, self.catalog)
+        if self.follows_log:
+            live.index.catch_up()
+            if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone already
+                raise LibraryError("the library's model was changed under this search; try again")
+        finder = Finder(live.index, query, among, checks_entries=is_retry)
+        return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
+
+    def duplicates(self, selection: Selection, of: str | None) -> Iterator[Steps | DuplicateGroup]:
+        return Twins(self.database).groups(selection, of)
+
+    def overview(self, model: Model, entries: int) -> Overview:
+        config, revision = model.config, self.catalog.log.head().token
+        return Overview(entries, revision, config.reads_words, config.has_viewer, config.takes_photos)
+
+    def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
+        record, live = self.catalog.find(entry_id), self.live()
+        assert live is not None
+        angles = np.array([[viewpoint.azimuth, viewpoint.elevation, viewpoint.roll]])
+        shown: MeshSource = normal_form_key(record.shape)
+        if viewpoint.steady and not record.is_photo:
+            # A view is cropped to its vertices, so four on the unit sphere, of no face, hold it still.
+            mesh, (right, up, _) = self._turning_mesh(record.shape), camera_axes(angles[0])
+            shown = encode_mesh(Mesh(np.concatenate([mesh.vertices, [right, -right, up, -up]]), mesh.faces))
+        return on_host(live.pipeline.renderer.render([shown], angles[None], viewpoint.style, viewpoint.size))[0, 0]
+
+    def writer(self, model: Model) -> Writer:
+        generation = self._generation(model)
+        return Writer(self.database, generation.pipeline, lambda: self._keep_log_short(generation.index))
+
+    def reindex(self, model: Model, progress: Progress | None) -> None:
+        """Build the model's generation beside the live one, then switch. The caller is the one writer."""
+        self.catalog.put_model(model.fingerprint, model.files())
+        self._loaded.pop(model.fingerprint, None)  # its search settings may be new
+        target = self._generation(stored_model(self.catalog, model.fingerprint))
+        # Weights that do not fit their config must fail here, even if there is no shape to embed.
+        target.pipeline.encoder.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
+        self.writer(model).embed_stored_shapes(progress)
+        target.index.drop()
+        target.index.catch_up()
+        self.catalog.switch(model.fingerprint)
+        target.index.drop_other_generations()
+        self.database.drop()
+        self.writer(model).suggest_words()
+        self._keep_log_short(target.index)
+
+    def live(self) -> Generation | None:
+        if (fingerprint := self.catalog.generation()) is None:
+            return None
+        live = self._loaded.get(fingerprint)
+        if live is None:
+            self._loaded.clear()
+            live = self._generation(stored_model(self.catalog, fingerprint))
+        return live
+
+    def _generation(self, model: Model) -> Generation:
+        if (generation := self._loaded.get(model.fingerprint)) is None:
+            config = model.config
+            views, searches_views = len(config.angles("lines")), config.search.shortlist_by_view > 0
+            layout = IndexLayout(config.semantic_size, views, config.view_size, searches_views)
+            index = self.make_index(self.catalog, model.fingerprint, layout)
+            generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
+        return generation
+
+    def _keep_log_short(self, index: VectorIndex) -> None:
+        """The index applies the log first, or trimming would make it build all again."""
+        if self.catalog.log.is_long():
+            try:
+                index.catch_up()
+            except SketchshapeError as error:  # the change itself is stored, and the next one tries again
+                log.warning("The index is behind: %s", error)
+            else:
+                self.catalog.log.trim()

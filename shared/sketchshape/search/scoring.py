@@ -1,0 +1,98 @@
+"""Scores by kind and by look, how they are blended, and what counts as a good match."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sketchshape.api.options import Match
+from sketchshape.models.config import ModelConfig
+from sketchshape.models.heads.config import AlignedConfig
+from sketchshape.models.search_config import BlendConfig, SearchConfig
+from sketchshape.search.probes import Probe
+from sketchshape.search.reranking import diffuse, expand_query, unit
+from sketchshape.stages.interfaces import Floats
+from sketchshape.vectors.rows import Candidate
+
+WORDS_SHARE = 0.3  # of an instance score
+MOST_LOOK_BESIDE_WORDS = 0.5  # of a blended score
+MOST_ALIKE = 10  # the shapes by whose kind it is judged whether look can be trusted
+PICTURE_POWER, SHAPE_POWER = 2, 0.35  # of the distributions over words, when a match is judged
+
+
+def usable_match(asked: Match, probe: Probe, config: ModelConfig) -> Match:
+    """Words have no look. Nor has a photo, unless asked for, to a look backbone: that learned only from drawings."""
+    if probe.views is None or (asked == "best" and probe.source == "photo" and config.look):
+        return "category"
+    return asked
+
+
+def category_scores(probe: Probe, vectors: Floats, config: SearchConfig) -> Floats:
+    query = probe.semantic
+    if probe.source == "shape":  # re-ranking could put a typical shape before a duplicate
+        return vectors @ query
+    if config.expansion_neighbours:
+        query = expand_query(query, vectors, config.expansion_neighbours, config.expansion_alpha)
+    similarity = vectors @ query
+    if not config.diffusion or (best := similarity.max()) <= 0:
+        return similarity
+    spread = diffuse(similarity, vectors, **config.diffusion.model_dump(exclude={"share"}))
+    # Scaled so that a score still says how like the query the best hits are.
+    return similarity + config.diffusion.share * (best * spread / spread.max() - similarity)
+
+
+def blended_scores(
+    probe: Probe, vectors: Floats, looks: Floats, match: Match, config: SearchConfig
+) -> tuple[Floats, float]:
+    """For `instance` or `best`, from semantic vectors and scores by look. Also gives look's share of them."""
+    if match == "instance":
+        if probe.words is None:
+            return looks, 1
+        return looks + WORDS_SHARE * (vectors @ probe.words - looks), 1 - WORDS_SHARE
+    kinds = vectors @ probe.semantic
+    share = look_share(probe.semantic, kinds, looks, config.blend)
+    if probe.source == "shape":
+        share = config.blend.shape_share
+    elif probe.words is not None:
+        share = min(share, MOST_LOOK_BESIDE_WORDS)
+    return kinds + share * (looks - kinds), share
+
+
+def blend_cues(kinds: Floats, looks: Floats) -> Floats:
+    """How sure look is, how sure kind is, and how far the shapes that look most alike are of the right kind.
+
+    A doodle looks like no shape in particular, and a drawing of a part is of no kind that has a word. Among a
+    hundred cameras, kind has nothing more to say.
+    """
+    return np.array([looks.max(), kinds.max(), kinds[np.argsort(-looks, kind="stable")[:MOST_ALIKE]].mean()])
+
+
+def look_share(query: Floats, kinds: Floats, looks: Floats, blend: BlendConfig) -> float:
+    """The query's own semantic vector has a say too, as it shows whether a doodle or a likeness was meant."""
+    odds = blend.bias + blend_cues(kinds, looks) @ (blend.look_gain, blend.kind_gain, blend.agreement_gain)
+    odds += query[: len(blend.query_gains)] @ np.array(blend.query_gains)
+    return float(0.5 + np.tanh(odds / 2) / 2)
+
+
+def good_matches(
+    probe: Probe, hits: Sequence[Candidate], looks: Floats | None, config: ModelConfig
+) -> list[bool | None]:
+    """Each hit is judged alone, so a library with nothing like the query has none."""
+    if (rule := config.good_match) is None:
+        return [None] * len(hits)
+    vectors = np.stack([hit.features.semantic for hit in hits])
+    kinds = vectors @ probe.semantic
+    if looks is None:
+        is_good = kinds >= rule.words
+    elif probe.source == "shape":
+        is_good = kinds + config.search.blend.shape_share * (looks - kinds) >= rule.shape
+    else:
+        words = _same_word(probe.semantic, vectors, config)
+        is_good = (words + rule.look_share * (looks - words) >= rule.kind) | (looks >= (rule.look or np.inf))
+    return list(is_good.tolist())
+
+
+def _same_word(query: Floats, shapes: Floats, config: ModelConfig) -> Floats:
+    """A cosine over the vocabulary. A picture's second guesses are mostly noise, and a shape's are often right."""
+    assert isinstance(config.heads, AlignedConfig)
+    words = slice(-len(config.heads.words), None)
+    return unit(np.abs(shapes[:, words]) ** SHAPE_POWER) @ unit(query[words] ** PICTURE_POWER)

@@ -1,0 +1,106 @@
+"""Searching: shortlist by kind and by look, rank and, in refined mode, look again from predicted cameras."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sketchshape.api.errors import InputError
+from sketchshape.api.options import Match
+from sketchshape.api.queries import Query
+from sketchshape.api.results import Hit
+from sketchshape.api.shapes import PhotoShape
+from sketchshape.models.config import ModelConfig
+from sketchshape.search.finder import Finder
+from sketchshape.search.looks import compare, usual_view, view_queries
+from sketchshape.search.probes import Probe
+from sketchshape.search.refining import refine
+from sketchshape.search.scoring import blended_scores, category_scores, good_matches, usable_match
+from sketchshape.stages.interfaces import Floats, Pipeline
+from sketchshape.system.blas import one_blas_thread
+from sketchshape.vectors.rows import Candidate, Neighbour
+
+
+@dataclass(frozen=True)
+class Ranking:
+    entries: list[Neighbour]  # best first
+    scores: Floats
+    look_share: float  # of the shortlist's scores
+    shortlisted: int  # the others follow in the index's order
+
+
+@one_blas_thread()
+def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> list[Hit]:
+    """Nothing but the last cut depends on `top_k`, so the best k hits are the first k of any more."""
+    config, refined = pipeline.model.config, 0
+    if query.mode == "refined" and probe.source == "sketch":
+        if not config.has_viewer:
+            raise InputError(
+                f"refined mode needs a viewpoint predictor, which this library's model ({config.name}) lacks; "
+                "search in fast mode, or reindex with the default model"
+            )
+        refined = config.search.refinement.count
+    count, match = max(query.top_k, refined), usable_match(query.match, probe, config)
+    ranking = _rank(probe, finder, match, count, config)
+    ranked, scores = _load_best(finder, ranking, count)
+    if not ranked:
+        return []
+    looks = None if probe.views is None else compare(probe, ranked, config)
+    good = good_matches(probe, ranked, looks.scores if looks else None, config)
+    cameras = looks.cameras if looks else config.angles("lines")[[usual_view(config)] * len(ranked)]
+    order = np.arange(len(ranked))
+    if looks and (refined := min(refined, len(ranked), ranking.shortlisted)):
+        # These all get as many new views, and change places only among themselves, so the views favour none.
+        again, change = refine(pipeline, probe, ranked[:refined])
+        if match == "category":
+            weights = config.search.refinement
+            scores[:refined] += weights.semantic_weight * change + weights.view_weight * again.scores
+        else:
+            scores[:refined] += ranking.look_share * (again.scores - looks.scores[:refined])
+        order[:refined], cameras[:refined] = np.argsort(-scores[:refined], kind="stable"), again.cameras
+    falling = np.minimum.accumulate(scores[order]).tolist()  # each step has its own scale, and a score never rises
+    shown = zip(order[: query.top_k], falling, strict=False)
+    return [_hit(ranked[place], score, cameras[place].tolist(), good[place]) for place, score in shown]
+
+
+def _hit(found: Candidate, score: float, camera: list[float], good: bool | None) -> Hit:
+    azimuth, elevation, roll = (None, None, None) if isinstance(found.shape, PhotoShape) else camera
+    labels = found.tags, dict(found.metadata)
+    return Hit(found.id, found.name, score, azimuth, elevation, *labels, roll, good, found.size, found.source)
+
+
+def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelConfig) -> Ranking:
+    """The shortlist by its scores, and then as many others as `count` needs."""
+    settings = config.search
+    wanted = settings.shortlist if match == "category" else min(settings.shortlist, settings.blend.shortlist)
+    if match != "category" and settings.shortlist_by_view:
+        found = finder.shortlist(probe.semantic, wanted, view_queries(probe, config), settings.shortlist_by_view)
+    else:
+        found = finder.nearest(probe.semantic, wanted, False)
+    seen = {neighbour.id: neighbour for neighbour in found}
+    shortlist = [seen[entry_id] for entry_id in sorted(seen)]  # so that ties fall the same way in every index
+    if match != "category":
+        candidates = finder.load(shortlist)
+        shortlist = [seen[candidate.id] for candidate in candidates]
+    if not shortlist:
+        return Ranking([], np.zeros(0), 0, 0)
+    vectors = np.stack([neighbour.semantic for neighbour in shortlist])
+    if match == "category":
+        scores, share = category_scores(probe, vectors, settings), 0.0
+    else:
+        scores, share = blended_scores(probe, vectors, compare(probe, candidates, config).scores, match, settings)
+    order, rest = np.argsort(-scores, kind="stable"), []
+    if count > len(seen) >= wanted:
+        rest = [neighbour for neighbour in finder.nearest(probe.semantic, count, True) if neighbour.id not in seen]
+    scores = np.array([*scores[order], *(probe.semantic @ neighbour.semantic for neighbour in rest)])
+    return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist))
+
+
+def _load_best(finder: Finder, ranking: Ranking, count: int) -> tuple[list[Candidate], Floats]:
+    """The next in rank takes the place of an entry that was removed under this search."""
+    found: dict[str, Candidate] = {}
+    tried = 0
+    while wanted := ranking.entries[tried : tried + count - len(found)]:
+        found |= {candidate.id: candidate for candidate in finder.load(wanted)}
+        tried += len(wanted)
+    places = [place for place, neighbour in enumerate(ranking.entries) if neighbour.id in found]
+    return list(found.values()), ranking.scores[places]

@@ -1,0 +1,1 @@
+"""Where a library's objects are kept: a folder, or a bucket."""

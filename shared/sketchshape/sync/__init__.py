@@ -1,0 +1,1 @@
+"""From files, and what a library has of them, to commands. Nothing here changes a library."""

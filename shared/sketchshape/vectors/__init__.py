@@ -1,0 +1,1 @@
+"""The entries' vectors by slot, in a matrix or in Milvus."""

@@ -1,0 +1,191 @@
+"""What searching and writing need of an index, and the part of it that every kind shares."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sketchshape.api.errors import DamagedError
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.changelog import LogPosition
+from sketchshape.catalog.layout import hashed
+from sketchshape.vectors.rows import Candidate, Neighbour, Row
+
+C = TypeVar("C")  # a connection to whatever holds the rows
+BATCH = 500  # rows that are read and written together
+
+Vectors = NDArray[np.floating]
+Slots = frozenset[str] | None  # the only entries that may be found, if not all
+Batch = dict[str, Row | None]  # each slot's row, or None if its entry is gone
+
+
+@dataclass(frozen=True)
+class IndexLayout:
+    """A shape has one semantic vector, and one more for each of its views."""
+
+    semantic_size: int
+    views: int
+    view_size: int
+    searches_views: bool  # whether `shortlist` works, which takes room
+
+
+@dataclass(frozen=True)
+class ViewQuery:
+    """Vectors, and the pairs of one of them and one of an entry's views that count. An index may try others too."""
+
+    vectors: Vectors  # (N, view_size)
+    vector: NDArray[np.integer]  # (pairs,)
+    view: NDArray[np.integer]  # (pairs,)
+    handicap: Vectors  # (pairs,): taken off the pair's cosine
+
+
+class VectorIndex(ABC, Generic[C]):
+    """Finds the entries nearest to a query, among the features that one generation's model made.
+
+    It holds nothing that the catalog lacks. It remembers how far it has applied the catalog's log of changes, and
+    `catch_up` applies the rest, or reads every entry again if the log does not lead on from there. It leaves out an
+    entry whose record or features are damaged.
+    """
+
+    cached_rows: int  # that a process keeps, as searches overlap and a row is large
+
+    def __init__(self, catalog: Catalog, generation: str, layout: IndexLayout) -> None:
+        self.catalog, self.generation, self.layout = catalog, generation, layout
+        self._caching = threading.Lock()
+        self._cache: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
+
+    @abstractmethod
+    def nearest(
+        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
+    ) -> list[Neighbour]:
+        """Of the entries that have all the tags, the most similar first. Unless `exact`, it may miss a few."""
+
+    @abstractmethod
+    def shortlist(
+        self,
+        semantic: Vectors,
+        by_kind: int,
+        views: Sequence[ViewQuery],
+        by_view: int,
+        tags: Iterable[str],
+        among: Slots = None,
+    ) -> list[Neighbour]:
+        """In no order: the nearest by kind, those whose views match best, and perhaps some that do well at both.
+
+        `views` has a query for each sketch. It may miss a few entries.
+        """
+
+    def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
+        """The whole rows in the same order, without those that were removed meanwhile."""
+        with self._caching:
+            found = {n.id: (n.revision, self._cache[n.revision]) for n in neighbours if n.revision in self._cache}
+        if missing := [hashed(neighbour.id) for neighbour in neighbours if neighbour.id not in found]:
+            with self._connected() as connection:
+                for row in self._fetch(connection, missing):
+                    found[row.id] = row.revision, row.candidate(self.layout.views)
+        self._remember(found.values())
+        return [found[neighbour.id][1] for neighbour in neighbours if neighbour.id in found]
+
+    def catch_up(self, also: Iterable[str] = ()) -> None:
+        """Apply the log up to its head, and read some slots again. Doing any part of that twice is harmless."""
+        with self._connected() as connection:
+            applied = self._applied(connection)
+            head = self.catalog.log.head()  # read second, or another writer could make the index look ahead of the log
+            if applied is None:
+                self._build(connection, self._batches(self.catalog.slots()), head)
+                return
+            changed = self.catalog.changed_slots(applied, head, lambda: self._slots(connection))
+            if changed is None:
+                changed = {*self.catalog.slots(), *self._slots(connection)}
+            slots = sorted({*changed, *also})
+            if slots or applied != head:
+                self._update(connection, self._batches(slots), head)
+
+    def rows(self, slots: Sequence[str]) -> dict[str, Row]:
+        """Those that it has, by slot."""
+        with self._connected() as connection:
+            return {hashed(row.id): row for row in self._fetch(connection, slots)}
+
+    def differences(self) -> set[str]:
+        """The slots for which it holds anything else than the catalog gives. Nothing may be changing."""
+        slots = self.catalog.slots()
+        with self._connected() as connection:
+            found = set(self._slots(connection)).difference(slots)
+        for batch in self._batches(slots):
+            held = self.rows(list(batch))
+            same = {slot: row for slot, row in batch.items() if row and slot in held and row.is_as(held[slot])}
+            found |= {slot for slot, row in batch.items() if slot not in same and (row or slot in held)}
+            with self._connected() as connection:
+                found.update(self._differing_copies(connection, same))
+        return found
+
+    @abstractmethod
+    def count(self) -> int: ...
+
+    @abstractmethod
+    def check_ready(self) -> None:
+        """Fails when a search would, at a cost that does not grow with the library."""
+
+    @abstractmethod
+    def drop(self) -> None: ...
+
+    @abstractmethod
+    def drop_other_generations(self) -> None:
+        """Of this library, and of no other."""
+
+    @abstractmethod
+    def _connected(self) -> AbstractContextManager[C]:
+        """A failure of what holds the rows leaves it as one of our own errors."""
+
+    @abstractmethod
+    def _applied(self, connection: C) -> LogPosition | None:
+        """None if the index is missing, half built or of another schema."""
+
+    @abstractmethod
+    def _build(self, connection: C, batches: Iterable[Batch], head: LogPosition) -> None:
+        """Replace all that is there."""
+
+    @abstractmethod
+    def _update(self, connection: C, batches: Iterable[Batch], head: LogPosition) -> None:
+        """`head` counts as applied only once all the rows are durable."""
+
+    @abstractmethod
+    def _fetch(self, connection: C, slots: Sequence[str]) -> Iterable[Row]:
+        """Those that are there, in any order."""
+
+    @abstractmethod
+    def _slots(self, connection: C) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _differing_copies(self, connection: C, rows: dict[str, Row]) -> Iterable[str]:
+        """Of rows that it has, those whose tags or vectors are wrong where a search looks for them."""
+
+    def _remember(self, candidates: Iterable[tuple[str, Candidate]]) -> None:
+        with self._caching:
+            for revision, candidate in candidates:
+                self._cache[revision] = candidate
+                self._cache.move_to_end(revision)
+            while len(self._cache) > self.cached_rows:
+                self._cache.popitem(last=False)
+
+    def _batches(self, slots: Sequence[str]) -> Iterator[Batch]:
+        for start in range(0, len(slots), BATCH):
+            batch = slots[start : start + BATCH]
+            yield dict(zip(batch, self.catalog.each(self._read, batch), strict=True))
+
+    def _read(self, slot: str) -> Row | None:
+        if (record := self.catalog.record(slot)) is None:
+            return None
+        try:
+            return Row.of(record, self.catalog.features(self.generation, record.shape))
+        except DamagedError as error:
+            if self.catalog.record(slot) != record:  # a writer changed it between the two reads
+                return self._read(slot)
+            self.catalog.leave_out(error)
+            return None

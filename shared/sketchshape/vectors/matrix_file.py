@@ -1,0 +1,45 @@
+"""A file of equally long lines of numbers, which is read by mapping it into memory."""
+
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from sketchshape.system.atomic import write_atomically
+
+
+class MatrixFile:
+    """All processes that map it share one copy, which the system may drop when memory is short."""
+
+    def __init__(self, path: Path, line_shape: tuple[int, ...], element: DTypeLike) -> None:
+        self.path, self.line_shape, self.element = path, line_shape, np.dtype(element)
+        self.line_bytes = math.prod(line_shape) * self.element.itemsize
+        self.lines: NDArray[Any] = np.zeros((0, *line_shape), self.element)
+
+    def create(self) -> None:
+        """As a new file, since cutting short one that another process has mapped would crash that process."""
+        write_atomically(self.path, b"")
+
+    def check_length(self, count: int) -> None:
+        if not self.path.exists() or self.path.stat().st_size < count * self.line_bytes:
+            raise EOFError(f"{self.path.name} is cut short")
+
+    def map(self, count: int) -> None:
+        """Make `lines` the first so many."""
+        self.check_length(count)
+        shape = count, *self.line_shape
+        mapped = np.memmap(self.path, self.element, "r", shape=shape) if count else np.zeros(shape, self.element)
+        self.lines = np.asarray(mapped)
+
+    def write(self, numbers: Iterable[int], lines: Iterable[NDArray[Any]]) -> None:
+        """Durable once it returns."""
+        with self.path.open("r+b") as file:
+            for number, line in zip(numbers, lines, strict=True):
+                file.seek(number * self.line_bytes)
+                file.write(line.astype(self.element).tobytes())
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,78 @@
+"""Rows as Milvus holds them: a collection of entries and, if views are searched, one with a row for each view."""
+
+import base64
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sketchshape.api.limits import MAX_ID_BYTES, MAX_TAGS
+from sketchshape.vectors.interface import Vectors
+from sketchshape.vectors.rows import Neighbour, Row
+
+if TYPE_CHECKING:
+    from pymilvus import CollectionSchema, MilvusClient
+
+Fields = dict[str, Any]
+CACHED_ROWS = 4096
+SAME_VIEW = 0.99  # a cosine
+HASH_LENGTH, LONGEST_TEXT = 32, 65535
+NEIGHBOUR_FIELDS = ["revision", "entry_id", "semantic_base64"]
+ROW_FIELDS = [*NEIGHBOUR_FIELDS, "description", "other_features"]
+
+# `semantic_base64` is the vector again, in half precision: Milvus Lite returns a vector one Python float at a time.
+ENTRY_TEXTS = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES}
+ENTRY_TEXTS |= dict.fromkeys(["semantic_base64", "description", "other_features"], LONGEST_TEXT)
+VIEW_TEXTS = {"slot": HASH_LENGTH}
+
+
+def schema(milvus: "MilvusClient", dimensions: int, texts: dict[str, int]) -> "CollectionSchema":
+    """A key, a vector and tags, and then text fields of these lengths."""
+    from pymilvus import DataType
+
+    text, fields = DataType.VARCHAR, milvus.create_schema()
+    fields.add_field("key", text, is_primary=True, max_length=2 * HASH_LENGTH)
+    fields.add_field("vector", DataType.FLOAT_VECTOR, dim=dimensions)
+    fields.add_field("tags", DataType.ARRAY, element_type=text, max_capacity=MAX_TAGS, max_length=HASH_LENGTH)
+    for name, length in texts.items():
+        fields.add_field(name, text, max_length=length)
+    return fields
+
+
+def entry_fields(slot: str, row: Row) -> Fields:
+    return {
+        "key": slot,
+        "vector": row.semantic,
+        "tags": row.tag_hashes,
+        "revision": row.revision,
+        "entry_id": row.id,
+        "semantic_base64": base64.b64encode(row.semantic.astype("<f2").tobytes()).decode(),
+        "description": row.description,
+        "other_features": base64.b64encode(row.other_features).decode(),
+    }
+
+
+def view_keys(slot: str, views: int) -> list[str]:
+    return [f"{slot}.{view}" for view in range(views)]
+
+
+def view_fields(slot: str, row: Row, views: int) -> list[Fields]:
+    """Equal views, of which a symmetric shape has many, are there once."""
+    vectors, tags = row.candidate(views).features.view_specific, row.tag_hashes
+    distinct = vectors[~np.tril(vectors @ vectors.T > SAME_VIEW, -1).any(axis=1)]
+    pairs = zip(view_keys(slot, len(distinct)), distinct, strict=True)
+    return [{"key": key, "vector": vector, "tags": tags, "slot": slot} for key, vector in pairs]
+
+
+@lru_cache(CACHED_ROWS)
+def _to_vector(text: str) -> Vectors:
+    return np.frombuffer(base64.b64decode(text), "<f2").astype(np.float32)
+
+
+def to_neighbour(fields: Fields) -> Neighbour:
+    return Neighbour(fields["entry_id"], fields["revision"], _to_vector(fields["semantic_base64"]))
+
+
+def to_row(fields: Fields) -> Row:
+    other_features = base64.b64decode(fields["other_features"])
+    return Row(**vars(to_neighbour(fields)), description=fields["description"], other_features=other_features)

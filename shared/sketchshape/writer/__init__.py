@@ -1,0 +1,1 @@
+"""The one place where a command meets an entry."""

@@ -1,0 +1,44 @@
+"""Giving the entries of a library of format 1 what format 2 adds. It can be cut off at any point, and goes on."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from sketchshape.api.errors import InputError
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import Record
+from sketchshape.writer.drafts import Draft, copy_of
+from sketchshape.writer.writer import Writer
+
+STEP = 32  # entries, between which a server's writer takes other changes
+
+log = logging.getLogger(__name__)
+
+
+def upgrade(writer: Writer) -> Iterator[tuple[int, int]]:
+    """Says after each step how many entries are done, and how many there are. The caller is the one writer."""
+    catalog = writer.catalog
+    catalog.begin_upgrade()
+    slots = sorted(catalog.slots())
+    for start in range(0, len(slots), STEP):
+        records = [record for slot in slots[start : start + STEP] if (record := _still_to_do(catalog, slot))]
+        outcomes = writer.apply(partial(_draft, record, catalog) for record in records)
+        for record, outcome in zip(records, outcomes, strict=True):
+            if isinstance(outcome, InputError):
+                log.warning("%s stays without a size and a signature: %s", record.entry.name, outcome)
+        yield min(start + STEP, len(slots)), len(slots)
+    catalog.finish_upgrade()
+
+
+def _still_to_do(catalog: Catalog, slot: str) -> Record | None:
+    record = catalog.record(slot)
+    return record if record and not record.survey and not record.is_photo else None
+
+
+def _draft(record: Record, catalog: Catalog) -> Draft:
+    source, name = PurePosixPath(record.entry.source), PurePosixPath(record.entry.name)
+    depth = len(name.parts) if source.parts[-len(name.parts) :] == name.parts else 1
+    relative = "/".join(source.parts[1:][-depth - 1 :]).encode(errors="replace").decode()
+    return copy_of(replace(record, relative=relative), catalog)

@@ -1,1 +1,0 @@
-"""The one way into a library: find sources, prepare them in batches, and commit each batch."""
