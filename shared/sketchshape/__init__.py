@@ -6,12 +6,14 @@ from pathlib import Path
 from sketchshape.api.errors import (
     AccessError,
     BusyError,
+    ConflictError,
     InputError,
     LibraryError,
     NotFoundError,
     SketchshapeError,
     UnavailableError,
 )
+from sketchshape.api.filters import Filter
 from sketchshape.api.options import Runtime
 from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit
 from sketchshape.library import Library
@@ -20,9 +22,11 @@ __all__ = [
     "AccessError",
     "AddResult",
     "BusyError",
+    "ConflictError",
     "Damage",
     "DuplicateGroup",
     "Entry",
+    "Filter",
     "Hit",
     "InputError",
     "Library",

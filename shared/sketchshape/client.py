@@ -1,89 +1,67 @@
 """A library on a server."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
+from sketchshape.api.commands import LibraryCommand, Reindex
 from sketchshape.api.errors import LibraryError
 from sketchshape.api.files import MeshFile
-from sketchshape.api.filters import Order, Selection
-from sketchshape.api.options import Repair
+from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.queries import Query, Viewpoint
+from sketchshape.api.records import Record
 from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
-from sketchshape.catalog.layout import Record
-from sketchshape.library import Library, PathLike
-from sketchshape.models.folder import Model, find_model
-from sketchshape.remote import messages
+from sketchshape.library import Library
+from sketchshape.remote import messages, sending
 from sketchshape.remote.connection import Connection
-from sketchshape.remote.destination import RemoteDestination
 from sketchshape.sketches.normal import Picture
+from sketchshape.sync.incoming import Apply
 from sketchshape.v1 import library_pb2 as pb
+
+VERIFIED_AT_ONCE = 200
 
 
 class RemoteLibrary(Library):
-    """Each operation is a call to a gateway, and each change a job that is awaited."""
+    """Each operation is a call to a gateway, and each command a job that is awaited."""
 
     def __init__(self, connection: Connection, follows_links: bool = True) -> None:
-        self._follows_links = follows_links
-        self._connection, self._remote = connection, RemoteDestination(connection)
-
-    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
-        self._reindex(None if model is None else find_model(model), progress)
-
-    def count(self) -> int:
-        return int(self._connection.call("GetLibrary", pb.GetLibraryRequest()).entry_count)
+        self._connection, self._call, self._follows_links = connection, connection.call, follows_links
 
     def labels(self) -> Labels:
-        found = self._connection.call("ListLabels", pb.ListLabelsRequest())
-        return Labels(
-            *({label.value: label.count for label in kind} for kind in (found.folders, found.tags, found.words))
-        )
+        found = self._call("ListLabels", pb.ListLabelsRequest())
+        kinds = found.folders, found.tags, found.words
+        return Labels(*({label.value: label.count for label in kind} for kind in kinds))
 
     def overview(self) -> Overview:
-        about = self._connection.call("GetLibrary", pb.GetLibraryRequest())
-        return Overview(about.entry_count, about.revision, about.reads_words, about.refines, about.takes_photos)
-
-    def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page:
-        request = messages.from_selection(selection)
-        request.order, request.offset, request.page_size = order, offset, count
-        page = self._connection.call("ListEntries", request)
-        return Page([messages.to_record(entry).entry for entry in page.entries], page.total)
+        about = self._call("GetLibrary", pb.GetLibraryRequest())
+        return messages.plain(Overview, about, entries=about.entry_count)
 
     def close(self) -> None:
         self._connection.channel.close()
 
     @contextmanager
-    def _destination(self, changing: bool, like: Catalog | None = None) -> Iterator[RemoteDestination]:
-        if like:
-            is_empty = not self._connection.call("ListEntries", pb.ListEntriesRequest(page_size=1)).entries
-            served = self._connection.call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
-            if is_empty and served != like.generation():
-                self._reindex(live_model(like), None)
-        yield self._remote
+    def _changing(self, like: Catalog | None = None) -> Iterator[Apply]:
+        if like and (theirs := live_model(like)):
+            is_empty = not self._call("ListEntries", pb.ListEntriesRequest(page_size=1)).entries
+            if is_empty and self._call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint != theirs.fingerprint:
+                self._run(Reindex(theirs.files()), None)
+        yield partial(sending.apply, self._connection)
 
-    def _reindex(self, model: Model | None, progress: Progress | None) -> None:
-        parts = messages.file_parts(model.files() if model else {})
-
-        def attempt(**options: object) -> pb.Job:
-            requests = (pb.ReindexRequest(chunk=chunk) for chunk in messages.to_chunks(parts))
-            return self._connection.stub.Reindex(requests, **options).job
-
-        if self._connection.finish(self._connection.transfer(attempt), progress).state == pb.Job.STATE_CANCELLED:
+    def _run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
+        job = self._connection.finish(sending.send(self._connection, command), progress)
+        if job.state == pb.Job.STATE_CANCELLED:
             raise LibraryError("a later reindex took the place of this one")
-
-    def _check(self, repair: Repair, progress: Progress | None) -> list[Damage]:
-        request = pb.CheckRequest(rebuild=repair != "nothing", set_aside=repair == "set aside")
-        job = self._connection.finish(self._connection.call("Check", request).job, progress)
-        return list(map(messages.to_damage, job.damage))
+        return [messages.plain(Damage, damage) for damage in job.damage]
 
     def _takes_photos(self) -> bool:
-        return bool(self._connection.call("GetLibrary", pb.GetLibraryRequest()).takes_photos)
+        return self.overview().takes_photos
 
     def _export(self, stream: BinaryIO) -> None:
         def attempt(**options: object) -> None:
@@ -94,31 +72,50 @@ class RemoteLibrary(Library):
         self._connection.transfer(attempt)
 
     def _find(self, id: str) -> Record:
-        return self._remote.find(id)
+        return messages.to_record(self._call("GetEntry", pb.GetEntryRequest(id=messages.sendable(id))).entry)
+
+    def _records(self, lookup: Lookup) -> list[Record]:
+        request, records = messages.from_filter(pb.ListEntriesRequest, lookup, page_size=1000), list[Record]()
+        while True:
+            page = self._call("ListEntries", request)
+            records += map(messages.to_record, page.entries)
+            if not page.next_page_token:
+                return records
+            request.page_token = page.next_page_token
+
+    def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]:
+        parts = (ids[start : start + VERIFIED_AT_ONCE] for start in range(0, len(ids), VERIFIED_AT_ONCE))
+        requests = (pb.VerifyEntriesRequest(ids=part, thorough=thorough) for part in parts)
+        return {each for request in requests for each in self._call("VerifyEntries", request).damaged_ids}
 
     def _search(self, query: Query) -> list[Hit]:
-        return list(map(messages.to_hit, self._connection.call("Search", messages.from_query(query)).hits))
+        return list(map(messages.to_hit, self._call("Search", messages.from_query(query)).hits))
 
-    def _duplicates(self, selection: Selection, of: str | None, progress: Progress | None) -> list[DuplicateGroup]:
+    def _browse(self, lookup: Lookup, part: Slice) -> Page:
+        wanted = {"order": part.order, "offset": part.offset, "page_size": part.count}
+        page = self._call("ListEntries", messages.from_filter(pb.ListEntriesRequest, lookup, **wanted))
+        return Page([messages.to_record(entry).entry for entry in page.entries], page.total)
+
+    def _duplicates(self, wanted: Filter, of: str | None, progress: Progress) -> list[DuplicateGroup]:
         def attempt(**options: object) -> list[DuplicateGroup]:
-            request, groups = pb.FindDuplicatesRequest(**messages.filter_fields(selection), id=of), []
+            request, groups = messages.from_filter(pb.FindDuplicatesRequest, wanted, id=of), []
             for response in self._connection.stub.FindDuplicates(request, **options):
                 if response.HasField("group"):
-                    groups.append(messages.to_group(response.group))
-                elif progress:
+                    groups.append(messages.plain(DuplicateGroup, response.group))
+                else:
                     progress(response.steps_done, response.steps)
             return groups
 
         return self._connection.transfer(attempt)
 
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture:
-        response = self._connection.call("RenderView", messages.from_viewpoint(id, viewpoint))
+        response = self._call("RenderView", messages.from_viewpoint(id, viewpoint))
         return np.asarray(Image.open(io.BytesIO(response.png)))
 
     def _original(self, record: Record) -> MeshFile:
         def attempt(**options: object) -> messages.Parts:
-            pieces = self._connection.stub.Download(pb.DownloadRequest(id=record.entry.id, attachments=True), **options)
-            return messages.from_chunks(piece.chunk for piece in pieces)
+            request = pb.DownloadRequest(id=record.place if record.fate else record.entry.id, attachments=True)
+            return messages.from_chunks(piece.chunk for piece in self._connection.stub.Download(request, **options))
 
         file = messages.to_mesh_file(record.files[0], self._connection.transfer(attempt))
         expected = record.entry.digest, sorted(record.files[1:]), record.present_attachments

@@ -5,8 +5,8 @@ import logging
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,31 +16,33 @@ import numpy as np
 from PIL import Image
 
 from sketchshape.api import limits
+from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Patch, Reindex, Remove, Restore
 from sketchshape.api.errors import BusyError, InputError, NotFoundError, UnavailableError
-from sketchshape.api.files import MeshFile
-from sketchshape.api.filters import Order, Selection, SizeRange
+from sketchshape.api.files import MISSING, MeshFile
+from sketchshape.api.filters import Filter, Lookup, Order, Shelf, Slice
 from sketchshape.api.options import Match, Mode, Repair, Style
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
+from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
 from sketchshape.api.shapes import Axis, Units
 from sketchshape.catalog.archive import check_record, read_archive
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import MISSING, Record
+from sketchshape.catalog.layout import is_trash_key
+from sketchshape.catalog.trash import ABSENT, recency
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import read_given_shape
+from sketchshape.models.folder import find_model
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
 from sketchshape.sketches.reading import Sketch, read_sketch
 from sketchshape.sync import repairing
-from sketchshape.sync.changes import AddRequest, Edits, with_up
-from sketchshape.sync.destination import Destination, DryRun, put
+from sketchshape.sync.incoming import AddRequest, Apply, Edits, Inventory, carry_through
 from sketchshape.sync.pruning import prune_folders
 from sketchshape.sync.saving import save_export, save_files
 from sketchshape.sync.sources import find_sources, stamp
-from sketchshape.sync.syncing import copy_records, sync_files
-from sketchshape.sync.uploading import upload_models
+from sketchshape.sync.syncing import CopiedEntry, sync_files
+from sketchshape.sync.uploading import Upload
 from sketchshape.sync.watching import Watcher
-from sketchshape.writer.drafts import Draft
 
 PathLike = str | os.PathLike[str]
 
@@ -66,16 +68,18 @@ class Library(ABC):
         on_result: Callable[[AddResult], None] | None = None,
         progress: Progress | None = None,
         units: Units | None = None,
+        include_removed: bool = False,
     ) -> builtins.list[AddResult]:
         """Add mesh files, and the meshes in folders and ZIP archives. A bad file is reported, and the rest are added.
 
         Adding a path again is a sync: an unchanged file is not read, and an entry keeps its id, name, tags and
         metadata, even if its file has moved. `id` names a single file's entry, and replaces any entry of that id whole.
         `link` keeps no copy of the files. `prune` removes the entries of files that are gone from the folders. `units`
-        are those of the formats that have none. `on_result` hears of each file as soon as its fate is durable. The
-        `edgemac` and `bow` models take photos too.
+        are those of the formats that have none. A file whose entry was removed is left out, unless it is named itself
+        or `include_removed` is set. `on_result` hears of each file as soon as its fate is durable.
         """
-        places, request = _places(paths), self._request(id, tags, metadata, up, units, link)
+        places, photos = _places(paths), self._takes_photos()
+        request = AddRequest(id, limits.check_tags(tags), metadata, up, units, link, photos, include_removed)
         is_one_file = len(places) == 1 and not places[0].is_dir()
         sources = find_sources(places, request.photos, plates=id is None) if id is None or is_one_file else []
         if id is not None and len(sources) != 1:
@@ -85,11 +89,11 @@ class Library(ABC):
             root = folder.resolve()
             if not folder.is_dir() or all(each.error or not each.absolute.is_relative_to(root) for each in sources):
                 raise InputError(f"{folder} is not a folder with meshes in it, so nothing was pruned or added")
-        with self._destination(changing=not dry_run) as real:
-            target = DryRun(real) if dry_run else real
-            done = _collect(sync_files(target, sources, request), len(sources), on_result, progress)
+        with nullcontext(self._inventory.rehearse) if dry_run else self._changing() as apply:
+            done = _collect(sync_files(self._inventory, apply, sources, request), len(sources), on_result, progress)
             if prune:
-                done += _collect(prune_folders(target, places, {result.id for result in done}), 0, on_result, None)
+                pruned = prune_folders(self._inventory, apply, places, {result.id for result in done})
+                done += _collect(pruned, 0, on_result, None)
             return done
 
     def watch(
@@ -136,6 +140,8 @@ class Library(ABC):
         units: Units | None = None,
         on_result: Callable[[AddResult], None] | None = None,
         edits: Edits = "keep",
+        replaces: str | None = None,
+        only: str | None = None,
     ) -> Entry:
         """Add a mesh from memory. With an `id`, it replaces any entry of that id.
 
@@ -143,32 +149,17 @@ class Library(ABC):
         suffix of `name` gives the format. `side_files` are buffers, materials and textures, by relative path. Of an
         archive's models or a project's plates, this returns the first, and `on_result` hears of each. `edits` is for
         new content under an entry's file name: "keep" both, "replace" it and keep its labels, or "ask" by skipping it.
+        To answer, give `replaces`, the id of the entry whose file this is to be, and `only`, the path of the model.
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
         limits.check_choice("edits", edits, Edits)
-        request = replace(self._request(id, tags, metadata, up, units, link=False), edits=edits)
-        with self._destination(changing=True) as destination:
-            results = _collect(upload_models(destination, name, data, side_files or {}, request), 0, on_result, None)
+        request = AddRequest(id, limits.check_tags(tags), metadata, up, units, photos=self._takes_photos())
+        upload = Upload(self._inventory, request, edits, replaces, only)
+        with self._changing() as apply:
+            results = _collect(upload.send(apply, name, data, side_files or {}), 0, on_result, None)
             if (first := next((result.id for result in results if not result.error), None)) is None:
                 raise InputError(results[0].error)
             return self._find(first).entry
-
-    def _request(
-        self,
-        id: str | None,
-        tags: Iterable[str],
-        metadata: Mapping[str, str] | None,
-        up: Axis | Literal["auto"],
-        units: Units | None,
-        link: bool,
-    ) -> AddRequest:
-        if id is not None:
-            limits.check_text("an id", id, limits.MAX_ID_BYTES)
-        if units is not None:
-            limits.check_choice("units", units, Units)
-        limits.check_up(up)
-        tags, metadata = limits.check_tags(tags), limits.check_metadata(metadata or {})
-        return AddRequest(id, tags, metadata, None if up == "auto" else up, units, link, self._takes_photos())
 
     def search(
         self,
@@ -180,14 +171,11 @@ class Library(ABC):
         top_k: int = 10,
         match: Match = "best",
         mode: Mode = "fast",
-        tags: Iterable[str] = (),
         other_sides: Iterable[Sketch] = (),
-        name: str | None = None,
-        size: SizeRange | None = None,
         containing: PathLike | StoredShape | GivenShape | None = None,
         distinct: bool = False,
-        folder: str | None = None,
-        word: str | None = None,
+        offset: int = 0,
+        **filters: Any,
     ) -> builtins.list[Hit]:
         """The entries most like a sketch, a photo or a shape, best first, among those that `list` would give.
 
@@ -198,7 +186,7 @@ class Library(ABC):
 
         `match` asks for the right kind with the most alike first ("best"), for the kind alone ("category") or for the
         look alone ("instance"). The "refined" `mode` renders a sketch's best hits again, from cameras predicted for
-        it, and scores those views too. `distinct` leaves out the duplicates of better hits.
+        it, and scores those views too. `distinct` leaves out the copies of better hits. `offset` skips some.
         """
         if sum(given is not None for given in (sketch, photo, like)) > 1:
             raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
@@ -212,10 +200,19 @@ class Library(ABC):
             subject = read_photo(photo)
         elif like is not None:
             subject = self._shape_called(like)
-        sides = tuple(Drawing(read_sketch(side)) for side in other_sides)
-        part = None if containing is None else self._shape_called(containing)
-        filters = limits.check_tags(tags), sides, name, size, part, bool(distinct), folder, word
-        return self._search(Query(subject, text, top_k, match, mode, *filters))
+        query = Query(
+            subject=subject,
+            other_sides=tuple(Drawing(read_sketch(side)) for side in other_sides),
+            text=text,
+            containing=None if containing is None else self._shape_called(containing),
+            filter=Filter(**filters),
+            top_k=top_k,
+            offset=offset,
+            match=match,
+            mode=mode,
+            distinct=bool(distinct),
+        )
+        return self._search(query)
 
     def _shape_called(self, name: PathLike | StoredShape | GivenShape) -> StoredShape | GivenShape:
         if isinstance(name, StoredShape | GivenShape):
@@ -232,45 +229,32 @@ class Library(ABC):
                     )
         return read_given_shape(read_mesh_file(Path(name)))
 
-    def _named(self, name: str) -> Entry | None:
+    def _named(self, name: str, shelf: Shelf = "library") -> Entry | None:
         """By its whole name or, failing that, by the part after its folders."""
-        with self._destination(changing=False) as destination:
-            found = [record.entry for record in destination.records(Selection(called=name))] if name else []
-        if len(found := [entry for entry in found if entry.name == name] or found) > 1:
+        found = [record.entry for record in self._records(Lookup(shelf=shelf, called=name))] if name else []
+        found = list({entry.id: entry for entry in [e for e in found if e.name == name] or found}.values())
+        if len(found) > 1:
             some = ", ".join(f"{entry.id} ({entry.name})" for entry in found[:5])
             raise NotFoundError(f"{len(found):,} entries are called {name!r}; give an id, such as {some}")
         return found[0] if found else None
 
-    @abstractmethod
     def count(self) -> int:
         """The number of entries."""
+        return self.overview().entries
 
-    def list(
-        self,
-        *,
-        tags: Iterable[str] = (),
-        name: str | None = None,
-        size: SizeRange | None = None,
-        folder: str | None = None,
-        word: str | None = None,
-    ) -> builtins.list[Entry]:
-        """The entries that pass every filter, by name.
-
-        They have all the `tags`, and each of `name`'s words and part numbers in their names, folders, tags or metadata.
-        `size` is the least and the most of the longest side, of which either may be None. `folder` and `word` are as
-        `labels` gives them.
-        """
-        selection = Selection.of(tags, name, size, folder, word)
-        with self._destination(changing=False) as destination:
-            entries = [record.entry for record in destination.records(selection)]
+    def list(self, **filters: Any) -> builtins.list[Entry]:
+        """The entries that pass every filter, by name. The filters are the fields of `sketchshape.Filter`."""
+        entries = [record.entry for record in self._records(Lookup(**vars(Filter(**filters))))]
         return sorted(entries, key=lambda entry: (entry.name, entry.id))
 
     def browse(self, *, order: Order = "name", offset: int = 0, count: int = 100, **filters: Any) -> Page:
         """Some of the entries that pass `list`'s filters, at a cost that hardly grows with the library."""
-        limits.check_choice("order", order, Order)
-        limits.check_count("offset", offset, 0, 1 << 40)
-        limits.check_count("count", count, 1, limits.MAX_PAGE)
-        return self._browse(Selection(limits.check_tags(filters.pop("tags", ())), **filters), order, offset, count)
+        return self._browse(Lookup(**vars(Filter(**filters))), Slice(order, offset, count))
+
+    def trash(self, **filters: Any) -> builtins.list[Entry]:
+        """The entries removed and the versions replaced in the last 30 days, the latest first. See `Entry.trashed`."""
+        records = self._records(Lookup(shelf="trash", **vars(Filter(**filters))))
+        return [record.entry for record in sorted(records, key=recency, reverse=True)]
 
     @abstractmethod
     def labels(self) -> Labels:
@@ -280,22 +264,13 @@ class Library(ABC):
     def overview(self) -> Overview: ...
 
     def duplicates(
-        self,
-        *,
-        tags: Iterable[str] = (),
-        name: str | None = None,
-        size: SizeRange | None = None,
-        of: str | None = None,
-        progress: Progress | None = None,
+        self, *, of: str | None = None, progress: Progress | None = None, **filters: Any
     ) -> builtins.list[DuplicateGroup]:
-        """The groups of entries that are the same file or the same shape, among those that `list` would give.
-
-        With `of`, only the group of the entry with that id.
-        """
-        return self._duplicates(Selection.of(tags, name, size), of, progress)
+        """The groups of copies and then of variants, among the entries that `list` would give, or those `of` one."""
+        return self._duplicates(Filter(**filters), of and self.get(of).id, progress or (lambda *_: None))
 
     def get(self, id: str) -> Entry:
-        """By its id, or by a name that only it has."""
+        """By its id, by a name that only it has, or by its key in the trash."""
         try:
             return self._find(id).entry
         except NotFoundError:
@@ -303,40 +278,68 @@ class Library(ABC):
                 return named
             raise
 
-    def update(
-        self,
-        id: str,
-        *,
-        name: str | None = None,
-        tags: Iterable[str] | None = None,
-        metadata: Mapping[str, str] | None = None,
-        up: Axis | None = None,
-    ) -> Entry:
-        """Replace an entry's name, tags, metadata or up axis. Only for the last is it embedded again."""
-        with self._destination(changing=True) as destination:
-            record = before = self._find(id)
-            if name is not None:
-                record = record.with_entry(name=limits.check_text("a name", name, limits.MAX_NAME_BYTES))
-            if tags is not None:
-                record = record.with_entry(tags=limits.check_tags(tags))
-            if metadata is not None:
-                record = record.with_entry(metadata=limits.check_metadata(metadata))
-            if up is not None:
-                record = with_up(record, up)
-            return put(destination, Draft(record, before=before)).entry
+    def update(self, id: str, **changes: Any) -> Entry:
+        """Change an entry's labels as they are by then, so that what others do meanwhile stays.
 
-    def remove(self, ids: str | Iterable[str], *, undoable: bool = False) -> None:
-        """Remove entries. If one of the ids is unknown, nothing is removed. `undoable` keeps them for a day."""
-        ids = [ids] if isinstance(ids, str) else ids
-        with self._destination(changing=True) as destination:
-            if known := [self._find(id).entry.id for id in ids]:
-                destination.delete(known, undoable)
+        `add_tags`, `remove_tags`, `set_metadata` and `unset_metadata` say what differs. `name`, `tags`, `metadata` and
+        `up` replace a whole value; with the `revision` that was seen, that raises `ConflictError` if it is stale.
+        """
+        [record] = self._carry_out([Patch(id, **changes)])
+        return record.entry
+
+    def remove(self, ids: str | Iterable[str], *, undoable: bool = True) -> None:
+        """Move entries to the trash or, unless `undoable`, drop them and their earlier versions for good.
+
+        Each is an id or a name. If one is unknown, nothing is removed.
+        """
+        entries = [self.get(each) for each in limits.as_list(ids)]
+        if trashed := next((entry for entry in entries if entry.trashed), None):
+            raise NotFoundError(f"that version of {trashed.name} is in the trash already")
+        self._carry_out([Remove(entry.id, for_good=not undoable) for entry in entries])
 
     def restore(self, ids: str | Iterable[str]) -> builtins.list[Entry]:
-        """Bring back entries that were removed undoably, as they were."""
-        ids = [limits.check_text("an id", id, limits.MAX_ID_BYTES) for id in ([ids] if isinstance(ids, str) else ids)]
-        with self._destination(changing=True) as destination:
-            return [destination.restore(id).entry for id in ids]
+        """Bring back removed entries by their ids or names, or anything by its key in the trash.
+
+        What that displaces goes to the trash in turn.
+        """
+        commands = []
+        for each in limits.as_list(ids):
+            removed = [record for record in self._in_trash(each) if record.place == each or record.fate in ABSENT]
+            if not (last := max(removed, key=recency, default=None)):
+                raise NotFoundError(f"no entry {each!r} is in the trash; for an earlier version, give its key there")
+            commands.append(Restore(last.entry.id, last.place))
+        return [record.entry for record in self._carry_out(commands)]
+
+    def empty_trash(self, ids: str | Iterable[str] | None = None) -> int:
+        """Drop for good all that is in the trash, or some by their keys, ids or names. Returns how many it dropped."""
+        found = [self._records(Lookup(shelf="trash"))] if ids is None else map(self._in_trash, limits.as_list(ids))
+        doomed = {record.place: record for records in found for record in records}
+        self._carry_out([Remove(record.entry.id, item=key) for key, record in doomed.items()])
+        return len(doomed)
+
+    def _in_trash(self, name: str) -> builtins.list[Record]:
+        """By a key, an id or a name."""
+        if is_trash_key(name):
+            return [self._find(name)]
+        if found := self._records(
+            Lookup(shelf="trash", ids=(limits.check_text("an id", name, limits.MAX_NAME_BYTES),))
+        ):
+            return found
+        return self._in_trash(named.id) if (named := self._named(name, "trash")) else []
+
+    def _carry_out(self, commands: Sequence[EntryCommand]) -> builtins.list[Record]:
+        """The entries afterwards. The first refusal is raised once all have been tried."""
+        if not commands:
+            return []
+        with self._changing() as apply:
+            outcomes = list(apply(partial(replace, command) for command in commands))
+        if refusal := next((each for each in outcomes if isinstance(each, Exception)), None):
+            raise refusal
+        return [each for each in outcomes if isinstance(each, Record)]
+
+    @property
+    def _inventory(self) -> Inventory:
+        return Inventory(self._records, self._damaged)
 
     def view(
         self,
@@ -372,18 +375,20 @@ class Library(ABC):
         on_result: Callable[[AddResult], None] | None = None,
         progress: Progress | None = None,
     ) -> builtins.list[AddResult]:
-        """Add an export's entries, replacing those of the same id.
+        """Add an export's entries. One that is here already keeps its labels and gains the export's.
 
-        A new library takes the export's model. Shapes are embedded again only if the models differ.
+        Where the two differ in a name, a value or a file, the later counts. A new library takes the export's model.
+        Shapes are embedded again only if the models differ.
         """
-        with read_archive(Path(file)) as archive, self._destination(changing=True, like=archive) as target:
-            slots = archive.slots()
-            return _collect(copy_records(target, slots, archive), len(slots), on_result, progress)
+        with read_archive(Path(file)) as archive, self._changing(like=archive) as apply:
+            copies = [CopiedEntry(self._inventory, slot, archive) for slot in archive.slots()]
+            return _collect(carry_through(apply, copies), len(copies), on_result, progress)
 
     def export(self, file: PathLike) -> int:
         """Write the whole library, model and features included, to one zip file. Returns the entry count.
 
-        If some entries are too damaged, it writes the others and raises `LibraryError`.
+        It replaces no file but an export. If some entries are too damaged, it writes the others and
+        raises `LibraryError`.
         """
         return save_export(self._export, Path(file))
 
@@ -393,16 +398,23 @@ class Library(ABC):
         `repair` rebuilds what can be derived, takes originals back from the files that they were added from, and sets
         the rest aside.
         """
-        check = partial(self._check, progress=progress)
-        return repairing.repair(check, partial(self._destination, changing=True)) if repair else check("nothing")
 
-    @abstractmethod
+        def check(how: Repair) -> builtins.list[Damage]:
+            return self._run(Check(how), progress)
+
+        if repair:
+            return (
+                repairing.repair(check, self._inventory, self._changing) if self._follows_links else check("set aside")
+            )
+        return check("nothing")
+
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
         """Rebuild the index from the stored features, or move the library to another model.
 
         Searches use the old model until the move is complete, and an interrupted move goes on where it
         stopped.
         """
+        self._run(Reindex({} if model is None else find_model(model).files()), progress)
 
     @abstractmethod
     def close(self) -> None: ...
@@ -414,7 +426,7 @@ class Library(ABC):
         self.close()
 
     @abstractmethod
-    def _destination(self, changing: bool, like: Catalog | None = None) -> AbstractContextManager[Destination]:
+    def _changing(self, like: Catalog | None = None) -> AbstractContextManager[Apply]:
         """`like` is a library whose model this one should take if it has none yet."""
 
     @abstractmethod
@@ -424,21 +436,25 @@ class Library(ABC):
     def _export(self, stream: BinaryIO) -> None: ...
 
     @abstractmethod
-    def _check(self, repair: Repair, progress: Progress | None) -> builtins.list[Damage]: ...
+    def _run(self, command: LibraryCommand, progress: Progress | None) -> builtins.list[Damage]: ...
 
     @abstractmethod
     def _find(self, id: str) -> Record: ...
 
     @abstractmethod
+    def _records(self, lookup: Lookup) -> builtins.list[Record]: ...
+
+    @abstractmethod
+    def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]: ...
+
+    @abstractmethod
     def _search(self, query: Query) -> builtins.list[Hit]: ...
 
     @abstractmethod
-    def _browse(self, selection: Selection, order: Order, offset: int, count: int) -> Page: ...
+    def _browse(self, lookup: Lookup, part: Slice) -> Page: ...
 
     @abstractmethod
-    def _duplicates(
-        self, selection: Selection, of: str | None, progress: Progress | None
-    ) -> builtins.list[DuplicateGroup]: ...
+    def _duplicates(self, wanted: Filter, of: str | None, progress: Progress) -> builtins.list[DuplicateGroup]: ...
 
     @abstractmethod
     def _view(self, id: str, viewpoint: Viewpoint) -> Picture: ...
@@ -465,7 +481,7 @@ def _collect(
         if on_result:
             on_result(result)
         if progress:
-            progress(len(done), total)
+            progress(min(len(done), total), total)
     return done
 
 

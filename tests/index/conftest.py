@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sketchshape import Entry
+from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.search.reranking import unit
@@ -39,7 +40,7 @@ class Indexed:
             Entry(str(entry_id), str(number), "", str(number), tuple(tags(number)), {}, 1, "y")
             for entry_id, number in zip(ids or numbers, numbers, strict=True)
         ]
-        records = [layout.Record(entry, ("a.obj",), (), True) for entry in entries]
+        records = [Record(entry, ("a.obj",), (), True) for entry in entries]
         with self.catalog.writing({record.slot: record for record in records}):
             for number, record in zip(numbers, records, strict=True):
                 features = layout.Features(self.semantic[number], self.views[number], np.zeros(0)).encode()
@@ -47,7 +48,7 @@ class Indexed:
                     self.catalog.store.put(layout.features_key(generation, record.shape), features)
 
     def remove(self, ids):
-        self.catalog.write({layout.hashed(str(entry_id)): None for entry_id in ids})
+        self.catalog.write({hashed(str(entry_id)): None for entry_id in ids})
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sketchshape import SketchshapeError
+from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
-from sketchshape.catalog.layout import hashed
 from sketchshape.search.reranking import unit
 from sketchshape.vectors import interface, milvus
 from tests.index.conftest import VIEWS
@@ -138,7 +138,7 @@ def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(inde
     indexed.put(range(5))
     (index := indexed.index(kind)).catch_up()
     assert index.differences() == set()
-    store, slots = indexed.catalog.store, [layout.hashed(str(number)) for number in range(5)]
+    store, slots = indexed.catalog.store, [hashed(str(number)) for number in range(5)]
     store.delete(layout.entry_key(slots[0]))
     store.put(layout.entry_key(slots[1]), indexed.catalog.record(slots[1]).with_entry(tags=("new",)).encode())
     assert index.differences() == set(slots[:2])

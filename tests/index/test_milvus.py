@@ -7,6 +7,7 @@ import pytest
 from pymilvus import MilvusClient
 
 from sketchshape import UnavailableError
+from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
 from sketchshape.vectors import milvus
 from sketchshape.vectors.interface import ViewQuery
@@ -34,7 +35,7 @@ def test_a_library_outgrows_exact_search_with_no_search_failing_and_no_entry_rea
     indexed.put(range(100))
     index.catch_up()
     assert nearest(indexed, reader, 40) == truth(100)[:40]
-    indexed.catalog.store.put(layout.entry_key(layout.hashed("7")), b"reading this would leave it out")
+    indexed.catalog.store.put(layout.entry_key(hashed("7")), b"reading this would leave it out")
     indexed.put(range(100, 200))
     with ThreadPoolExecutor(1) as pool:
         growing = pool.submit(index.catch_up)

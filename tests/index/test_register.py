@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from sketchshape import Entry
 from sketchshape.api.filters import Selection
+from sketchshape.api.records import Record, hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.layout import Record, hashed
 from sketchshape.catalog.names import search_terms, searchable_text
 from sketchshape.catalog.tables import FILE
 from sketchshape.store.folder import FolderStore

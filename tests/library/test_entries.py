@@ -11,7 +11,7 @@ import trimesh
 
 import sketchshape
 from sketchshape import InputError, NotFoundError
-from sketchshape.catalog.layout import Record
+from sketchshape.api.records import Record
 from sketchshape.sync import syncing
 from tests.samples import SKETCHES, copy_examples, one_quick, write_wedge
 

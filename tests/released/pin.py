@@ -21,8 +21,8 @@ import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.sketches.reading import read_sketch
 from tests import mesh_files as saved
-from tests.commands import run_process, set_flags
-from tests.samples import MODELS, SKETCHES, SMALL_PAPER, copy_examples, write_wedge
+from tests.commands import run_process
+from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, write_wedge
 
 PINS = sorted(Path(__file__).parent.glob("format*/pinned.json"))
 GOLDEN_MESHES = ("chair_arms", "lamp_desk", "umbrella_open")
@@ -113,16 +113,13 @@ def pack(folder, file):
     return left_out
 
 
-def train_small_model(scratch, out):
-    """A model folder as a user makes one: trained, and then whitened."""
+def whiten_small_model(scratch, out):
+    """A model folder as a user makes one from another."""
     for kind, mesh in {"chair": "chair_arms", "lamp": "lamp_desk", "umbrella": "umbrella_open"}.items():
         copy_examples(scratch / "data" / kind, mesh)
         shutil.copy(SKETCHES / f"{kind}.png", scratch / "data" / kind)
-    sizes = "model.heads.semantic_size=128", "model.heads.hidden_size=32", "model.viewer.predictor_size=16"
-    data, trained = scratch / "data", scratch / "trained"
-    settings = set_flags(*SMALL_PAPER, *sizes, "rendered_steps=30")
-    run_process("train", trained, "--preset", "paper-full", "--sketches", data, "--shapes", data, *settings, check=True)
-    run_process("whiten", out, "--model", trained, "--gallery", data, "--queries", data, check=True)
+    data = scratch / "data"
+    run_process("whiten", out, "--model", TINY_MODEL, "--gallery", data, "--queries", data, check=True)
 
 
 def main(out, scratch):
@@ -136,7 +133,7 @@ def main(out, scratch):
         library.reindex("default")
         pinned["library"] = contents(library, SEARCHES + WORD_SEARCHES + TRAINED_SEARCHES)
     pinned["weights"] = pack(scratch / "library", out / "library.zip")
-    train_small_model(scratch, out / "model")
+    whiten_small_model(scratch, out / "model")
     models = {folder.name: folder.name for folder in sorted(SHIPPED.iterdir())} | {"model": out / "model"}
     pinned["fingerprints"] = {name: find_model(model).fingerprint for name, model in models.items()}
     known = {each for path in PINS for each in json.loads(path.read_text())["fingerprints"].values()}

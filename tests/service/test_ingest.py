@@ -9,7 +9,7 @@ import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
 from sketchshape.api.queries import Drawing, Query
-from sketchshape.catalog.layout import hashed
+from sketchshape.api.records import hashed
 from sketchshape.local.engine import Engine
 from sketchshape.models.folder import find_model
 from sketchshape.remote.messages import file_parts

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sketchshape import Entry
 from sketchshape.api.files import MeshFile
+from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import KEPT, LONGEST, LogPosition
@@ -40,9 +41,9 @@ class DyingStore(FolderStore):
 
 def put(catalog, entry_id, content, up="y", linked=False):
     if content is None:
-        return catalog.write({layout.hashed(entry_id): None})
+        return catalog.write({hashed(entry_id): None})
     file = MeshFile("a.obj", content)
-    record = layout.Record(Entry(entry_id, "a", "/a", file.digest, (), {}, 1, up), ("a.obj",), (), linked)
+    record = Record(Entry(entry_id, "a", "/a", file.digest, (), {}, 1, up), ("a.obj",), (), linked)
     with catalog.writing({record.slot: record}):
         catalog.store.put(layout.normal_form_key(record.shape), content)
         catalog.store.put(layout.features_key("g", record.shape), content)
@@ -86,7 +87,7 @@ def test_a_change_cut_off_at_any_write_is_done_or_undone_whole(tmp_path, entry_i
         catalog.recover()
         outcomes.append(contents(catalog))
         if outcomes[-1] == after:
-            assert layout.hashed(entry_id) in catalog.log.touched(before_it, catalog.log.head())
+            assert hashed(entry_id) in catalog.log.touched(before_it, catalog.log.head())
         if finished:
             break
     assert [outcome for outcome, _ in itertools.groupby(outcomes)] == [before, after]
@@ -111,7 +112,7 @@ def test_the_log_knows_a_position_from_another_history(tmp_path):
     put(catalog, "a", b"1")
     put(catalog, "b", b"1")
     head = catalog.log.head()
-    assert catalog.log.touched(catalog.log.read(1).position, head) == {layout.hashed("b")}
+    assert catalog.log.touched(catalog.log.read(1).position, head) == {hashed("b")}
     assert catalog.log.touched(LogPosition(1, "another"), head) is None
     assert catalog.log.touched(LogPosition(3, "later"), head) is None
 

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 import sketchshape
+from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.changelog import LONGEST
 from sketchshape.store.folder import FolderStore
@@ -39,7 +40,7 @@ def test_opening_adding_and_searching_touch_only_the_new_entry(library, touched,
     with sketchshape.open(tmp_path / "library") as again:
         again.add(write_wedge(tmp_path / "new.obj", height=9), id="new")
         assert len(again.search(CHAIR)) == 4
-    assert {key for key in touched if key.startswith("entries/")} == {layout.entry_key(layout.hashed("new"))}
+    assert {key for key in touched if key.startswith("entries/")} == {layout.entry_key(hashed("new"))}
     assert len({key for key in touched if key.startswith("features/")}) == 1
 
 
@@ -75,4 +76,4 @@ def test_churn_keeps_the_log_short_and_never_builds_the_index_again(library, tou
         library.update(changing.id, name=str(number))
         assert len(list(tmp_path.glob("library/log/*"))) <= LONGEST
     assert {hit.name for hit in library.search(CHAIR)} == {"000.obj", str(number)}
-    assert layout.entry_key(layout.hashed(steady.id)) not in touched
+    assert layout.entry_key(hashed(steady.id)) not in touched

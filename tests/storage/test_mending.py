@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import sketchshape
 from sketchshape import Damage, InputError, LibraryError, Runtime
+from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.changelog import LONGEST
 from sketchshape.models.runtime import devices
@@ -47,9 +48,7 @@ def ids(library):
 @given(st.data())
 def test_no_cut_and_no_flipped_bit_changes_an_object_unseen(data):
     arrays = {"a": np.arange(6, dtype=np.int16).reshape(2, 3), "b": np.ones(3, np.float16)}
-    record = layout.Record(
-        sketchshape.Entry("id", "name", "/a", "0" * 64, ("t",), {"k": "v"}, 4, "y"), ("a",), (), False
-    )
+    record = Record(sketchshape.Entry("id", "name", "/a", "0" * 64, ("t",), {"k": "v"}, 4, "y"), ("a",), (), False)
 
     def spoiled(whole):
         place = data.draw(st.integers(0, len(whole) - 1))
@@ -61,7 +60,7 @@ def test_no_cut_and_no_flipped_bit_changes_an_object_unseen(data):
     if tensors.is_whole(changed := spoiled(saved)):
         assert changed[-18:] == saved[-18:]
     with pytest.raises((ValueError, TypeError, KeyError, AttributeError)):
-        layout.Record.decode(spoiled(record.encode()))
+        Record.decode(spoiled(record.encode()))
 
 
 def test_the_command_names_damage_and_ends_with_1_until_it_is_mended(folder):
@@ -121,7 +120,7 @@ def test_a_wrong_vector_in_the_index_and_a_wrong_row_in_the_register_are_found(f
     hits = sketchshape.open(folder).search(CHAIR)
     matrix.write_bytes(bytes(8) + matrix.read_bytes()[8:])
     with closing(sqlite3.connect(next(folder.glob("register/*.sqlite")))) as database, database:
-        database.execute("DELETE FROM entries WHERE slot = ?", [layout.hashed("2")])
+        database.execute("DELETE FROM entries WHERE slot = ?", [hashed("2")])
     with sketchshape.open(folder) as library:
         found = library.check()
         assert [(each.key, each.problem, len(each.ids)) for each in found] == [

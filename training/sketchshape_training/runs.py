@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sketchshape.api.errors import InputError
 from sketchshape.api.options import LabelKind, Runtime
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Axis
-from sketchshape.models.folder import CONFIG, Model, find_model, save_model
+from sketchshape.models.folder import CONFIG, Model, check_is_free, find_model, save_model
 from sketchshape.models.network import Network, load_network
 from sketchshape.system.local_ray import isolated_ray
 from sketchshape_training.card import kept_look, model_card
@@ -72,8 +71,8 @@ def train(
     `init` is a model or a safetensors file to start from. `preparing` hears of the data, and `on_event` of the steps.
     """
     cluster, runtime = cluster or Cluster(), runtime or Runtime()
-    if (out / CONFIG).exists() and not cluster.resume:
-        raise InputError(f"{out} already holds a model; choose another folder")
+    if not (cluster.resume and (out / CONFIG).exists()):
+        check_is_free(out)
     files, recipe = _select(data, recipe, init)
 
     def start() -> tuple[Corpus, Network]:

@@ -28,9 +28,12 @@ def add(
     entry_id: Annotated[str | None, typer.Option("--id", help="Your own id for a single file.")] = None,
     model: options.ModelOption = None,
     link: Annotated[bool, typer.Option("--link", help="Keep no copy of the files.")] = False,
-    prune: Annotated[bool, typer.Option("--prune", help="Remove entries whose files are gone.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Move entries whose files are gone to the trash.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")] = False,
     units: Annotated[Units | None, typer.Option(help="Of OBJ, OFF, PLY and STL files, which name none.")] = None,
+    include_removed: Annotated[
+        bool, typer.Option("--include-removed", help="Also add the files whose entries were removed.")
+    ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Go on syncing as files change, until Ctrl-C.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -39,6 +42,7 @@ def add(
         raise typer.BadParameter("--watch does not go with --dry-run")
     asked: dict[str, Any] = {"id": entry_id, "tags": tag or (), "metadata": options.parse_metadata(metadata)}
     asked |= {"up": up, "units": units, "link": link, "prune": prune, "dry_run": dry_run}
+    asked["include_removed"] = include_removed
     with options.open_library(library, server, model, creating=True) as shapes:
         if watch:
             output.say("Watching for changes. Press Ctrl-C to stop.")

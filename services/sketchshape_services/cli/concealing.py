@@ -9,7 +9,7 @@ from sketchshape import InputError
 from sketchshape.concealment.disguise import Disguise, Loss
 from sketchshape.models.folder import find_model
 from sketchshape.sketches.reading import read_sketch
-from sketchshape_services.cli import options, output
+from sketchshape_services.cli import options, output, pictures
 from sketchshape_services.settings import Settings
 
 USUAL = Disguise()
@@ -18,7 +18,7 @@ USUAL = Disguise()
 def conceal(
     sketch: Annotated[Path, typer.Argument(readable=False, help="What you are looking for.")],
     carrier: Annotated[Path, typer.Argument(readable=False, help="What the query should look like.")],
-    out: Annotated[Path, typer.Argument(callback=options.check_picture_path, help="The PNG file to write.")],
+    out: Annotated[Path, typer.Argument(callback=pictures.check_path, help="The PNG file to write.")],
     model: options.ModelOption = None,
     loss: Annotated[Loss, typer.Option(help="What must also match, if more than the descriptor.")] = USUAL.loss,
     resolutions: Annotated[
@@ -36,8 +36,8 @@ def conceal(
     """
     if out.suffix.lower() != ".png":
         raise typer.BadParameter(f"{out} must end in .png, as a lossy format would undo the work")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in (sketch, carrier)):
-        raise InputError(f"{out} is also an input; choose another name")
+    if out.exists():  # no mark may tell ours from other pictures, as that would give it away
+        raise InputError(f"{out} exists; choose another name")
     from sketchshape.concealment import mismatch
 
     disguise = Disguise(loss, tuple(resolutions or ()), blur, ssim, steps)

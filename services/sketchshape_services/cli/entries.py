@@ -1,59 +1,85 @@
 """The commands that show and edit entries."""
 
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sketchshape import Entry, NotFoundError
+from sketchshape import Entry
+from sketchshape.api.filters import Order
+from sketchshape.api.limits import MAX_PAGE
 from sketchshape.api.shapes import Axis
 from sketchshape_services.cli import options, output
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, as list shows it, or a name that only it has.")]
+Id = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID", help="An entry's id, as list shows it, or a name that only it has; or a key in the trash."
+    ),
+]
 
 
+@options.filtered
 def list_(
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
-    tag: options.TagFilter = None,
-    name: options.NameFilter = None,
-    size: options.SizeFilter = None,
+    order: Annotated[Order | None, typer.Option(help="List one page, in this order.")] = None,
+    offset: Annotated[int, typer.Option(min=0, help="How many to pass over.")] = 0,
+    count: Annotated[int | None, typer.Option(min=1, max=MAX_PAGE, help="In a page.", show_default="100")] = None,
     as_json: options.JsonOption = False,
+    *,
+    filters: dict[str, Any],
 ) -> None:
     """List the entries."""
-    filters = options.parse_filters(tag, name, size)
+    options.check_filters(filters)
     with options.open_library(library, server) as shapes:
-        entries = shapes.list(**filters)
+        if order or offset or count:
+            entries = shapes.browse(order=order or "name", offset=offset, count=count or 100, **filters).entries
+        else:
+            entries = shapes.list(**filters)
+    rows = ((e.id, e.name, e.triangles, output.sides(e.size, e.units), ", ".join(e.tags)) for e in entries)
+    output.print_list(entries, as_json, ["id", "name", "triangles", "size", "tags"], rows)
+
+
+def labels(
+    library: options.LibraryOption = None, server: options.ServerOption = None, as_json: options.JsonOption = False
+) -> None:
+    """List the folders, tags and suggested words to filter by."""
+    with options.open_library(library, server) as shapes:
+        found = asdict(shapes.labels())
     if as_json:
-        for entry in entries:
-            output.print_json(asdict(entry))
-    elif entries:
-        rows = ((e.id, e.name, e.triangles, output.sides(e.size, e.units), ", ".join(e.tags)) for e in entries)
-        output.print_table(["id", "name", "triangles", "size", "tags"], rows)
-    else:
-        output.say("No entries")
+        return output.print_json(found)
+    rows = ((kind[:-1], value, count) for kind, counts in found.items() for value, count in counts.items())
+    return output.print_table(["", "label", "entries"], rows)
 
 
+@options.filtered
 def duplicates(
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
-    tag: options.TagFilter = None,
-    name: options.NameFilter = None,
-    size: options.SizeFilter = None,
+    of: Annotated[str | None, typer.Option(metavar="ID", help="Only this entry's groups.")] = None,
     as_json: options.JsonOption = False,
+    *,
+    filters: dict[str, Any],
 ) -> None:
-    """Find entries that are the same file, or the same shape however turned, mirrored, scaled or saved."""
-    filters = options.parse_filters(tag, name, size)
+    """Find copies of one part, however turned or saved; and variants, which are mirrored, rescaled or nearly equal."""
+    options.check_filters(filters)
     with options.open_library(library, server) as shapes, output.progress_bar("Comparing") as bar:
-        groups = shapes.duplicates(**filters, progress=bar)
+        groups = shapes.duplicates(**filters, of=of, progress=bar)
     for group in groups:
         if as_json:
             output.print_json(asdict(group))
         else:
-            output.print_table(["", ""], zip(group.ids, group.names, strict=True), title=f"The same {group.kind}")
-    spare = sum(len(group.ids) - 1 for group in groups)
-    output.say(f"Groups: {len(groups):,}. Entries beyond the first of each: {spare:,}" if groups else "No duplicates")
+            title = (
+                "Variants, which are different parts" if group.kind == "variant" else f"Copies: the same {group.kind}"
+            )
+            output.print_table([""] * 3, zip_longest(group.ids, group.names, group.differences), title)
+    spare = [len(group.ids) - 1 for group in groups if group.kind != "variant"]
+    output.say(
+        f"Groups of copies: {len(spare):,}, with {sum(spare):,} spare. Of variants: {len(groups) - len(spare):,}"
+    )
 
 
 def get(
@@ -67,7 +93,7 @@ def get(
     with options.open_library(library, server) as shapes:
         _show(entry := shapes.get(entry_id), as_json)
         if download:
-            output.say(f"Saved {shapes.download(entry.id, download)}")
+            output.say(f"Saved {shapes.download(entry.trashed.key if entry.trashed else entry.id, download)}")
 
 
 def update(
@@ -80,39 +106,16 @@ def update(
     metadata: options.NewMetadata = None,
     unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove a metadata key.")] = None,
     up: Annotated[Axis | None, typer.Option(help="The file's axis that should point up.")] = None,
+    revision: Annotated[int | None, typer.Option(help="Refuse if it is no longer at this revision.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Change an entry's name, tags, metadata or up axis."""
     if name is None and not (tag or untag or metadata or unset or up):
         raise typer.BadParameter("say what to change: --name, --tag, --untag, --set, --unset or --up")
-    values = options.parse_metadata(metadata)
+    tags = {"add_tags": tag or (), "remove_tags": untag or ()}
+    values = {"set_metadata": options.parse_metadata(metadata), "unset_metadata": unset or ()}
     with options.open_library(library, server) as shapes, options.usage():
-        entry = shapes.get(entry_id)
-        tags = set(entry.tags).difference(untag or []).union(tag or [])
-        kept = {key: value for key, value in entry.metadata.items() if key not in (unset or [])}
-        _show(shapes.update(entry.id, name=name, tags=tags, metadata=kept | values, up=up), as_json)
-
-
-def remove(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
-    library: options.LibraryOption = None,
-    server: options.ServerOption = None,
-    as_json: options.JsonOption = False,
-) -> None:
-    """Remove entries. The files that they came from are left alone."""
-    refused = False
-    with options.open_library(library, server) as shapes:
-        for entry_id in dict.fromkeys(ids):
-            error = None
-            try:
-                shapes.remove(entry_id)
-            except NotFoundError as missing:
-                error, refused = str(missing), True
-            if as_json:
-                output.print_json({"id": entry_id, "status": "refused" if error else "removed", "error": error})
-            else:
-                output.say(error or f"removed {entry_id}", "red" if error else None)
-    raise typer.Exit(refused)
+        _show(shapes.update(shapes.get(entry_id).id, name=name, up=up, revision=revision, **tags, **values), as_json)
 
 
 def _show(entry: Entry, as_json: bool) -> None:
@@ -121,5 +124,8 @@ def _show(entry: Entry, as_json: bool) -> None:
         return
     metadata = ", ".join(f"{key}={value}" for key, value in entry.metadata.items())
     shown = asdict(entry) | {"tags": ", ".join(entry.tags), "metadata": metadata, "words": ", ".join(entry.words)}
+    shown["trashed"] = entry.trashed and entry.trashed.reason
     shown["size"] = output.sides(entry.size, shown.pop("units"))
-    output.print_table(["", ""], ((key, value) for key, value in shown.items() if key != "plate" or value))
+    output.print_table(
+        ["", ""], ((key, value) for key, value in shown.items() if key not in ("plate", "trashed") or value)
+    )

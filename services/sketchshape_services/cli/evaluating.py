@@ -8,7 +8,7 @@ import typer
 from sketchshape.api.options import Mode
 from sketchshape.api.queries import Drawing
 from sketchshape.models.folder import find_model
-from sketchshape_services.cli import options, output
+from sketchshape_services.cli import options, output, pictures
 from sketchshape_services.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def evaluate(
     ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="OUT.png", callback=options.check_picture_path, help="Plot precision and recall."),
+        typer.Option(metavar="OUT.png", callback=pictures.check_path, help="Plot precision and recall."),
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -103,7 +103,7 @@ def evaluate(
     if plot:
         from sketchshape_training.evaluation.plot import plot_precision
 
-        plot_precision({name: result.precision for name, result in scores.items()}, plot)
+        pictures.save(plot_precision({name: result.precision for name, result in scores.items()}), plot)
 
 
 def _report(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import platformdirs
 import typer
@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 import sketchshape
 from sketchshape.api import limits
-from sketchshape.api.filters import Selection
 from sketchshape.api.options import Match
+from sketchshape.api.shapes import MILLIMETRES, Units
+from sketchshape_services.filtering import taking_filters
 from sketchshape_services.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -56,35 +57,39 @@ ModelOption = Annotated[
 GalleryClassesOption = Annotated[Path | None, typer.Option(metavar="CLA", help="The meshes' .cla file.")]
 QueryClassesOption = Annotated[Path | None, typer.Option(metavar="CLA", help="The sketches' .cla file.")]
 ClassMapOption = Annotated[Path | None, typer.Option(metavar="CSV", help="Shape classes beside sketch classes.")]
-TagFilter = Annotated[
-    list[str] | None,
-    typer.Option("--tag", callback=_check_tags, help="Only entries with this tag; repeat to ask for several."),
-]
-NameFilter = Annotated[
-    str | None,
-    typer.Option("--name", metavar="TEXT", help="Only entries with these words or part numbers in their labels."),
-]
-SizeFilter = Annotated[
-    str | None, typer.Option("--size", metavar="MIN..MAX", help="Only entries whose longest side is in this range.")
-]
 NewTags = Annotated[list[str] | None, typer.Option("--tag", callback=_check_tags, help="Add a tag; repeatable.")]
 NewMetadata = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a metadata value; repeatable.")
 ]
 
 
-def parse_filters(tags: list[str] | None, name: str | None, size: str | None) -> dict[str, Any]:
-    """As the library's arguments."""
-    ends = None
-    if size is not None:
-        try:
-            least, most = (float(end) if end.strip() else None for end in size.split(".."))
-        except ValueError:
-            raise typer.BadParameter("--size takes MIN..MAX, such as 20..50, 20.. or ..50") from None
-        ends = least, most
+def _size(
+    size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MIN..MAX[UNIT]",
+            rich_help_panel="Filters",
+            help="Only entries whose longest side is in this range. With a unit, as in 20..50mm, none without units.",
+        ),
+    ] = None,
+) -> dict[str, Any]:
+    if size is None:
+        return {}
+    unit = next((unit for unit in get_args(Units) if size.endswith(unit)), None)
+    try:
+        ends = (end.strip().removesuffix(unit or "") for end in size.split(".."))
+        least, most = (float(end) * MILLIMETRES[unit] if end else None for end in ends)
+    except ValueError:
+        raise typer.BadParameter("--size takes MIN..MAX, such as 20..50, 20..50mm, 1..in or ..50") from None
+    return {"size": (least, most)} | ({"units": "mm"} if unit else {})
+
+
+filtered = taking_filters(lambda text: typer.Option(help=text, rich_help_panel="Filters"), _size)
+
+
+def check_filters(filters: dict[str, Any]) -> None:
     with usage():
-        Selection.of(tags or (), name, ends)
-    return {"tags": tags or (), "name": name, "size": ends}
+        sketchshape.Filter(**filters)
 
 
 def parse_metadata(pairs: list[str] | None) -> dict[str, str]:
@@ -125,12 +130,3 @@ def library_folder(given: Path | None) -> Path:
     return (
         given or read_settings(Settings).library or platformdirs.user_data_path("sketchshape") / "library"
     ).expanduser()
-
-
-def check_picture_path(path: Path | None) -> Path | None:
-    """Refuse before the work is done what could not be saved after it."""
-    if path and path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp", ".pdf"):
-        raise typer.BadParameter(f"{path} must end in .png, .jpg, .webp or .pdf")
-    if path and not path.parent.is_dir():
-        raise typer.BadParameter(f"there is no folder {path.parent}")
-    return path

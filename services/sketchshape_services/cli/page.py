@@ -54,7 +54,8 @@ def ui(
             clients = answer_clients(shapes, keyring, settings)
             running.callback(lambda: clients.stop(DRAIN_SECONDS).wait())
             output.say(f"Clients can use --server {settings.local_address}")
-        page = create_server(Site(lambda _: shapes, keyring, settings.max_upload_bytes))
+        acting_for = shapes.acting_for if isinstance(shapes, EmbeddedLibrary) else lambda _: shapes
+        page = create_server(Site(lambda _, name: acting_for(name), keyring, settings.max_upload_bytes))
         threading.Thread(target=_warm_up, args=[shapes], daemon=True).start()
         output.say(f"Open {settings.page_url} and draw. Ctrl-C stops.", "bold")
         page.run([listener])

@@ -17,7 +17,7 @@ from sketchshape.api.queries import Drawing
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import read_photo
 from sketchshape.sketches.reading import read_sketches
-from sketchshape_services.cli import options, output
+from sketchshape_services.cli import options, output, pictures
 from sketchshape_services.cli.sheet import MAX_TILES, draw_sheet
 
 # A label, a picture for the sheet, and the search's arguments or why there are none.
@@ -25,6 +25,7 @@ Asked = tuple[str, Picture | None, dict[str, Any] | InputError]
 VERDICTS = {True: "good", False: "weak", None: ""}
 
 
+@options.filtered
 def search(
     sketches: Annotated[
         list[Path] | None, typer.Argument(readable=False, help="PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw! files.")
@@ -48,15 +49,15 @@ def search(
     mode: Annotated[
         Mode, typer.Option(envvar="SKETCHSHAPE_MODE", help="Refined also renders the best hits for this sketch.")
     ] = "fast",
-    tag: options.TagFilter = None,
-    name: options.NameFilter = None,
-    size: options.SizeFilter = None,
-    distinct: Annotated[bool, typer.Option("--distinct", help="Show one hit of each group of duplicates.")] = False,
+    offset: Annotated[int, typer.Option(min=0, help="How many better hits to pass over.")] = 0,
+    distinct: Annotated[bool, typer.Option("--distinct", help="Show one hit of each group of copies.")] = False,
     sheet: Annotated[
         Path | None,
-        typer.Option(metavar="OUT.png", callback=options.check_picture_path, help="Draw queries and hits."),
+        typer.Option(metavar="OUT.png", callback=pictures.check_path, help="Draw queries and hits."),
     ] = None,
     as_json: options.JsonOption = False,
+    *,
+    filters: dict[str, Any],
 ) -> None:
     """Find the shapes that look like each sketch, or like words, a photo or another shape."""
     subjects = bool(sketches) + (like is not None) + (photo is not None)
@@ -65,7 +66,8 @@ def search(
             "give sketches, --like or --photo; or --text or --containing, which can also go with any of them. "
             "To find entries by name or size alone, use list"
         )
-    filters: dict[str, Any] = options.parse_filters(tag, name, size) | {"containing": containing}
+    options.check_filters(filters)
+    filters = filters | {"containing": containing}
     if together and not sketches:
         raise typer.BadParameter("--together needs sketches")
     if text is not None:
@@ -81,20 +83,20 @@ def search(
                 if isinstance(asked, InputError):
                     raise asked
                 hits = shapes.search(
-                    **asked, text=text, top_k=top_k, match=match, mode=mode, distinct=distinct, **filters
+                    **asked, text=text, top_k=top_k, match=match, mode=mode, distinct=distinct, offset=offset, **filters
                 )
             except SetupError:
                 raise
             except (InputError, NotFoundError) as refusal:
                 error, refused = str(refusal), True
             with output.whether_or_not_it_is_read() if sheet else nullcontext():
-                _report(label, hits, error, as_json)
+                _report(label, hits, error, as_json, offset)
                 if not (hits or error):
-                    output.say(_why_no_hits(filters))
+                    output.say("There are no more hits" if offset else _why_no_hits(filters))
             if sheet and not error and len(drawn) < MAX_TILES:
                 drawn.append((label, picture, hits))
         if sheet and drawn:
-            draw_sheet(shapes, drawn).save(sheet)
+            pictures.save(draw_sheet(shapes, drawn), sheet)
             output.say(f"Wrote {sheet}")
     raise typer.Exit(refused)
 
@@ -124,24 +126,24 @@ def _queries(sketches: list[Path] | None, label: str | None, like: str | None, p
 
 def _as_one(queries: Iterator[Asked]) -> Asked:
     """One sketch too many is read, so that the search refuses them, however many a file holds."""
-    labels, pictures, sketches = [], [], []
+    labels, drawings, sketches = [], [], []
     for label, picture, asked in islice(queries, limits.MAX_SKETCHES + 1):
         if isinstance(asked, InputError):
             return label, picture, asked
         labels.append(label)
-        pictures.append(picture)
+        drawings.append(picture)
         sketches.append(asked["sketch"])
-    return " + ".join(labels), pictures[0], {"sketch": sketches[0], "other_sides": sketches[1:]}
+    return " + ".join(labels), drawings[0], {"sketch": sketches[0], "other_sides": sketches[1:]}
 
 
-def _report(label: str, hits: list[Hit], error: str | None, as_json: bool) -> None:
+def _report(label: str, hits: list[Hit], error: str | None, as_json: bool, offset: int) -> None:
     if as_json:
         output.print_json({"query": label, "hits": list(map(asdict, hits)), "error": error})
     elif error:
         output.say(f"refused {error}", "red")
     elif hits:
         rows = (
-            (rank, f"{hit.score:.3f}", hit.name, hit.id, VERDICTS[hit.good], output.sides(hit.size))
-            for rank, hit in enumerate(hits, start=1)
+            (rank, f"{hit.score:.3f}", hit.name, hit.id, VERDICTS[hit.good], output.sides(hit.size, hit.units))
+            for rank, hit in enumerate(hits, start=offset + 1)
         )
         output.print_table(["rank", "score", "name", "id", "match", "size"], rows, title=label)

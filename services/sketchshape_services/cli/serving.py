@@ -89,7 +89,7 @@ def dead_letters(
 ) -> None:
     """List a server's jobs that failed for good, or queue them again."""
     from sketchshape.remote.connection import Connection
-    from sketchshape.remote.failures import reason_name
+    from sketchshape.remote.failures import CALLERS_FAULTS, reason_name
     from sketchshape.v1 import library_pb2 as pb
 
     settings, jobs = options.read_settings(Settings), []
@@ -102,7 +102,7 @@ def dead_letters(
         if not request.page_token:
             break
     if replay or replay_all:
-        faults = [job.id for job in jobs if replay_all and job.reason != pb.ERROR_REASON_INVALID_INPUT]
+        faults = [job.id for job in jobs if replay_all and job.reason not in CALLERS_FAULTS]
         for job_id in (chosen := dict.fromkeys([*(replay or []), *faults])):
             connection.call("ReplayJob", pb.ReplayJobRequest(id=job_id))
         return output.say(f"{len(chosen):,} queued again")

@@ -7,7 +7,7 @@ import typer
 
 from sketchshape import InputError
 from sketchshape.models.config import MAX_FEATURES
-from sketchshape.models.folder import CONFIG, find_model, save_model
+from sketchshape.models.folder import check_is_free, find_model, save_model
 from sketchshape.models.heads.config import SHORTEST, RewhiteningConfig, WhiteningMethod
 from sketchshape_services.cli import options, output
 from sketchshape_services.settings import Settings
@@ -32,8 +32,7 @@ def whiten(
     class_map: options.ClassMapOption = None,
 ) -> None:
     """Fit a model's whitening to your own data. A sketch matches the entries that have its label."""
-    if (out / CONFIG).exists():
-        raise InputError(f"{out} already holds a model; choose another folder")
+    check_is_free(out)
     from sketchshape_training.data.folders import find_shapes
     from sketchshape_training.data.selection import select_sketches
     from sketchshape_training.evaluation.gallery import open_gallery

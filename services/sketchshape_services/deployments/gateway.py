@@ -14,7 +14,6 @@ from grpc_reflection.v1alpha import reflection
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape.api.errors import SketchshapeError, UnavailableError
-from sketchshape.catalog.generations import MOVING_ON, is_first_default
 from sketchshape.client import RemoteLibrary
 from sketchshape.remote.connection import Connection
 from sketchshape_services.deployments.host import Host
@@ -58,7 +57,7 @@ class Gateway(Host):
     def _serve_page(self, keyring: Keyring) -> None:
         settings, own = self.settings, Connection(self.settings.local_address, None, PAGE_SECONDS)
         site = Site(
-            lambda key: RemoteLibrary(own.with_key(key), follows_links=False), keyring, settings.max_upload_bytes
+            lambda key, _: RemoteLibrary(own.with_key(key), follows_links=False), keyring, settings.max_upload_bytes
         )
         listener = listen(settings.host, settings.http_port, "--http-port", shared=True)
         self.page = create_server(site)
@@ -73,8 +72,6 @@ class Gateway(Host):
                 self.handles.wait_until_warm()
                 self.has_followed.wait(READING_SECONDS)
                 self.warm = True
-                if is_first_default(live.pipeline.model):
-                    log.warning(MOVING_ON)
             live.index.check_ready()
             self.ready_until = time.monotonic() + TRUSTED_SECONDS
         except SketchshapeError:

@@ -3,24 +3,18 @@
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from typing import cast
 
 import grpc
 
-from sketchshape.api import limits
+from sketchshape.api.commands import Command, EntryCommand, LibraryCommand
 from sketchshape.api.errors import LibraryError, NotFoundError, SketchshapeError
-from sketchshape.api.options import Repair
-from sketchshape.api.results import Progress
-from sketchshape.catalog.layout import Record
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.models.folder import Model
 from sketchshape.remote.failures import explain
-from sketchshape.remote.messages import Parts, from_damage, from_record
-from sketchshape.sync.destination import put
+from sketchshape.remote.messages import filled, from_record
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writer.writer import Writer
-from sketchshape_services.gateway.changes import read_model, read_update, read_upload, updated
 from sketchshape_services.gateway.keys import Keyring
 from sketchshape_services.gateway.server import grpc_server
 from sketchshape_services.gateway.servicer import LibraryServicer
@@ -30,8 +24,8 @@ from sketchshape_services.settings import ServiceSettings
 REMEMBERED_JOBS = 1000
 
 
-class DirectChanges:
-    """See `sketchshape_services.gateway.changes.Changes`.
+class DirectDispatcher:
+    """See `sketchshape_services.gateway.dispatching.Dispatcher`.
 
     With no queue to keep a job, its call returns only once it is done, or fails with its cause. Only a check, and a
     reindex, which goes on where it stopped, run on after their calls.
@@ -50,47 +44,26 @@ class DirectChanges:
     def check_room(self) -> None:
         pass
 
-    def upload(self, header: pb.UploadRequest.Header, parts: Parts) -> pb.Job:
-        draft = read_upload(header, parts, self.library.engine.catalog, self)
-        return self._do(draft.record.entry.id, lambda writer: put(writer, draft))
-
-    def update(self, entry: pb.Entry, paths: list[str]) -> pb.Job:
-        values = read_update(entry, paths)
-        return self._do(entry.id, lambda writer: put(writer, updated(writer.catalog.find(entry.id), values)))
-
-    def delete(self, entry_id: str, undoable: bool = False) -> pb.Job:
-        limits.check_text("an id", entry_id, limits.MAX_ID_BYTES)
-        return self._do(entry_id, lambda writer: writer.delete([entry_id], undoable))
-
-    def restore(self, entry_id: str) -> pb.Job:
-        return self._do(entry_id, lambda writer: writer.restore(entry_id))
-
-    def reindex(self, files: Mapping[str, bytes]) -> pb.Job:
-        model = read_model(files) if files else self.model()
-        return self._begin(lambda _, report: self.library.move_to(model, report))
-
-    def check(self, repair: Repair) -> pb.Job:
-        return self._begin(
-            lambda job, report: job.damage.extend(map(from_damage, self.library.check_as_far_as(repair, report)))
-        )
-
-    def _begin(self, work: Callable[[pb.Job, Progress], None]) -> pb.Job:
+    def submit(self, command: Command) -> pb.Job:
+        if isinstance(command, EntryCommand):
+            with self._turn:
+                entry = next(map(from_record, self.library.carry_out(command)), None)
+            return self._remember(pb.Job(entry_id=command.id, state=pb.Job.STATE_DONE, entry=entry))
         job = self._remember(pb.Job(state=pb.Job.STATE_RUNNING))
+        self._long_jobs.submit(self._run, cast(LibraryCommand, command), job)
+        return job
 
+    def _run(self, command: LibraryCommand, job: pb.Job) -> None:
         def report(done: int, total: int) -> None:
             job.steps_done, job.steps = done, total
 
-        def run() -> None:
-            try:
-                with self._turn:
-                    work(job, report)
-                job.state = pb.Job.STATE_DONE
-            except Exception as error:
-                job.reason, job.error = explain(error, job.id)
-                job.state = pb.Job.STATE_DEAD
-
-        self._long_jobs.submit(run)
-        return job
+        try:
+            with self._turn:
+                job.damage.extend(filled(pb.Damage, damage) for damage in self.library.run(command, report))
+            job.state = pb.Job.STATE_DONE
+        except Exception as error:
+            job.reason, job.error = explain(error, job.id)
+            job.state = pb.Job.STATE_DEAD
 
     def status(self, job_id: str) -> pb.Job:
         if job_id not in self._jobs:
@@ -103,12 +76,6 @@ class DirectChanges:
     def replay(self, job_id: str) -> pb.Job:
         raise LibraryError(f"job {self.status(job_id).id} is not a dead letter")
 
-    def _do(self, entry_id: str, change: Callable[[Writer], Record | None]) -> pb.Job:
-        with self._turn, self.library.writing() as writer:
-            record = change(writer)
-        entry = from_record(record) if record else None
-        return self._remember(pb.Job(entry_id=entry_id, state=pb.Job.STATE_DONE, entry=entry))
-
     def _remember(self, job: pb.Job) -> pb.Job:
         job.id = uuid.uuid4().hex
         self._jobs[job.id] = job
@@ -120,7 +87,7 @@ class DirectChanges:
 def answer_clients(library: EmbeddedLibrary, keyring: Keyring | None, settings: ServiceSettings) -> grpc.Server:
     """A server that has started."""
     listen(settings.host, settings.grpc_port, "--grpc-port").close()  # gRPC would share a port that is taken
-    servicer = LibraryServicer(library.engine, DirectChanges(library), settings.max_upload_bytes)
+    servicer = LibraryServicer(library.engine, DirectDispatcher(library), settings.max_upload_bytes)
     server = grpc_server(servicer, keyring, settings)
     try:
         server.add_insecure_port(address(settings.host, settings.grpc_port))

@@ -6,13 +6,15 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 import grpc
 
 from sketchshape.api.errors import BusyError, InputError, SketchshapeError
 from sketchshape.remote.failures import KINDS, explain, to_status
-from sketchshape_services.gateway.keys import Keyring, Scope
+from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.gateway.keys import ANYONE, Caller, Keyring, Scope
 from sketchshape_services.gateway.latest import newest_only
 from sketchshape_services.gateway.load import CallLimit, Watchdog
 from sketchshape_services.telemetry import CALLS, tracing
@@ -27,6 +29,9 @@ SCOPES: dict[str, tuple[Scope, ...]] = {
 TRANSFERS = ("Upload", "Reindex", "Download", "Export")  # they hold files in memory, at their clients' pace
 OPEN_CALLS = 8  # for each that may be at work
 IDLE_STREAM, STREAM_WAIT_SECONDS = 10, 30  # the first is how many times longer than a stall a drawer may pause
+
+NOBODY = Caller("", set())
+CALLER = ContextVar("caller", default=NOBODY)  # of the call that this thread answers
 
 log = logging.getLogger("sketchshape.calls")
 
@@ -54,7 +59,7 @@ class Guard(grpc.ServerInterceptor):
             with self._admitting(method, context) as key:
                 for response in self._answers(method, key, handler, self._arriving(requests, context, stall), context):
                     with self.watchdog.waiting(context, stall):
-                        yield response
+                        yield response if CALLER.get().sees_paths else _without_paths(response)
 
         def one(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
             [response] = many(requests, context)
@@ -96,10 +101,12 @@ class Guard(grpc.ServerInterceptor):
 
     def _authorise(self, method: str, context: grpc.ServicerContext) -> str | None:
         header = _text_metadata(context).get("authorization", "")
-        return self.keyring.authorise(header, SCOPES[method]).name if self.keyring else None
+        CALLER.set(caller := self.keyring.authorise(header, SCOPES[method]) if self.keyring else ANYONE)
+        return caller.name or None
 
     @contextmanager
     def _admitting(self, method: str, context: grpc.ServicerContext) -> Iterator[str | None]:
+        CALLER.set(NOBODY)
         if method in SCOPES:
             with self._accounting(method, context) as call:
                 call["key"] = key = self._authorise(method, context)
@@ -127,11 +134,13 @@ class Guard(grpc.ServerInterceptor):
             except grpc.RpcError:
                 raise  # the caller has gone
             except Exception as error:
-                reason, message = explain(error, request_id)
+                reason, message = explain(error, request_id, CALLER.get().sees_paths)
                 code, status = KINDS[reason][1], to_status(reason, message)
                 if not isinstance(error, SketchshapeError):
                     log.exception("%s failed", method)
-                elif code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.FAILED_PRECONDITION):
+                elif (
+                    code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.FAILED_PRECONDITION) or request_id in message
+                ):
                     log.error("%s failed: %s (%r)", method, error, error.__cause__)
                 context.set_trailing_metadata((*status.trailing_metadata, *trailer))
                 context.abort(code, message)
@@ -139,6 +148,16 @@ class Guard(grpc.ServerInterceptor):
                 CALLS.labels(method, code.name).inc()
                 milliseconds = round(1000 * (time.perf_counter() - start), 1)
                 log.info(method, extra={"fields": fields | {"code": code.name, "milliseconds": milliseconds}})
+
+
+def _without_paths(message: Any) -> Any:
+    if isinstance(message, pb.Entry | pb.Hit):
+        message.ClearField("origin" if isinstance(message, pb.Entry) else "source")
+    for field, value in message.ListFields():
+        if field.message_type and not field.message_type.GetOptions().map_entry:
+            for each in value if field.is_repeated else [value]:
+                _without_paths(each)
+    return message
 
 
 def _text_metadata(context: grpc.ServicerContext) -> dict[str, str]:

@@ -30,6 +30,14 @@ class Caller(NamedTuple):
     name: str  # the key's, for the logs
     scopes: set[Scope]
 
+    @property
+    def sees_paths(self) -> bool:
+        """A sync needs them, and an export has them."""
+        return not self.scopes <= {"search"}
+
+
+ANYONE = Caller("", set(get_args(Scope)))  # on a server without keys
+
 
 def read_keys(path: Path) -> dict[str, Key]:
     try:
@@ -68,7 +76,7 @@ class Keyring:
         if not (path or master):
             raise InputError("set SKETCHSHAPE_KEYS_FILE or SKETCHSHAPE_API_KEY; the service never runs open")
         self.path, self._stamp, self._reading = path, _stamp(path), threading.Lock()
-        owner = Caller("environment", set(get_args(Scope)))
+        owner = ANYONE._replace(name="environment")
         self._master = {_digest(master.get_secret_value()): owner} if master else {}
         self._keys: dict[bytes, Caller] | None = self._read()
 

@@ -5,25 +5,27 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import cast
 
 from grpc import ServicerContext
 from PIL import Image
 
 from sketchshape.api import limits
-from sketchshape.api.errors import BlankSketchError, InputError, LibraryError
-from sketchshape.api.filters import Order
-from sketchshape.api.options import Repair
+from sketchshape.api.commands import Command, Patch
+from sketchshape.api.errors import BlankSketchError, InputError, LibraryError, ScopeError
+from sketchshape.api.filters import Filter, Order, Slice
 from sketchshape.api.results import DuplicateGroup
 from sketchshape.catalog.archive import write_archive
 from sketchshape.catalog.verifying import damaged_entries
 from sketchshape.local.engine import Engine
 from sketchshape.remote import messages
+from sketchshape.remote.commands import WHOLE, to_command, to_put
 from sketchshape.remote.connection import FINISHED
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
-from sketchshape_services.gateway.changes import Changes
+from sketchshape_services.gateway.dispatching import Dispatcher, checked
+from sketchshape_services.gateway.guard import CALLER
 from sketchshape_services.telemetry import QUERY_SECONDS, current_trace, tracing
 
 DEFAULT_PAGE = 100
@@ -31,15 +33,11 @@ LONGEST_WAIT_SECONDS, JOB_POLL_SECONDS = 10, 0.05
 
 
 class LibraryServicer(LibraryServiceServicer):
-    """Reads go to the engine, and changes to whatever carries them out."""
+    """Reads go to the engine, and commands to the dispatcher."""
 
-    def __init__(self, engine: Engine, changes: Changes, max_upload_bytes: int) -> None:
-        self.engine, self.catalog, self.changes, self.max_upload_bytes = (
-            engine,
-            engine.catalog,
-            changes,
-            max_upload_bytes,
-        )
+    def __init__(self, engine: Engine, dispatcher: Dispatcher, max_upload_bytes: int) -> None:
+        self.engine, self.catalog, self.database = engine, engine.catalog, engine.database
+        self.dispatcher, self.max_upload_bytes = dispatcher, max_upload_bytes
 
     def Search(self, request: pb.SearchRequest, context: ServicerContext) -> pb.SearchResponse:
         start = time.perf_counter()
@@ -68,35 +66,26 @@ class LibraryServicer(LibraryServiceServicer):
         return pb.RenderViewResponse(png=png.getvalue())
 
     def GetLibrary(self, request: pb.GetLibraryRequest, context: ServicerContext) -> pb.GetLibraryResponse:
-        about = self.engine.overview(model := self.changes.model(), self.changes.count())
-        return pb.GetLibraryResponse(
-            model_name=model.config.name,
-            model_fingerprint=model.fingerprint,
-            entry_count=about.entries,
-            takes_photos=about.takes_photos,
-            revision=about.revision,
-            reads_words=about.reads_words,
-            refines=about.refines,
-        )
+        about = self.engine.overview(model := self.dispatcher.model(), self.dispatcher.count())
+        named = {"model_name": model.config.name, "model_fingerprint": model.fingerprint}
+        return messages.filled(pb.GetLibraryResponse, about, entry_count=about.entries, **named)
 
     def GetEntry(self, request: pb.GetEntryRequest, context: ServicerContext) -> pb.GetEntryResponse:
-        return pb.GetEntryResponse(entry=messages.from_record(self.catalog.find(request.id)))
+        return pb.GetEntryResponse(entry=messages.from_record(self.catalog.find(request.id, or_trash=True)))
 
     def ListEntries(self, request: pb.ListEntriesRequest, context: ServicerContext) -> pb.ListEntriesResponse:
-        size, selection = _page_size(request.page_size), messages.to_selection(request)
-        if not re.fullmatch("([0-9a-f]{32})?", request.page_token):
+        size, lookup = _page_size(request.page_size), messages.to_lookup(request)
+        if (lookup.shelf != "library" or lookup.sources) and "write" not in CALLER.get().scopes:
+            raise ScopeError("this key lacks the write scope, which the trash and a lookup by path need")
+        if not re.fullmatch("([0-9a-ftx-]{32,50})?", request.page_token):
             raise InputError("page_token is not one that this server gave")
         if request.order:
-            limits.check_choice("order", request.order, Order)
-            offset = limits.check_count("offset", request.offset, 0, 1 << 40)
-            page = self.engine.database.records(selection, cast(Order, request.order), offset, size)
-            return pb.ListEntriesResponse(
-                entries=map(messages.from_record, page), total=self.engine.database.count(selection)
-            )
-        records = self.engine.database.records(selection, most=size + 1, after=request.page_token)
+            page = self.database.records(lookup, *astuple(Slice(cast(Order, request.order), request.offset, size)))
+            return pb.ListEntriesResponse(entries=map(messages.from_record, page), total=self.database.count(lookup))
+        records = self.database.records(lookup, most=size + 1, after=request.page_token)
         return pb.ListEntriesResponse(
             entries=map(messages.from_record, records[:size]),
-            next_page_token=records[size - 1].slot if len(records) > size else "",
+            next_page_token=records[size - 1].place if len(records) > size else "",
         )
 
     def ListLabels(self, request: pb.ListLabelsRequest, context: ServicerContext) -> pb.ListLabelsResponse:
@@ -108,7 +97,7 @@ class LibraryServicer(LibraryServiceServicer):
     def FindDuplicates(
         self, request: pb.FindDuplicatesRequest, context: ServicerContext
     ) -> Iterator[pb.FindDuplicatesResponse]:
-        for found in self.engine.duplicates(messages.to_filter(request), request.id or None):
+        for found in self.engine.duplicates(messages.to_filter(request, Filter), request.id or None):
             if isinstance(found, DuplicateGroup):
                 yield pb.FindDuplicatesResponse(group=pb.DuplicateGroup(**vars(found)))
             else:
@@ -118,26 +107,32 @@ class LibraryServicer(LibraryServiceServicer):
         first = next(requests, None)
         if first is None or not first.HasField("header"):
             raise InputError("an upload starts with a header")
-        self.changes.check_room()
+        self.dispatcher.check_room()
         parts = self._receive((request.chunk for request in requests), context)
-        return pb.UploadResponse(job=self.changes.upload(first.header, parts))
+        return pb.UploadResponse(job=self._submit(to_command(first.header, parts)))
 
     def UpdateEntry(self, request: pb.UpdateEntryRequest, context: ServicerContext) -> pb.UpdateEntryResponse:
-        return pb.UpdateEntryResponse(job=self.changes.update(request.entry, list(request.update_mask.paths)))
+        paths, patch = set(request.update_mask.paths), to_command(request, {})
+        if not paths <= {*WHOLE, "origin"} or not (paths or patch != Patch(request.entry.id)):
+            raise InputError(f"give a difference, or an update_mask with one or more of {', '.join(WHOLE)} and origin")
+        if "origin" in paths:
+            moved = to_put(pb.UploadRequest.Header(entry=request.entry, labelling="add"), {})
+            job = self._submit(replace(moved, record=moved.record.without_labels()))
+        return pb.UpdateEntryResponse(job=job if patch == Patch(request.entry.id) else self._submit(patch))
 
     def DeleteEntry(self, request: pb.DeleteEntryRequest, context: ServicerContext) -> pb.DeleteEntryResponse:
-        return pb.DeleteEntryResponse(job=self.changes.delete(request.id, request.undoable))
+        return pb.DeleteEntryResponse(job=self._submit(to_command(request, {})))
 
     def RestoreEntry(self, request: pb.RestoreEntryRequest, context: ServicerContext) -> pb.RestoreEntryResponse:
-        return pb.RestoreEntryResponse(job=self.changes.restore(request.id))
+        return pb.RestoreEntryResponse(job=self._submit(to_command(request, {})))
 
     def Reindex(self, requests: Iterator[pb.ReindexRequest], context: ServicerContext) -> pb.ReindexResponse:
         parts = self._receive((request.chunk for request in requests if request.HasField("chunk")), context)
-        return pb.ReindexResponse(job=self.changes.reindex({name: data for (_, name), data in parts.items()}))
+        return pb.ReindexResponse(job=self._submit(to_command(pb.ReindexRequest(), parts)))
 
     def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
         deadline = time.monotonic() + min(request.wait.ToNanoseconds() / 1e9, LONGEST_WAIT_SECONDS)
-        while (job := self.changes.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
+        while (job := self.dispatcher.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
             time.sleep(JOB_POLL_SECONDS)
         return pb.GetJobResponse(job=job)
 
@@ -145,16 +140,16 @@ class LibraryServicer(LibraryServiceServicer):
         self, request: pb.ListDeadLettersRequest, context: ServicerContext
     ) -> pb.ListDeadLettersResponse:
         size = _page_size(request.page_size)
-        jobs = self.changes.dead_letters(request.page_token, size + 1)
+        jobs = self.dispatcher.dead_letters(request.page_token, size + 1)
         return pb.ListDeadLettersResponse(
             jobs=jobs[:size], next_page_token=jobs[size - 1].id if len(jobs) > size else ""
         )
 
     def ReplayJob(self, request: pb.ReplayJobRequest, context: ServicerContext) -> pb.ReplayJobResponse:
-        return pb.ReplayJobResponse(job=self.changes.replay(request.id))
+        return pb.ReplayJobResponse(job=self.dispatcher.replay(request.id))
 
     def Download(self, request: pb.DownloadRequest, context: ServicerContext) -> Iterator[pb.DownloadResponse]:
-        record = self.catalog.find(request.id)
+        record = self.catalog.find(request.id, or_trash=True)
         if record.linked:
             raise LibraryError(f"{record.entry.name} was linked, so the server has no copy of it")
         file = self.catalog.original(record if request.attachments else replace(record, attachments={}))
@@ -163,19 +158,20 @@ class LibraryServicer(LibraryServiceServicer):
 
     def Export(self, request: pb.ExportRequest, context: ServicerContext) -> Iterator[pb.ExportResponse]:
         with tempfile.TemporaryFile() as file:
-            model = self.changes.model()
-            write_archive(self.catalog, model.fingerprint, model.files(), file)
+            write_archive(self.catalog, self.dispatcher.model(), file)
             file.seek(0)
             while data := file.read(messages.CHUNK_BYTES):
                 yield pb.ExportResponse(data=data)
 
     def Check(self, request: pb.CheckRequest, context: ServicerContext) -> pb.CheckResponse:
-        repair: Repair = "set aside" if request.set_aside else "rebuild" if request.rebuild else "nothing"
-        return pb.CheckResponse(job=self.changes.check(repair))
+        return pb.CheckResponse(job=self._submit(to_command(request, {})))
 
     def VerifyEntries(self, request: pb.VerifyEntriesRequest, context: ServicerContext) -> pb.VerifyEntriesResponse:
         limits.check_count("the number of ids", len(request.ids), 0, 1 if request.thorough else limits.MAX_PAGE)
         return pb.VerifyEntriesResponse(damaged_ids=damaged_entries(self.catalog, request.ids, request.thorough))
+
+    def _submit(self, command: Command) -> pb.Job:
+        return self.dispatcher.submit(replace(checked(command, self.database, self.dispatcher), by=CALLER.get().name))
 
     def _receive(self, chunks: Iterator[pb.Chunk], context: ServicerContext) -> messages.Parts:
         parts = messages.from_chunks(chunks, self.max_upload_bytes)

@@ -8,27 +8,26 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
-from sketchshape.api.errors import DamagedError, InputError, UnavailableError
+from sketchshape.api.commands import LibraryCommand
+from sketchshape.api.errors import DamagedError, UnavailableError
 from sketchshape.api.results import Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import create_library
-from sketchshape.integrity.checking import check
+from sketchshape.catalog.trash import drop_expired
 from sketchshape.local.engine import Engine, Generation
 from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
 from sketchshape.stages.interfaces import Pipeline
-from sketchshape.sync.destination import put
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writer.trash import empty_old_trash
 from sketchshape.writer.upgrading import upgrade
-from sketchshape.writer.writer import Writer
+from sketchshape.writer.writer import Writer, runs_of_distinct
 from sketchshape_services.backends import Backends
-from sketchshape_services.gateway.changes import updated
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
-from sketchshape_services.ingest.jobs import FOLLOWING, PREPARED, READY, Job, JobStore, sequence_of, slot_of
+from sketchshape_services.ingest.jobs import READY, Job, JobStore, sequence_of, slot_of
 from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
-from sketchshape_services.ingest.preparing import prepared_draft, uploaded
+from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
 
@@ -73,102 +72,79 @@ class Committer:
         if self._upgrade:
             self._upgrade_some()
         with self.consumer.take(BATCH, retries=BATCH) as deliveries:
-            for run in _runs_of_distinct_entries(deliveries):
+            # A job is finished before the next of its entry begins.
+            for run in runs_of_distinct(sorted(deliveries, key=lambda each: sequence_of(each.job_id)), _slot):
                 self._process(run)
 
     def _process(self, deliveries: Sequence[Delivery]) -> None:
         """Store the changes, index them, and only then call them done."""
-        jobs = dict(self.catalog.each(lambda delivery: (delivery, self.jobs.get(delivery.job_id)), deliveries))
-        uploads = [job for delivery, job in jobs.items() if job and job.kind in PREPARED and not delivery.failure]
-        stored = self._store_together(uploads)
-        settled: dict[Delivery, Job | None] = {}
+        jobs = {
+            delivery: job
+            for delivery, job in zip(deliveries, self.catalog.each(self._if_due, deliveries), strict=True)
+            if job
+        }
+        stored = self._store_together([job for each, job in jobs.items() if job.entry_id and not each.failure])
+        settled: dict[Delivery, Failure | None] = {}
         for delivery, job in jobs.items():
             with suppress(Postponed):
-                settled[delivery] = job if job in stored else self._apply(delivery)
+                settled[delivery] = None if job in stored else delivery.failure or self._attempt(delivery, job)
         if not settled:
             return
         with _despite_damage():
             self._index()
-        self._finish(list(filter(None, settled.values())), pb.Job.STATE_DONE)
+        self._finish([jobs[each] for each, failure in settled.items() if not failure], pb.Job.STATE_DONE)
+        self._finish([replace(jobs[each], failure=its) for each, its in settled.items() if its], pb.Job.STATE_DEAD)
         for delivery in settled:
             self.consumer.acknowledge(delivery)
 
-    def _store_together(self, uploads: list[Job]) -> list[Job]:
-        """Those that are stored. After any failure none counts as such, so that each is tried and judged alone."""
-        if len(uploads) < 2:
-            return []
-        try:
-            self.catalog.for_each(self._cancel_earlier, uploads)
-            self._store(uploads)
-        except Exception as error:
-            log.warning("%d uploads could not be stored together: %r", len(uploads), error)
-            return []
-        return uploads
-
-    def _apply(self, delivery: Delivery) -> Job | None:
-        """The job, if it is now stored and only waits to be indexed."""
+    def _if_due(self, delivery: Delivery) -> Job | None:
+        """Its job, unless that is over or must wait. What it makes pointless is cancelled before it is applied."""
         if (job := self.jobs.get(delivery.job_id)) is None:  # finished or cancelled while a worker had it
             self.jobs.delete_uploads(sequence_of(delivery.job_id))
+            self.consumer.acknowledge(delivery)
             return None
-        if job.kind in FOLLOWING and any(map(self._is_open, self._earlier(job))):
+        if job.needs_preparing and not delivery.failure and not self.catalog.store.has(job.upload_key(READY)):
+            self.consumer.acknowledge(delivery, "prepare")
+            return None
+        earlier = list(filter(None, map(self.jobs.get, takewhile(job.id.__gt__, self.jobs.ids(job.slot)))))
+        if not job.supersedes and any(map(self._is_open, earlier)):
             self.consumer.postpone(delivery, 0.2)
-            raise Postponed
-        if job.kind in PREPARED and not delivery.failure and not self.catalog.store.has(job.upload_key(READY)):
-            self.consumer.acknowledge(delivery, "prepare")  # an earlier release's worker had it
-            raise Postponed
-        if failure := delivery.failure or self._attempt(delivery, job):
-            self._finish([replace(job, failure=failure)], pb.Job.STATE_DEAD)
             return None
+        if job.kind != "patch" and not delivery.failure:  # or replaying a dead letter would undo it
+            self._finish(earlier, pb.Job.STATE_CANCELLED)
         return job
-
-    def _earlier(self, job: Job) -> list[Job]:
-        """The unfinished jobs of the same entry that were accepted before it."""
-        ids = takewhile(lambda other: other != job.id, self.jobs.ids(job.slot))
-        return list(filter(None, map(self.jobs.get, ids)))
-
-    def _cancel_earlier(self, job: Job) -> None:
-        """Before the job is applied, so that none of them can be applied after it, whatever dies in between."""
-        for other in self._earlier(job):
-            if job.kind not in FOLLOWING or other.kind in FOLLOWING:
-                self._finish([other], pb.Job.STATE_CANCELLED)
-
-    def _attempt(self, delivery: Delivery, job: Job) -> Failure | None:
-        if job.kind in PREPARED:  # the attempt that a worker began goes on here
-            self.queue.update(job.id, -1, state=pb.Job.STATE_RUNNING)
-        return self.consumer.attempt(delivery, job, partial(self._change, job))
 
     def _is_open(self, job: Job) -> bool:
         status = self.queue.status(job.id)
-        return status.state != pb.Job.STATE_DEAD if status else not job.failure
+        return status.state not in (pb.Job.STATE_DEAD, pb.Job.STATE_CANCELLED) if status else not job.failure
 
-    def _change(self, job: Job) -> None:
-        if job.kind == "unreadable":
-            raise DamagedError(
-                "the job's record was damaged in the bucket before it was applied; send the change again"
-            )
-        self._cancel_earlier(job)
-        if job.kind == "check":
+    def _store_together(self, jobs: list[Job]) -> list[Job]:
+        """Those that are stored. After any failure none counts as such, so that each is tried and judged alone."""
+        if len(jobs) < 2:
+            return []
+        try:
+            commands = self.catalog.each(self._command, jobs, large=True)
+            outcomes = list(self._writer().apply(partial(next, commands) for _ in jobs))
+        except Exception as error:
+            log.warning("%d jobs could not be stored together: %r", len(jobs), error)
+            return []
+        return [job for job, outcome in zip(jobs, outcomes, strict=True) if not isinstance(outcome, Exception)]
+
+    def _attempt(self, delivery: Delivery, job: Job) -> Failure | None:
+        if job.needs_preparing:  # the attempt that a worker began goes on here
+            self.queue.update(job.id, -1, state=pb.Job.STATE_RUNNING)
+        return self.consumer.attempt(delivery, job, partial(self._carry_out, job))
+
+    def _command(self, job: Job) -> Any:
+        return prepared_draft(job, self.jobs) if job.needs_preparing else self.jobs.command(job)
+
+    def _carry_out(self, job: Job) -> None:
+        if isinstance(command := self._command(job), LibraryCommand):
             self.catalog.recover()
-            self.queue.report_damage(job.id, check(self.engine, job.detail["repair"], self._reporter(job)))
-        elif job.kind == "reindex":
-            files = {name: uploaded(job, name, self.catalog) for name in job.parts}
-            target = Model(files.get, "the upload") if files else self._live().pipeline.model
-            self._upgrade = None  # which has the old model. The upkeep takes it up again.
-            self.engine.reindex(target, self._reporter(job))
-        elif job.kind == "delete":
-            self._writer().delete([job.entry_id], job.detail.get("undoable", False))
-        elif job.kind == "restore":
-            self._writer().restore(job.entry_id)
-        elif job.kind == "update":
-            put(self._writer(), updated(self.catalog.find(job.entry_id), job.detail))
-        else:
-            self._store([job])
-
-    def _store(self, uploads: Sequence[Job]) -> None:
-        drafts = self.catalog.each(partial(prepared_draft, catalog=self.catalog), uploads, large=True)
-        for outcome in self._writer().apply(partial(next, drafts) for _ in uploads):
-            if isinstance(outcome, InputError):
-                raise outcome
+            self._upgrade = None  # which may have the old model. The upkeep takes it up again.
+            self.queue.report_damage(job.id, self.engine.run(command, self._reporter(job)))
+        elif isinstance(outcome := next(self._writer().apply([lambda: command])), Exception):
+            raise outcome
 
     def _writer(self) -> Writer:
         return self.engine.writer(self._live().pipeline.model)
@@ -187,6 +163,8 @@ class Committer:
         return report
 
     def _finish(self, jobs: Sequence[Job], state: pb.Job.State) -> None:
+        if not jobs:
+            return
         self.lease.check()
         outcome = pb.Job.State.Name(state).removeprefix("STATE_").lower()
         for job, record in self.catalog.each(lambda job: (job, self.catalog.record(job.slot)), jobs):
@@ -232,7 +210,7 @@ class Committer:
 
     def _sweep(self) -> None:
         """Queue again what Valkey has lost, and delete what nobody will come back for."""
-        empty_old_trash(self.catalog)
+        drop_expired(self.catalog)
         now, uploads = time.time(), self.jobs.uploaded_sequences()
         for job_id in self.jobs.ids():
             uploads.discard(sequence_of(job_id))
@@ -258,13 +236,5 @@ def _despite_damage() -> Iterator[None]:
         log.error("%s", error)
 
 
-def _runs_of_distinct_entries(deliveries: Sequence[Delivery]) -> Iterator[list[Delivery]]:
-    """A job must be finished before the next of its entry begins, which would otherwise cancel it."""
-    run: dict[str, Delivery] = {}
-    for delivery in deliveries:
-        if (slot := slot_of(delivery.job_id)) in run:
-            yield list(run.values())
-            run = {}
-        run[slot] = delivery
-    if run:
-        yield list(run.values())
+def _slot(delivery: Delivery) -> str:
+    return slot_of(delivery.job_id)

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import valkey
 
+from sketchshape.api.commands import REFUSALS
 from sketchshape.api.errors import (
     BusyError,
     DamagedError,
-    InputError,
-    NotFoundError,
     SketchshapeError,
     UnavailableError,
 )
@@ -52,7 +51,10 @@ class Consumer:
 
     @contextmanager
     def take(self, count: int, retries: int) -> Iterator[list[Delivery]]:
-        """Up to `retries` messages that are due again, or else `count` new ones, held for as long as the body runs."""
+        """Up to `retries` messages that are due again and `count` new ones, held for as long as the body runs.
+
+        With `retries` of 1, one that is due comes alone.
+        """
         deliveries = self._read(count, retries)
         self._held, done = {delivery.message for delivery in deliveries}, threading.Event()
         if deliveries:
@@ -77,7 +79,7 @@ class Consumer:
                 self._insist(lambda: self.queue.update(job.id, -1, state=pb.Job.STATE_QUEUED))
                 self.postpone(delivery, OUTAGE_PAUSE_SECONDS)
                 raise Postponed from error
-            except (InputError, NotFoundError, DamagedError) as error:
+            except (*REFUSALS, DamagedError) as error:
                 return explain(error, job.request_id)
             except Exception as error:
                 is_foreseen = isinstance(error, SketchshapeError)
@@ -116,11 +118,12 @@ class Consumer:
             with suppress(valkey.ResponseError):  # another consumer was quicker
                 self.valkey.xgroup_create(self.stream, GROUP, "0", mkstream=True)
             due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", retries, idle=self.takeover)
-        if due:
-            found = self.valkey.xclaim(self.stream, GROUP, self.name, self.takeover, [m["message_id"] for m in due])
-        else:
-            read = self.valkey.xreadgroup(GROUP, self.name, {self.stream: ">"}, count, block=BLOCK_MILLISECONDS)
-            found = read[0][1] if read else []
+        ids = [message["message_id"] for message in due]
+        found = self.valkey.xclaim(self.stream, GROUP, self.name, self.takeover, ids) if ids else []
+        if not due or retries > 1:  # those that are due may be waiting for a new one
+            block = None if due else BLOCK_MILLISECONDS
+            read = self.valkey.xreadgroup(GROUP, self.name, {self.stream: ">"}, count, block=block)
+            found += read[0][1] if read else []
         return [
             Delivery(message, fields["job"], (int(fields["reason"]), fields["error"]) if "reason" in fields else None)
             for message, fields in found

@@ -1,46 +1,55 @@
 """Jobs in the bucket, which is the truth about them: the queue can be lost and filled again from here.
 
-jobs/<slot>/<sequence>.json    a change that was accepted and is not yet applied, or is dead
+jobs/<slot>/<sequence>.json    a command that was accepted and is not yet applied, or is dead
 uploads/<sequence>/…           its bytes, and what a worker made of them
 """
 
+import base64
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
-from sketchshape.api.errors import NotFoundError
+from google.protobuf.message import DecodeError
+
+from sketchshape.api.commands import Command
+from sketchshape.api.errors import DamagedError, NotFoundError
 from sketchshape.catalog.changelog import UNREADABLE
-from sketchshape.catalog.layout import Record
+from sketchshape.remote.commands import CALLS, to_command
 from sketchshape.store.s3 import S3Store
+from sketchshape_services.ingest.migrations import from_format_2
 
-Kind = Literal["add", "import", "update", "delete", "restore", "reindex", "check", "unreadable"]
-PREPARED: tuple[Kind, ...] = ("add", "import")  # by a worker, before the writer gets them
-FOLLOWING: tuple[Kind, ...] = ("update", "restore")  # they wait for their entry's earlier jobs, and cancel no others
 REINDEX_SLOT = "0" * 32
 MADE = MESH, FEATURES, READY = "ready-mesh", "ready-features", "ready"  # by a worker; the last says what they are
+REQUESTS = {kind.__name__.lower(): request for kind, (_, request) in CALLS.items()}
 
 
 @dataclass(frozen=True)
 class Job:
+    """A command, in the form in which the API carries it."""
+
     slot: str  # the hash of the entry's id
     sequence: int  # microseconds since 1970 at acceptance; no two are equal
-    kind: Kind
-    entry_id: str
-    request_id: str
-    detail: dict[str, Any] = field(default_factory=dict)  # an upload's record, or an update's new values
-    parts: tuple[str, ...] = ()  # the names of its uploaded objects
+    kind: str = "unreadable"  # or the command's name, in small letters
+    entry_id: str = ""
+    request_id: str = ""
+    by: str = ""
+    request: str = ""  # in base 64
+    parts: dict[str, tuple[Any, str]] = field(default_factory=dict)  # each uploaded object's chunk kind and name
+    digests: dict[str, str] = field(default_factory=dict)  # and its SHA-256, if that is known
+    supersedes: bool = False  # it cancels the earlier jobs of its slot, for which any other waits
     failure: tuple[int, str] | None = None  # a dead letter's ErrorReason and message
-    digests: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each part; none if 0.1.0 accepted it
 
     @property
     def id(self) -> str:
         return f"{self.slot}-{self.sequence:017d}"
 
     @property
-    def record(self) -> Record:
-        return Record.decode(self.detail["record"].encode())
+    def needs_preparing(self) -> bool:
+        """By a worker, before the writer gets it."""
+        return self.kind == "put" and bool(self.parts)
 
     def upload_key(self, part: str) -> str:
         return f"uploads/{self.sequence:017d}/{part}"
@@ -72,27 +81,45 @@ class JobStore:
         if (data := self.store.get(_key(job_id))) is None:
             return None
         try:
-            job = json.loads(data)
-            return Job(**job | {"parts": tuple(job["parts"]), "failure": job["failure"] and tuple(job["failure"])})
+            job = Job(**from_format_2(fields) if "detail" in (fields := json.loads(data)) else fields)
+            return replace(job, failure=job.failure and (job.failure[0], job.failure[1]))
         except UNREADABLE:
-            return Job(slot_of(job_id), sequence_of(job_id), "unreadable", "", "")
+            return Job(slot_of(job_id), sequence_of(job_id))
+
+    def command(self, job: Job) -> Command:
+        try:
+            request = REQUESTS[job.kind].FromString(base64.b64decode(job.request))
+        except (*UNREADABLE, DecodeError):
+            raise lost("record") from None
+        parts = {(kind, name): self.uploaded(job, part) for part, (kind, name) in job.parts.items()}
+        return replace(to_command(request, parts), by=job.by)
+
+    def uploaded(self, job: Job, part: str) -> bytes:
+        data = self.store.get(job.upload_key(part))
+        if data is None or (part in job.digests and hashlib.sha256(data).hexdigest() != job.digests[part]):
+            raise lost(part)
+        return data
 
     def put(self, job: Job) -> None:
         self.store.put(_key(job.id), json.dumps(asdict(job)).encode())
 
     def ids(self, slot: str | None = None) -> Iterator[str]:
         """Those of one slot come in the order in which they were accepted."""
-        for key in self.store.keys(f"jobs/{slot}/" if slot else "jobs/"):
-            yield key.removeprefix("jobs/").removesuffix(".json").replace("/", "-")
+        keys = self.store.keys(f"jobs/{slot}/" if slot else "jobs/")
+        return (f"{m[1]}-{m[2]}" for key in keys if (m := re.fullmatch(r"jobs/([0-9a-f]{32})/([0-9]{17})\.json", key)))
 
     def delete(self, jobs: Sequence[Job]) -> None:
         """Their bytes come last, and the sweep finds any that are left."""
         self.store.delete_all([_key(job.id) for job in jobs])
-        made = [job.upload_key(part) for job in jobs if job.kind in PREPARED for part in MADE]
+        made = [job.upload_key(part) for job in jobs if job.needs_preparing for part in MADE]
         self.store.delete_all([job.upload_key(part) for job in jobs for part in job.parts] + made)
 
     def delete_uploads(self, sequence: int) -> None:
         self.store.delete_all(list(self.store.keys(f"uploads/{sequence:017d}/")))
 
     def uploaded_sequences(self) -> set[int]:
-        return {int(key.split("/")[1]) for key in self.store.keys("uploads/")}
+        return {int(match[1]) for key in self.store.keys("uploads/") if (match := re.match(r"uploads/(0\d{16})/", key))}
+
+
+def lost(part: str) -> DamagedError:
+    return DamagedError(f"the job's {part} was damaged in the bucket before it was applied; send the change again")

@@ -5,20 +5,19 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain, count
+from itertools import chain
 
-from sketchshape.api.errors import DamagedError, LibraryError, UnavailableError
-from sketchshape.api.files import MeshFile
-from sketchshape.catalog.catalog import Catalog
+from sketchshape.api.errors import LibraryError, UnavailableError
 from sketchshape.catalog.changelog import UNREADABLE
-from sketchshape.catalog.layout import Record
+from sketchshape.catalog.layout import decode_record, encode_record
 from sketchshape.local.engine import Engine
 from sketchshape.writer.drafts import Draft
-from sketchshape.writer.preparing import Outcome, Preparer
+from sketchshape.writer.preparing import Prepared, Preparer
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Postponed
-from sketchshape_services.ingest.jobs import FEATURES, MESH, PREPARED, READY, Job, JobStore
+from sketchshape_services.ingest.jobs import FEATURES, MESH, READY, Job, JobStore, lost
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.telemetry import timed
 
@@ -38,29 +37,29 @@ class UploadPreparer:
             if not deliveries:
                 return
             jobs = list(self.catalog.each(self.jobs.get, (delivery.job_id for delivery in deliveries)))
-            outcomes = self._prepare([job for job in jobs if job and job.kind in PREPARED])
+            outcomes = self._prepare([job for job in jobs if job and job.needs_preparing])
             for delivery, job in zip(deliveries, jobs, strict=True):
                 with suppress(Postponed):
                     failure = None
-                    if job and job.kind in PREPARED:
+                    if job and job.needs_preparing:
                         failure = self.consumer.attempt(delivery, job, partial(self._finish, job, outcomes))
                     self.consumer.acknowledge(delivery, "commit", failure)
 
-    def _prepare(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def _prepare(self, jobs: list[Job]) -> Iterator[tuple[Job, Prepared]]:
         """The work is done only as outcomes are asked for, and so within the jobs' attempts."""
         if (live := self.engine.live()) is None:
             raise UnavailableError("the library is not made yet")
-        plans = [partial(_uploaded_draft, job, self.catalog) for job in jobs]
+        plans = [partial(_uploaded_draft, job, self.jobs) for job in jobs]
         if not self._preparer or self._preparer.pipeline is not live.pipeline:  # it knows the stages' pace
-            self._preparer = Preparer(live.pipeline, self.store)
+            self._preparer = Preparer(live.pipeline, self.catalog)
         batches = self._preparer.prepare(plans)
         return zip(jobs, chain.from_iterable(batches), strict=True)
 
-    def _finish(self, job: Job, outcomes: Iterator[tuple[Job, Outcome]]) -> None:
+    def _finish(self, job: Job, outcomes: Iterator[tuple[Job, Prepared]]) -> None:
         with timed("prepare"):
             draft = next(outcome for other, outcome in outcomes if other is job)
         if isinstance(draft, LibraryError) and self.jobs.get(job.id) is None:
-            return  # a later change has cancelled it, and taken its files
+            return  # it has been cancelled, and its files deleted
         if isinstance(draft, Exception):
             raise draft
         assert isinstance(draft, Draft) and draft.normal_form and draft.features
@@ -70,44 +69,21 @@ class UploadPreparer:
         parts = {name: name for name in made} | {sent[its]: part for part, its in job.digests.items() if its in sent}
         for name in (name for name in made if parts[name] == name):
             self.store.put(job.upload_key(name), made[name])
-        ready = {"record": draft.record.encode().decode(), "generation": draft.generation, "parts": parts}
+        ready = {"record": encode_record(draft.record).decode(), "generation": draft.generation, "parts": parts}
         self.store.put(job.upload_key(READY), json.dumps(ready).encode())
 
 
-def _uploaded_draft(job: Job, catalog: Catalog) -> Draft:
-    file, key = _uploaded_file(job, catalog), job.upload_key(MESH)
-    if job.kind == "add":
-        return Draft(job.record, file, key=key)
-    features = uploaded(job, "features", catalog) if "features" in job.parts else None
-    return Draft(job.record, file, uploaded(job, "mesh", catalog), features, job.detail["generation"], key)
+def _uploaded_draft(job: Job, jobs: JobStore) -> Draft:
+    return Draft(**vars(jobs.command(job)), key=job.upload_key(MESH))
 
 
-def prepared_draft(job: Job, catalog: Catalog) -> Draft:
+def prepared_draft(job: Job, jobs: JobStore) -> Draft:
     """The writer makes its features again if the model has changed since the worker made them."""
     try:
-        ready = json.loads(uploaded(job, READY, catalog))
-        record, parts = Record.decode(ready["record"].encode()), ready["parts"]
+        ready = json.loads(jobs.uploaded(job, READY))
+        record, parts = decode_record(ready["record"].encode()), ready["parts"]
     except UNREADABLE:
-        raise _lost(READY) from None
-    normal_form, features = (uploaded(job, parts[name], catalog) for name in (MESH, FEATURES))
-    file = None if record.linked else _uploaded_file(job, catalog)
-    return Draft(record, file, normal_form, features, ready["generation"], job.upload_key(MESH))
-
-
-def uploaded(job: Job, part: str, catalog: Catalog) -> bytes:
-    data = catalog.store.get(job.upload_key(part))
-    if data is None or (part in job.digests and hashlib.sha256(data).hexdigest() != job.digests[part]):
-        raise _lost(part)
-    return data
-
-
-def _lost(part: str) -> DamagedError:
-    return DamagedError(f"the upload's {part} was damaged in the bucket before it was stored; send it again")
-
-
-def _uploaded_file(job: Job, catalog: Catalog) -> MeshFile | None:
-    if "file-0" not in job.parts:
-        return None
-    record, parts = job.record, (uploaded(job, f"file-{number}", catalog) for number in count())
-    data, side_files = next(parts), {name: next(parts) for name in record.files[1:]}
-    return MeshFile(record.files[0], data, side_files, {name: next(parts) for name in record.present_attachments})
+        raise lost(READY) from None
+    normal_form, features = (jobs.uploaded(job, parts[name]) for name in (MESH, FEATURES))
+    draft = replace(_uploaded_draft(job, jobs), record=record)
+    return replace(draft, normal_form=normal_form, features=features, generation=ready["generation"])

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from sketchshape.api.errors import BusyError
 from sketchshape.api.results import Damage
-from sketchshape.remote.messages import from_damage
+from sketchshape.remote.failures import CALLERS_FAULTS
+from sketchshape.remote.messages import filled
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends, reaching_valkey
-from sketchshape_services.ingest.jobs import PREPARED, Job, sequence_of
+from sketchshape_services.ingest.jobs import Job, sequence_of
 
 Stream = Literal["prepare", "commit"]
 REMEMBERED_SECONDS = 7 * 24 * 3600
@@ -62,7 +63,7 @@ class JobQueue:
 
     @reaching_valkey()
     def enqueue(self, job: Job, replay: bool = False) -> None:
-        stream = "prepare" if job.kind in PREPARED else "commit"
+        stream = "prepare" if job.needs_preparing else "commit"
         keys = map(self.key, [f"job:{job.id}", "open", stream, "dead", "faults"])
         since = time.time() * 1e6 if replay else job.sequence
         states = pb.Job.STATE_QUEUED, pb.Job.STATE_DEAD if replay else ""
@@ -76,7 +77,7 @@ class JobQueue:
         return int(self.valkey.eval(UPDATE_IF_OPEN, 2, *keys, job_id, attempts, *pairs))
 
     def report_damage(self, job_id: str, found: Iterable[Damage]) -> None:
-        encoded = pb.Job(damage=map(from_damage, found)).SerializeToString()
+        encoded = pb.Job(damage=(filled(pb.Damage, damage) for damage in found)).SerializeToString()
         self.update(job_id, damage=base64.b64encode(encoded).decode())
 
     @reaching_valkey()
@@ -92,7 +93,7 @@ class JobQueue:
             step.srem(self.key("faults"), job.id)
             if state == pb.Job.STATE_DEAD:
                 step.zadd(self.key("dead"), {job.id: job.sequence})
-                if reason != pb.ERROR_REASON_INVALID_INPUT:
+                if reason not in CALLERS_FAULTS:
                     step.sadd(self.key("faults"), job.id)
             step.execute()
 

@@ -29,6 +29,12 @@ class DataFolder:
     def lock(self) -> Path:
         return self.path / "running.lock"
 
+    def check_is_ours(self) -> None:
+        """A stack writes its config first, so without that these names are someone else's."""
+        taken = [name for name in ("status.json", "logs", "minio", "valkey", "milvus") if (self.path / name).exists()]
+        if taken and not self.config.exists() and not self.keys.exists():
+            raise InputError(f"{self.path} has a {taken[0]} that is not a stack's; give the stack a folder of its own")
+
     def read_config(self) -> dict[str, Any]:
         try:
             return dict(yaml.safe_load(self.config.read_bytes()))

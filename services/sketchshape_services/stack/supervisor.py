@@ -45,6 +45,7 @@ log = logging.getLogger("sketchshape")
 
 def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, on_ready: Callable[[], None]) -> None:
     """Returns after SIGINT, SIGTERM or SIGHUP, with every process that it started gone."""
+    data.check_is_ours()
     data.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     stop = threading.Event()
     with ExitStack() as stack:
@@ -100,10 +101,10 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
 
 
 def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | None) -> dict[str, str]:
-    (data.path / "logs").mkdir(exist_ok=True)
-    data.write_status({})
     if config or not data.config.exists():
         data.config.write_bytes((config or DEFAULT_CONFIG).read_bytes())
+    (data.path / "logs").mkdir(exist_ok=True)
+    data.write_status({})
     keys = settings.keys_file or data.keys
     if not keys.exists():
         create_keys(keys)

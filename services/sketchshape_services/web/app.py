@@ -14,9 +14,10 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from sketchshape import InputError, SketchshapeError
+from sketchshape import InputError
 from sketchshape.remote.failures import explain, reason_name
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.gateway.keys import ANYONE
 from sketchshape_services.web import browsing, changing, finding
 from sketchshape_services.web.access import API, Site
 
@@ -29,6 +30,7 @@ STATUSES = {
     pb.ERROR_REASON_SCOPE_MISSING: 403,
     pb.ERROR_REASON_NOT_FOUND: 404,
     pb.ERROR_REASON_LIBRARY_STATE: 409,
+    pb.ERROR_REASON_CONFLICT: 409,
     pb.ERROR_REASON_BUSY: 429,
     pb.ERROR_REASON_INTERNAL: 500,
     pb.ERROR_REASON_UNAVAILABLE: 503,
@@ -67,19 +69,19 @@ def create_app(site: Site) -> FastAPI:
     async def guard(request: Request, handle: Callable[[Request], Awaitable[Response]]) -> Response:
         try:
             if request.scope["path"].startswith(API):
-                request.state.scopes = site.admit(request)
+                request.state.caller = site.admit(request)
             response = await handle(request)
         except Exception as error:
-            response = _failure(error)
+            response = _failure(error, getattr(request.state, "caller", ANYONE).sees_paths)
         response.headers.update(HEADERS)
         return response
 
     return app
 
 
-def _failure(error: Exception) -> Response:
-    reason, message = explain(error, request_id := uuid.uuid4().hex)
-    if not isinstance(error, SketchshapeError):
+def _failure(error: Exception, shows_paths: bool = True) -> Response:
+    reason, message = explain(error, request_id := uuid.uuid4().hex, shows_paths)
+    if request_id in message:
         log.error("request %s failed: %r", request_id, error, exc_info=error)
     challenge = {"www-authenticate": "Bearer"} if reason == pb.ERROR_REASON_KEY_INVALID else None
     return JSONResponse({"reason": reason_name(reason), "error": message}, STATUSES[reason], challenge)

@@ -1,19 +1,33 @@
 """The routes that read a library's entries."""
 
 import io
+import tempfile
 import zipfile
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import Query, Request, Response
+from fastapi.responses import FileResponse
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 
 from sketchshape import Entry
-from sketchshape.api.filters import Order
+from sketchshape.api.filters import Order, Slice
 from sketchshape.api.results import Labels, Page
 from sketchshape.remote.messages import sendable
 from sketchshape_services.gateway.keys import Scope
-from sketchshape_services.web.fields import FILTERS, CallersLibrary, Id, as_text, example, new_router, size_range
+from sketchshape_services.web.fields import (
+    CallersLibrary,
+    Id,
+    QueryFilters,
+    as_shown,
+    example,
+    new_router,
+)
+
+Offset = Annotated[int, Query(description="How many to pass over.")]
+Count = Annotated[int, Query(description="From 1 to 1,000.")]
 
 router = new_router()
 
@@ -31,29 +45,31 @@ class Overview(BaseModel):
 @router.get("/library", **example(""))
 def overview(request: Request, library: CallersLibrary) -> Overview:
     """The library's size, what its model and the caller's key can do, and a text that each change renews. Any scope."""
-    scopes, site = sorted(request.state.scopes), request.app.state.site
+    scopes, site = sorted(request.state.caller.scopes), request.app.state.site
     return Overview(**vars(library.overview()), scopes=scopes, max_upload_bytes=site.max_upload_bytes)
 
 
 @router.get("/entries", **example("-G -d name=chair -d order=largest -d count=5"))
 def entries(
+    request: Request,
     library: CallersLibrary,
+    filters: QueryFilters,
     order: Order = "name",
-    offset: Annotated[int, Query(description="How many to pass over.")] = 0,
-    count: Annotated[int, Query(description="From 1 to 1,000.")] = 100,
-    tag: Annotated[list[str] | None, Query(description=FILTERS["tag"])] = None,
-    name: Annotated[str | None, Query(description=FILTERS["name"])] = None,
-    folder: Annotated[str | None, Query(description=FILTERS["folder"])] = None,
-    word: Annotated[str | None, Query(description=FILTERS["word"])] = None,
-    least_size: Annotated[float | None, Query(description=FILTERS["size"])] = None,
-    most_size: Annotated[float | None, Query(description=FILTERS["size"])] = None,
+    offset: Offset = 0,
+    count: Count = 100,
 ) -> Page:
     """Some of the entries that pass the filters, and how many do. Scope: search or write."""
-    size = size_range(least_size, most_size)
-    page = library.browse(
-        order=order, offset=offset, count=count, tags=tag or (), name=name, folder=folder, word=word, size=size
-    )
-    return Page(list(map(as_text, page.entries)), page.total)
+    page = library.browse(order=order, offset=offset, count=count, **filters)
+    return Page(as_shown(request, page.entries), page.total)
+
+
+@router.get("/trash", **example("-G -d name=chair"))
+def trash(
+    request: Request, library: CallersLibrary, filters: QueryFilters, offset: Offset = 0, count: Count = 100
+) -> Page:
+    """The entries removed and the versions replaced in the last 30 days, the latest first. Scope: write."""
+    part, found = Slice("name", offset, count), library.trash(**filters)
+    return Page(as_shown(request, found[part.offset :][: part.count]), len(found))
 
 
 @router.get("/labels", **example(""))
@@ -63,9 +79,9 @@ def labels(library: CallersLibrary) -> Labels:
 
 
 @router.get("/entry", **example("-G -d id=ID"))
-def entry(library: CallersLibrary, id: Id) -> Entry:
+def entry(request: Request, library: CallersLibrary, id: Id) -> Entry:
     """One entry. Scope: search or write."""
-    return as_text(library.get(id))
+    return as_shown(request, [library.get(id)])[0]
 
 
 @router.get("/download", **example("-G -d id=ID -o model", "application/octet-stream"))
@@ -81,3 +97,11 @@ def download(library: CallersLibrary, id: Id) -> Response:
         name, data = f"{name}.zip", packed.getvalue()
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
     return Response(data, media_type="application/octet-stream", headers={"content-disposition": disposition})
+
+
+@router.get("/export", **example("-o library.zip", "application/zip"))
+def export(library: CallersLibrary) -> Response:
+    """Get the whole library as one zip file. Scope: download."""
+    folder = tempfile.TemporaryDirectory()
+    library.export(path := Path(folder.name, "library.zip"))
+    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))

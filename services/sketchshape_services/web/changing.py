@@ -1,17 +1,20 @@
 """The routes that change a library. They run on threads of their own, and never take those of searches."""
 
+import shutil
+import tempfile
 from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Literal, TypeVar
+from dataclasses import replace
+from typing import Annotated, Any, Literal, TypeVar
 
 from anyio import to_thread
 from fastapi import File, Form, Request, UploadFile
 from pydantic import BaseModel, Field, StringConstraints
 
-from sketchshape import AddResult, Entry, InputError
+from sketchshape import AddResult, Damage, Entry, InputError, Library
 from sketchshape.api.shapes import Axis, Units
-from sketchshape.sync.changes import Edits
-from sketchshape_services.web.fields import CallersLibrary, SideFiles, as_text, by_name, example, new_router
+from sketchshape.remote.messages import sendable
+from sketchshape.sync.incoming import Edits
+from sketchshape_services.web.fields import CallersLibrary, SideFiles, as_shown, by_name, example, new_router
 
 T = TypeVar("T")
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -26,12 +29,24 @@ class Some(BaseModel):
     ids: list[str] = Field(min_length=1, max_length=1000, description="Up to 1,000.")
 
 
+class Removal(Some):
+    undoable: bool = Field(default=True, description="If false, they and their earlier versions skip the trash.")
+
+
+class Emptying(BaseModel):
+    ids: list[str] | None = Field(description="Keys in the trash, or entries' ids. Null means all that it holds.")
+
+
 class Update(Some):
     name: Trimmed | None = Field(default=None, description="A new name, for a single entry.")
     add_tags: list[Trimmed] = Field(default=[], description="Spaces round each are dropped.")
     remove_tags: list[str] = []
+    set_metadata: dict[str, str] = Field(default={}, description="Other keys stay as they are.")
+    unset_metadata: list[str] = []
+    tags: list[Trimmed] | None = Field(default=None, description="They replace all that are there.")
     metadata: dict[str, str] | None = Field(default=None, description="It replaces all that is there.")
     up: Axis | None = Field(default=None, description="The file's axis that should point up.")
+    revision: int | None = Field(default=None, description="That of a single entry as you saw it; 409 if it is stale.")
 
 
 class Entries(BaseModel):
@@ -46,6 +61,13 @@ async def _in_turn(request: Request, work: Callable[[], T]) -> T:
     return await to_thread.run_sync(work, limiter=request.app.state.changes)
 
 
+async def _send(request: Request, library: Library, mesh: UploadFile, beside: SideFiles, **options: Any) -> Entry:
+    def work() -> Entry:
+        return library.upload(mesh.filename or "", mesh.file.read(), side_files=by_name(beside), **options)
+
+    return await _in_turn(request, work)
+
+
 @router.post("/upload", **example("-F mesh=@chair.glb -F id=ID"))
 async def upload(
     request: Request,
@@ -58,12 +80,8 @@ async def upload(
     units: UnitsField = None,
 ) -> Entry:
     """Add a mesh, and answer once it can be found. Without an id, known content keeps its entry. Scope: write."""
-
-    def work() -> Entry:
-        file, beside = (mesh.filename or "", mesh.file.read()), by_name(side_files)
-        return as_text(library.upload(*file, side_files=beside, id=id, tags=tag or (), up=up, units=units))
-
-    return await _in_turn(request, work)
+    entry = await _send(request, library, mesh, side_files, id=id, tags=tag or (), up=up, units=units)
+    return as_shown(request, [entry])[0]
 
 
 @router.post("/add", **example("-F mesh=@chair.glb -F tag=oak -F edits=replace"))
@@ -75,46 +93,77 @@ async def add(
     tag: Annotated[list[Trimmed] | None, Form(description="Tags to add. Spaces round each are dropped.")] = None,
     edits: Annotated[
         Edits,
-        Form(description="For new content under a known name: keep both, replace it, or skip it and give its id."),
+        Form(
+            description="For new content under a known name: keep both, replace it, or skip it and give its namesakes."
+        ),
     ] = "keep",
+    replaces: Annotated[str | None, Form(description="The id of the entry whose file this is to be.")] = None,
+    only: Annotated[str | None, Form(description="The path of the one model in it that is meant.")] = None,
     up: UpField = "auto",
     units: UnitsField = None,
 ) -> Added:
     """As upload, for a mesh, a project or a ZIP archive, with what became of each model in it. Scope: write."""
-
-    def work() -> Added:
-        name, results = mesh.filename or "", list[AddResult]()
-        send = partial(library.upload, tags=tag or (), up=up, units=units, edits=edits, on_result=results.append)
-        try:
-            send(name, mesh.file.read(), side_files=by_name(side_files))
-        except InputError as error:
-            results = results or [AddResult(name, "refused", error=str(error))]
-        return Added(results=results)
-
-    return await _in_turn(request, work)
+    results = list[AddResult]()
+    options = {"tags": tag or (), "up": up, "units": units, "edits": edits, "replaces": replaces, "only": only}
+    try:
+        await _send(request, library, mesh, side_files, on_result=results.append, **options)
+    except InputError as error:
+        results = results or [AddResult(mesh.filename or "", "refused", error=str(error))]
+    return Added(results=results)
 
 
 @router.post("/update", **example("""--json '{"ids": ["ID"], "name": "Oak chair", "add_tags": ["indoors"]}'"""))
 async def update(request: Request, library: CallersLibrary, change: Update) -> Entries:
-    """Rename an entry, or tag entries, replace their metadata or turn them upright. Scope: write."""
-    if change.name is not None and len(change.ids) > 1:
-        raise InputError("a name goes with a single entry")
+    """Rename an entry, or tag entries, change their metadata or turn them upright. Scope: write."""
+    if len(change.ids) > 1 and (change.name, change.revision) != (None, None):
+        raise InputError("a name or a revision goes with a single entry")
 
-    def changed(entry: Entry) -> Entry:
-        tags = set(entry.tags).difference(change.remove_tags).union(change.add_tags)
-        return as_text(library.update(entry.id, name=change.name, tags=tags, metadata=change.metadata, up=change.up))
+    def work() -> list[Entry]:
+        entries = list(map(library.get, change.ids))
+        return [library.update(entry.id, **change.model_dump(exclude={"ids"})) for entry in entries]
 
-    return await _in_turn(request, lambda: Entries(entries=list(map(changed, list(map(library.get, change.ids))))))
+    return Entries(entries=as_shown(request, await _in_turn(request, work)))
 
 
 @router.post("/remove", **example("""--json '{"ids": ["ID"]}'"""))
-async def remove(request: Request, library: CallersLibrary, some: Some) -> Some:
-    """Remove entries, which restore can bring back for a day. If one id is unknown, none is removed. Scope: write."""
-    await _in_turn(request, lambda: library.remove(some.ids, undoable=True))
-    return some
+async def remove(request: Request, library: CallersLibrary, removal: Removal) -> Some:
+    """Move entries to the trash, for 30 days. If one id is unknown, none is removed. Scope: write."""
+    await _in_turn(request, lambda: library.remove(removal.ids, undoable=removal.undoable))
+    return removal
 
 
 @router.post("/restore", **example("""--json '{"ids": ["ID"]}'"""))
 async def restore(request: Request, library: CallersLibrary, some: Some) -> Entries:
-    """Bring back removed entries, as they were. Scope: write."""
-    return Entries(entries=list(map(as_text, await _in_turn(request, lambda: library.restore(some.ids)))))
+    """Bring back removed entries by their ids, or anything by its key in the trash. Scope: write."""
+    return Entries(entries=as_shown(request, await _in_turn(request, lambda: library.restore(some.ids))))
+
+
+@router.post("/empty-trash", **example("""--json '{"ids": null}'"""))
+async def empty_trash(request: Request, library: CallersLibrary, emptying: Emptying) -> dict[str, int]:
+    """Drop what is in the trash for good, and say how many were dropped. Scope: write."""
+    return {"dropped": await _in_turn(request, lambda: library.empty_trash(emptying.ids))}
+
+
+@router.post("/import", **example("-F export=@library.zip"))
+async def import_(request: Request, library: CallersLibrary, export: UploadFile) -> Added:
+    """Add an export's entries. One that is here already keeps its labels, and gains the export's. Scope: write."""
+
+    def work() -> list[AddResult]:
+        with tempfile.NamedTemporaryFile(suffix=".zip") as file:
+            shutil.copyfileobj(export.file, file)
+            file.flush()
+            return [replace(result, path=sendable(result.path)) for result in library.import_(file.name)]
+
+    return Added(results=await _in_turn(request, work))
+
+
+@router.post("/check", **example("-F repair=true"))
+async def check(request: Request, library: CallersLibrary, repair: Annotated[bool, Form()] = False) -> list[Damage]:
+    """Verify every stored object, and perhaps mend what can be. Scope: write."""
+    return await _in_turn(request, lambda: library.check(repair=repair))
+
+
+@router.post("/reindex", **example("-X POST"))
+async def reindex(request: Request, library: CallersLibrary) -> None:
+    """Rebuild the index from the stored features. Scope: write."""
+    await _in_turn(request, library.reindex)

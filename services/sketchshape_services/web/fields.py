@@ -1,25 +1,19 @@
 """What the HTTP routes share. No text of a caller's is ever taken for a path."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Query, Request, Response, UploadFile
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
 from sketchshape import Entry, Hit, Library
-from sketchshape.api.filters import SizeRange
 from sketchshape.remote.messages import sendable
+from sketchshape_services.filtering import taking_filters
 from sketchshape_services.web.access import API
 
 T = TypeVar("T", Entry, Hit)
-FILTERS = {
-    "tag": "Only entries that have every tag given.",
-    "name": "Only entries with these words and part numbers in their names, folders, tags or metadata.",
-    "folder": "Only entries in or below this folder, as /labels names it.",
-    "word": "Only entries for which this word is suggested.",
-    "size": "Of the longest side.",
-}
 
 
 class Failure(BaseModel):
@@ -30,12 +24,12 @@ class Failure(BaseModel):
 def _library(
     request: Request, key: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> Library:
-    library: Library = request.app.state.site.library(key.credentials if key else "")
+    library: Library = request.app.state.site.library(key.credentials if key else "", request.state.caller.name)
     return library
 
 
 CallersLibrary = Annotated[Library, Depends(_library)]
-Id = Annotated[str, Query(description="An entry's id.")]
+Id = Annotated[str, Query(description="An entry's id, or a key in the trash.")]
 SideFiles = Annotated[
     list[UploadFile] | None, File(description="Buffers, materials and textures, named by relative path.")
 ]
@@ -55,10 +49,20 @@ def by_name(files: list[UploadFile] | None) -> dict[str, bytes]:
     return {file.filename or "": file.file.read() for file in files or []}
 
 
-def size_range(least: float | None, most: float | None) -> SizeRange | None:
-    return None if least is None and most is None else (least, most)
+def as_shown(request: Request, found: Iterable[T]) -> list[T]:
+    """Not every key sees paths. One can be any bytes, and JSON holds only Unicode."""
+    return [replace(each, source=sendable(each.source) if request.state.caller.sees_paths else "") for each in found]
 
 
-def as_text(found: T) -> T:
-    """A path can be any bytes, and JSON holds only Unicode."""
-    return replace(found, source=sendable(found.source))
+def _filters(place: Any) -> Any:
+    """A dependency that reads them from the address, or from a form."""
+    end = Annotated[float | None, place(description="Of the longest side: in mm, or as written if it has no units.")]
+
+    def size(least_size: end = None, most_size: end = None) -> dict[str, Any]:
+        return {} if least_size is None and most_size is None else {"size": (least_size, most_size)}
+
+    return Depends(taking_filters(lambda text: place(description=text), size)(lambda filters: filters))
+
+
+QueryFilters = Annotated[dict[str, Any], _filters(Query)]
+FormFilters = Annotated[dict[str, Any], _filters(Form)]

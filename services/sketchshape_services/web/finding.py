@@ -16,15 +16,15 @@ from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.images import MAX_IMAGE_BYTES
 from sketchshape.sketches.telling import is_a_photo
 from sketchshape_services.web.fields import (
-    FILTERS,
     CallersLibrary,
+    FormFilters,
     Id,
+    QueryFilters,
     SideFiles,
-    as_text,
+    as_shown,
     by_name,
     example,
     new_router,
-    size_range,
 )
 
 router = new_router()
@@ -41,7 +41,9 @@ class Duplicates(BaseModel):
 
 @router.post("/search", **example("-F sketch=@chair.png -F top_k=3"))
 def search(
+    request: Request,
     library: CallersLibrary,
+    filters: FormFilters,
     sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG or strokes.")] = None,
     photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
     picture: Annotated[UploadFile | None, File(description="A sketch or a photo, whichever it looks like.")] = None,
@@ -54,13 +56,8 @@ def search(
     top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
     other_side: Annotated[list[UploadFile] | None, File(description="Up to two more sketches of the thing.")] = None,
     containing: Annotated[str | None, Form(description="Only entries that hold the entry of this id.")] = None,
-    distinct: Annotated[bool, Form(description="Leave out the duplicates of better hits.")] = False,
-    tag: Annotated[list[str] | None, Form(description=FILTERS["tag"])] = None,
-    name: Annotated[str | None, Form(description=FILTERS["name"])] = None,
-    folder: Annotated[str | None, Form(description=FILTERS["folder"])] = None,
-    word: Annotated[str | None, Form(description=FILTERS["word"])] = None,
-    least_size: Annotated[float | None, Form(description=FILTERS["size"])] = None,
-    most_size: Annotated[float | None, Form(description=FILTERS["size"])] = None,
+    distinct: Annotated[bool, Form(description="Leave out the copies of better hits.")] = False,
+    offset: Annotated[int, Form(description="How many better hits to pass over.")] = 0,
 ) -> Found:
     """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
     if like and mesh:
@@ -86,13 +83,10 @@ def search(
         other_sides=[side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []],
         containing=StoredShape(containing) if containing else None,
         distinct=distinct,
-        tags=tag or (),
-        name=name,
-        folder=folder,
-        word=word,
-        size=size_range(least_size, most_size),
+        offset=offset,
+        **filters,
     )
-    return Found(hits=list(map(as_text, hits)), read_as=None if either is None else "photo" if seen else "sketch")
+    return Found(hits=as_shown(request, hits), read_as=None if either is None else "photo" if seen else "sketch")
 
 
 @router.get("/view", **example("-G -d id=ID -d azimuth=60 -o view.png", "image/png"))
@@ -121,8 +115,9 @@ async def view(
 async def duplicates(
     request: Request,
     library: CallersLibrary,
-    id: Annotated[str | None, Query(description="Only this entry's group, which is quick.")] = None,
+    filters: QueryFilters,
+    id: Annotated[str | None, Query(description="Only this entry's groups, which is quick.")] = None,
 ) -> Duplicates:
-    """The groups of entries that are the same file or the same shape. A first call may take minutes. Scope: search."""
+    """The groups of entries that are copies, and then of variants. A first call may take minutes. Scope: search."""
     limiter = None if id else request.app.state.comparisons
-    return Duplicates(groups=await to_thread.run_sync(partial(library.duplicates, of=id), limiter=limiter))
+    return Duplicates(groups=await to_thread.run_sync(partial(library.duplicates, of=id, **filters), limiter=limiter))

@@ -17,6 +17,10 @@ class NotFoundError(SketchshapeError, LookupError):
     """No entry has the given id."""
 
 
+class ConflictError(SketchshapeError):
+    """An entry has changed since the caller saw it, so what was asked might undo another's work."""
+
+
 class BusyError(SketchshapeError):
     """Another process held the library, or a server stayed full, for longer than the caller would wait."""
 

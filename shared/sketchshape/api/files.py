@@ -1,10 +1,15 @@
 """A model's files, as bytes."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+# A file's size, and when its content and its status last changed. In an archive, its size, its checksum and 0.
+Stamp = tuple[int, int, int]
+MISSING: Stamp = (-1, -1, 0)
+PLATE_TITLE = re.compile(r" \(plate \d+[^/]*\)$")  # what the name of a project's plate ends in
 PHOTO_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp"})
 
 

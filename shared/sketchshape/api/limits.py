@@ -12,7 +12,7 @@ MAX_TOP_K = 10_000
 MAX_PAGE = 1000  # entries
 MAX_WORDS_BYTES = 1024
 MIN_VIEW_SIZE, MAX_VIEW_SIZE = 16, 1024
-# An entry's text must fit the 65,535 bytes of a Milvus field even if JSON escapes every byte as six.
+MAX_TEXTS = 1000  # in one field of a filter
 MAX_ID_BYTES, MAX_NAME_BYTES = 256, 1024
 MAX_TAGS, MAX_TAG_BYTES = 32, 128
 MAX_METADATA_KEYS, MAX_METADATA_BYTES = 64, 4096
@@ -26,6 +26,21 @@ def check_text(what: str, text: object, most: int) -> str:
     return text
 
 
+def check_id(entry_id: object) -> str:
+    return check_text("an id", entry_id, MAX_ID_BYTES)
+
+
+def check_texts(what: str, texts: str | Iterable[str]) -> tuple[str, ...]:
+    """Of a filter, or to be taken off an entry: distinct and sorted. A lone string is one."""
+    distinct = {check_text(f"each of {what}", text, MAX_METADATA_BYTES) for text in as_list(texts)}
+    check_count(f"the number of {what}", len(distinct), 0, MAX_TEXTS)
+    return tuple(sorted(distinct))
+
+
+def as_list(texts: str | Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def check_words(text: object, what: str = "the text") -> None:
     if not any(map(str.isalnum, check_text(what, text, MAX_WORDS_BYTES))):
         raise InputError(f"{what} has no words in it; say what to look for")
@@ -33,7 +48,7 @@ def check_words(text: object, what: str = "the text") -> None:
 
 def check_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
     """The distinct tags, sorted. A lone string is one tag."""
-    distinct = {check_text("a tag", tag, MAX_TAG_BYTES) for tag in ([tags] if isinstance(tags, str) else tags)}
+    distinct = {check_text("a tag", tag, MAX_TAG_BYTES) for tag in as_list(tags)}
     if len(distinct) > MAX_TAGS:
         raise InputError(f"{len(distinct)} tags are more than the limit of {MAX_TAGS}")
     return tuple(sorted(distinct))

@@ -2,14 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api import limits
 from sketchshape.api.errors import InputError
-from sketchshape.api.filters import Selection, SizeRange
+from sketchshape.api.filters import Filter
 from sketchshape.api.options import Match, Mode, Style
 from sketchshape.api.shapes import Axis, Mesh, Size
 
@@ -31,7 +31,7 @@ class StoredShape:
     id: str
 
     def __post_init__(self) -> None:
-        limits.check_text("an id", self.id, limits.MAX_ID_BYTES)
+        limits.check_id(self.id)
 
 
 @dataclass(frozen=True)
@@ -54,25 +54,20 @@ class GivenShape:
 Subject = Drawing | NormalPhoto | StoredShape | GivenShape
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Query:
-    subject: Subject | None
-    text: str | None
-    top_k: int
-    match: Match
-    mode: Mode
-    tags: tuple[str, ...]
-    other_sides: tuple[Drawing, ...] = ()  # more sketches of the thing that the subject shows
-    name: str | None = None
-    size: SizeRange | None = None
-    containing: StoredShape | GivenShape | None = None  # alone it is what is searched for, and otherwise a filter
-    distinct: bool = False
-    folder: str | None = None
-    word: str | None = None
+    """Examples of what is wanted, the entries that may be found, and how to rank them."""
 
-    @property
-    def selection(self) -> Selection:
-        return Selection(self.tags, self.name, self.size, self.folder, self.word)
+    subject: Subject | None = None
+    other_sides: tuple[Drawing, ...] = ()  # more sketches of the thing that the subject shows
+    text: str | None = None
+    containing: StoredShape | GivenShape | None = None  # alone it is what is searched for, and otherwise a filter
+    filter: Filter = field(default_factory=Filter)
+    top_k: int = 10
+    offset: int = 0  # better hits that are passed over
+    match: Match = "best"
+    mode: Mode = "fast"
+    distinct: bool = False
 
     @property
     def is_for_containers(self) -> bool:
@@ -87,9 +82,9 @@ class Query:
         elif self.subject is None and self.containing is None:
             raise InputError("a search needs a sketch, words, a photo or a shape")
         limits.check_count("top_k", self.top_k, 1, limits.MAX_TOP_K)
+        limits.check_count("offset", self.offset, 0, limits.MAX_TOP_K - self.top_k)
         limits.check_choice("match", self.match, Match)
         limits.check_choice("mode", self.mode, Mode)
-        Selection(self.tags, self.name, self.size, self.folder, self.word)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,28 @@
 """What a library hands back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Literal, Self
 
 from sketchshape.api.shapes import Axis, Size
 
 Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped"]
 Problem = Literal["missing", "corrupt", "outdated"]
-Outcome = Literal["found", "rebuilt", "restored", "set aside"]
+Remedy = Literal["found", "rebuilt", "restored", "set aside"]
+# Someone removed it; its file is gone; its file was replaced; its labels were too; or, once the trash has dropped it,
+# all that is left is a note that keeps its file out of a sync.
+TrashReason = Literal["removed", "gone", "replaced", "overwritten", "left out"]
 Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
+
+
+@dataclass(frozen=True)
+class Trashed:
+    """How an entry, or a version of one, came to be in the trash."""
+
+    key: str  # by which it is shown, downloaded, restored or dropped
+    reason: TrashReason
+    time: int  # in seconds since 1970
+    by: str = ""  # the name of the API key, if one was used
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,8 @@ class Entry:
     units: Literal["mm"] | None = field(default=None, compare=False)  # of the size; None if it is as the file wrote it
     words: tuple[str, ...] = field(default=(), compare=False)  # what the model takes it for, the likeliest first
     plate: int | None = None  # its number, in a slicer's project that has several
+    revision: int = field(default=0, compare=False)  # it rises whenever its name, tags, metadata or up axis is changed
+    trashed: Trashed | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,12 @@ class Hit:
     good: bool | None = None  # whether it is a good match, whatever the others are; None if the model cannot say
     size: Size | None = field(default=None, compare=False)
     source: str = field(default="", compare=False)
+    units: Literal["mm"] | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, entry: Entry, score: float, camera: Sequence[float | None], good: bool | None) -> Self:
+        shared = {each.name: getattr(entry, each.name) for each in fields(cls) if hasattr(entry, each.name)}
+        return cls(**shared, score=score, azimuth=camera[0], elevation=camera[1], roll=camera[2], good=good)
 
 
 @dataclass(frozen=True)
@@ -65,17 +86,18 @@ class AddResult:
     id: str | None = None
     triangles: int | None = None
     error: str | None = None
+    namesakes: tuple[str, ...] = ()  # the ids of entries with the file name of an upload that was skipped to ask
 
 
 @dataclass(frozen=True)
 class Damage:
     """A stored object that is not as it should be, and what a repair did about it."""
 
-    key: str  # the object's, which in a folder is its path; or "index" or "register"
+    key: str  # the object's, which in a folder is its path; or "index"
     problem: Problem
     ids: tuple[str, ...] = ()  # of the entries that it touches, as far as they are known
     names: tuple[str, ...] = ()  # in the same order
-    outcome: Outcome = "found"  # "restored" is from the file that it was added from
+    outcome: Remedy = "found"  # "restored" is from the file that it was added from
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self, cast, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,11 +36,6 @@ class MeshShape:
     def name(self) -> str:
         return f"{self.digest}.{self.up}" if self.plate is None else f"{self.digest}/{self.plate}.{self.up}"
 
-    @classmethod
-    def of_plate(cls, name: str) -> Self:
-        digest, plate, up = name.replace("/", ".").split(".")
-        return cls(digest, cast(Axis, up), int(plate))
-
 
 @dataclass(frozen=True)
 class PhotoShape:
@@ -52,6 +47,12 @@ class PhotoShape:
 
 
 Shape = MeshShape | PhotoShape
+
+
+def shape_called(name: str) -> Shape:
+    content, _, up = name.partition(".")
+    digest, _, plate = content.partition("/")
+    return PhotoShape(digest) if up == "photo" else MeshShape(digest, cast(Axis, up), int(plate) if plate else None)
 
 
 def possible_shapes(digest: str) -> list[Shape]:

@@ -5,20 +5,21 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
 from sketchshape.api import limits
 from sketchshape.api.errors import DamagedError, InputError
+from sketchshape.api.records import Record
 from sketchshape.api.shapes import Units
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Record
 from sketchshape.catalog.verifying import needed_keys, read_contents
 from sketchshape.geometry.formats.limits import MAX_PLATES, check_bytes
 from sketchshape.geometry.signatures import Survey
+from sketchshape.models.folder import Model
 
 LEFT_OUT = "left-out.json"  # names the entries that were too damaged to be exported, if there were any
 
@@ -72,8 +73,9 @@ def read_archive(path: Path) -> Iterator[Catalog]:
         yield catalog
 
 
-def write_archive(catalog: Catalog, generation: str, files: Mapping[str, bytes], file: BinaryIO) -> None:
-    """With a model's `files`. Each entry can be imported, even if a writer is at work, or is named as left out."""
+def write_archive(catalog: Catalog, model: Model, file: BinaryIO) -> None:
+    """Each entry can be imported, even if a writer is at work, or is named as left out."""
+    generation = model.fingerprint
 
     def objects(slot: str) -> dict[str, bytes] | str:
         try:
@@ -81,19 +83,19 @@ def write_archive(catalog: Catalog, generation: str, files: Mapping[str, bytes],
                 return {}
         except DamagedError:
             return layout.entry_key(slot)
-        entry = {layout.entry_key(slot): record.encode()}
+        entry = {layout.entry_key(slot): layout.encode_record(record)}
         if all(key in archive.NameToInfo for key in needed_keys(record, generation)):
             return entry
         contents = read_contents(catalog.store, record, generation)
         if contents.faults and catalog.record(slot) != record:
             return objects(slot)
         # An import makes the rest again.
-        vital = record.original_keys or [layout.normal_form_key(record.shape)]
+        vital = layout.original_keys(record) or [layout.normal_form_key(record.shape)]
         return contents.sound | entry if contents.faults.keys().isdisjoint(vital) else record.entry.name
 
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(layout.MANIFEST, layout.encode_manifest(generation))
-        for name, data in files.items():
+        for name, data in model.files().items():
             archive.writestr(layout.model_key(generation, name), data)
         left_out = []
         for found in catalog.each(objects, catalog.slots(), large=True):
@@ -110,11 +112,12 @@ def write_archive(catalog: Catalog, generation: str, files: Mapping[str, bytes],
 def check_record(record: Record) -> None:
     """A record from elsewhere gets the checks that a caller's arguments get, as keys and paths come of it."""
     entry = record.entry
-    limits.check_text("an id", entry.id, limits.MAX_ID_BYTES)
+    limits.check_id(entry.id)
     limits.check_text("a name", entry.name, limits.MAX_NAME_BYTES)
     limits.check_tags(entry.tags)
     limits.check_metadata(entry.metadata)
     limits.check_up(entry.up or "auto")
+    limits.check_up(record.said_up or "auto")
     if record.units is not None:
         limits.check_choice("units", record.units, Units)
     if entry.plate is not None:

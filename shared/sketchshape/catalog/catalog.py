@@ -9,16 +9,20 @@ from typing import TypeVar
 
 from sketchshape.api.errors import DamagedError, NotFoundError
 from sketchshape.api.files import MeshFile
-from sketchshape.api.shapes import MeshShape, Shape, possible_shapes
+from sketchshape.api.records import Record, hashed
+from sketchshape.api.shapes import Shape, possible_shapes, shape_called
 from sketchshape.catalog import layout
-from sketchshape.catalog.changelog import STRAYS, UNREADABLE, Change, ChangeLog, LogPosition
-from sketchshape.catalog.layout import Features, Record
+from sketchshape.catalog.changelog import STRAYS, UNREADABLE, ChangeLog, LoggedChange, LogPosition
+from sketchshape.catalog.layout import Features
+from sketchshape.catalog.migrations import FORMAT
 from sketchshape.store.interface import Store
 
 A = TypeVar("A")
 B = TypeVar("B")
 REPAIR = "run sketchshape check --repair"
 LARGE_AT_ONCE = 4  # entries whose files are in memory together
+
+_SHELVES = "entries/", *layout.SHELVES.values()
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +65,9 @@ class Catalog:
     def for_each(self, work: Callable[[A], object], items: Iterable[A]) -> None:
         deque(self.each(work, items), maxlen=0)
 
+    def keys(self, prefix: str) -> Iterator[str]:
+        return filter(layout.is_ours, self.store.keys(prefix))
+
     def damage(self, what: str) -> DamagedError:
         return DamagedError(f"{what} in {self.place} is missing or damaged; {self.advice}")
 
@@ -84,7 +91,7 @@ class Catalog:
 
     def needs_upgrade(self) -> bool:
         manifest = self._manifest()
-        return (manifest is not None and manifest[1] < layout.FORMAT) or self.store.has(layout.UPGRADING)
+        return (manifest is not None and manifest[1] < FORMAT) or self.store.has(layout.UPGRADING)
 
     def begin_upgrade(self) -> None:
         """From here on an earlier release refuses the library by its format, rather than take entries for damaged."""
@@ -103,26 +110,27 @@ class Catalog:
         self.store.put(layout.MANIFEST, layout.encode_manifest(generation))
         for other in self.generations() - {generation}:
             for prefix in (f"features/{other}/", f"models/{other}/"):
-                self.for_each(self.store.delete, list(self.store.keys(prefix)))
+                self.for_each(self.store.delete, list(self.keys(prefix)))
 
     def generations(self) -> set[str]:
-        return {key.split("/")[1] for key in self.store.keys("models/")}
+        return {key.split("/")[1] for key in self.keys("models/")}
 
-    def slots(self) -> list[str]:
-        return list(filter(None, map(_slot_of, self.store.keys("entries/"))))
+    def slots(self, shelf: str = "entries/") -> list[str]:
+        return list(map(_slot_of, self.keys(shelf)))
 
-    def trash_slots(self) -> list[str]:
-        return list(filter(None, map(_slot_of, self.store.keys("trash/"))))
+    def all_slots(self) -> list[str]:
+        return [slot for shelf in _SHELVES for slot in self.slots(shelf)]
 
     def versions(self) -> dict[str, str]:
-        """For each slot, a text that changes whenever its entry does."""
-        return {slot: text for key, text in self.store.versions("entries/") if (slot := _slot_of(key))}
+        """For each slot on any shelf, a text that changes whenever its record does."""
+        found = (each for shelf in _SHELVES for each in self.store.versions(shelf))
+        return {_slot_of(key): text for key, text in found if layout.is_ours(key)}
 
     def read_record(self, slot: str) -> Record | None:
         if (data := self.store.get(key := layout.entry_key(slot))) is None:
             return None
         try:
-            if slot.endswith((record := Record.decode(data)).slot):
+            if slot.endswith((record := layout.decode_record(data, slot)).slot):
                 return record
         except UNREADABLE:
             pass
@@ -139,18 +147,20 @@ class Catalog:
     def records(self) -> Iterator[Record]:
         return filter(None, self.each(self.record, self.slots()))
 
-    def find(self, entry_id: str) -> Record:
-        if (record := self.read_record(layout.hashed(entry_id))) is None:
+    def find(self, entry_id: str, or_trash: bool = False) -> Record:
+        """With `or_trash`, it may be a key in the trash."""
+        slot = entry_id if or_trash and layout.is_trash_key(entry_id) else hashed(entry_id)
+        if (record := self.read_record(slot)) is None:
             raise NotFoundError(f"no entry has the id {entry_id!r}; list the library to see its ids")
         return record
 
     def holders(self, digest: str) -> Iterator[Record]:
         """The entries of that content, each read only when it is asked for."""
-        records = (self.record(slot) for slot in self.holder_slots(digest) if not layout.is_trash(slot))
+        records = (self.record(slot) for slot in self.holder_slots(digest) if layout.is_live(slot))
         return (record for record in records if record and record.entry.digest == digest)
 
     def holder_slots(self, digest: str) -> Iterator[str]:
-        return filter(layout.is_slot, (key.rpartition("/")[2] for key in self.store.keys(f"holders/{digest}/")))
+        return (key.rpartition("/")[2] for key in self.keys(f"holders/{digest}/"))
 
     def features(self, generation: str, shape: Shape) -> Features:
         if features := Features.if_whole(self.store.get(key := layout.features_key(generation, shape))):
@@ -164,7 +174,7 @@ class Catalog:
 
     def original(self, record: Record) -> MeshFile:
         """The stored copy of an entry's files."""
-        parts = map(self.require, record.original_keys)
+        parts = map(self.require, layout.original_keys(record))
         data, side_files = next(parts), {name: next(parts) for name in record.files[1:]}
         file = MeshFile(record.files[0], data, side_files, dict(zip(record.present_attachments, parts, strict=True)))
         if not record.describes(file):
@@ -176,18 +186,19 @@ class Catalog:
             raise self.damage(key)
         return data
 
-    def put_original(self, file: MeshFile) -> None:
+    def put_original(self, record: Record, file: MeshFile) -> None:
+        """As much of it as the record needs."""
         parts = [file.data, *(data for _, data in sorted(file.side_files.items()))]
         objects = {layout.original_key(file.digest, part): data for part, data in enumerate(parts)}
         for name, attachment in file.attachments.items():
             if attachment is not None:
                 objects[layout.original_key(file.attachment_digests[name], 0)] = attachment
-        for key, data in objects.items():
-            if self.store.get(key) != data:
-                self.store.put(key, data)
+        for key in layout.original_keys(record):
+            if key in objects and self.store.get(key) != objects[key]:
+                self.store.put(key, objects[key])
 
     @contextmanager
-    def writing(self, records: Mapping[str, Record | None]) -> Iterator[None]:
+    def writing(self, records: Mapping[str, Record | None], by: Mapping[str, str] | None = None) -> Iterator[None]:
         """Give each slot its record, or empty it, after the body has stored the bytes that they need.
 
         If the body fails or the process dies, each entry is whole, old or new, and no bytes are left over.
@@ -195,11 +206,19 @@ class Catalog:
         self.recover()
         # What each slot holds and what it is to hold. However the change ends, one of the two is given up.
         versions = {slot: list(filter(None, [old, records[slot]])) for slot, old in self._as_they_are(records).items()}
-        change = self.log.begin({slot: sorted({d for r in both for d in r.digests}) for slot, both in versions.items()})
+        digests = {
+            slot: sorted({digest for each in both for digest in each.digests}) for slot, both in versions.items()
+        }
+        change = self.log.begin(digests, by)
+        # What is displaced is in the trash before its entry changes, and what comes back leaves it only afterwards.
+        turns = {slot: 1 if layout.is_live(slot) else 0 if record else 2 for slot, record in records.items()}
         now = None
         try:
             yield
-            self.for_each(lambda slot: self._put_record(slot, records[slot]), records)
+            for turn in range(3):
+                self.for_each(
+                    lambda slot: self._put_record(slot, records[slot]), [s for s in turns if turns[s] == turn]
+                )
             now = records
         finally:
             now = now or self._as_they_are(records)
@@ -238,7 +257,7 @@ class Catalog:
         """Those that a follower, which has the `known` ones, must read again. None if the log does not say."""
         touched = set() if since == until else self.log.touched(since, until)
         if touched and STRAYS in touched:
-            return (touched - {STRAYS}) | set(self.slots()).symmetric_difference(known())
+            return (touched - {STRAYS}) | set(self.all_slots()).symmetric_difference(known())
         return touched
 
     def _as_they_are(self, slots: Iterable[str]) -> dict[str, Record | None]:
@@ -250,13 +269,13 @@ class Catalog:
         for key in (layout.holder_key(digest, slot) for digest in sorted(record.digests)):
             if not self.store.has(key):
                 self.store.put(key, b"")
-        return self.store.put(layout.entry_key(slot), record.encode())
+        return self.store.put(layout.entry_key(slot), layout.encode_record(record))
 
-    def _settle(self, change: Change) -> None:
+    def _settle(self, change: LoggedChange) -> None:
         self._tidy(change, self._as_they_are(change.slots), set().union(*change.slots.values()))
         self.log.finish(change)
 
-    def _tidy(self, change: Change, now: Mapping[str, Record | None], maybe_unused: Iterable[str]) -> None:
+    def _tidy(self, change: LoggedChange, now: Mapping[str, Record | None], maybe_unused: Iterable[str]) -> None:
         def release(slot: str) -> None:
             if (record := now[slot]) or not self.store.has(layout.entry_key(slot)):  # a damaged entry keeps all
                 for digest in set(change.slots[slot]) - (record.digests if record else set()):
@@ -266,11 +285,9 @@ class Catalog:
         self.for_each(self._drop_unused, maybe_unused)
 
     def _drop_unused(self, digest: str) -> None:
-        originals = set(self.store.keys(f"originals/{digest}/"))
-        names = (
-            key.removeprefix("meshes/").removesuffix(".safetensors") for key in self.store.keys(f"meshes/{digest}/")
-        )
-        possible = [*possible_shapes(digest), *map(MeshShape.of_plate, names)]
+        originals = set(self.keys(f"originals/{digest}/"))
+        names = (key.removeprefix("meshes/").removesuffix(".safetensors") for key in self.keys(f"meshes/{digest}/"))
+        possible = [*possible_shapes(digest), *map(shape_called, names)]
         shapes = {layout.normal_form_key(shape): shape for shape in possible}
         unused = originals | set(filter(self.store.has, shapes))
         for slot in self.holder_slots(digest):
@@ -287,9 +304,8 @@ class Catalog:
             self.store.delete(key)
 
 
-def _slot_of(key: str) -> str | None:
-    slot, _, suffix = key.partition("/")[2].partition(".")
-    return slot if suffix == "json" and layout.is_slot(slot) else None
+def _slot_of(key: str) -> str:
+    return key.partition("/")[2].removesuffix(".json")
 
 
 def _given_up(versions: Mapping[str, Iterable[Record]], now: Mapping[str, Record | None]) -> set[str]:
@@ -303,4 +319,4 @@ def _given_up(versions: Mapping[str, Iterable[Record]], now: Mapping[str, Record
 
 def _needs(record: Record) -> set[str]:
     """The keys of an entry's normal form and original files."""
-    return {layout.normal_form_key(record.shape), *record.original_keys}
+    return {layout.normal_form_key(record.shape), *layout.original_keys(record)} if record.digests else set()

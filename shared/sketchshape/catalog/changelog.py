@@ -1,13 +1,12 @@
 """The ordered log of changes, which crash recovery and the vector index follow."""
 
 import json
-import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sketchshape.catalog.layout import HEAD, change_key, is_trash
+from sketchshape.catalog.layout import HEAD, change_key, is_ours
 from sketchshape.store.interface import Store
 
 UNREADABLE = (ValueError, KeyError, TypeError, AttributeError)  # what damaged JSON can raise
@@ -24,7 +23,7 @@ class LogPosition:
 
 
 @dataclass(frozen=True)
-class Change:
+class LoggedChange:
     """Says where to look, not what was done: the entries themselves are the truth."""
 
     position: LogPosition
@@ -50,21 +49,21 @@ class ChangeLog:
             return LogPosition(int(head["position"]), str(head["token"]))
         return None
 
-    def read(self, number: int) -> Change | None:
+    def read(self, number: int) -> LoggedChange | None:
         """None for a damaged one too."""
         with suppress(*UNREADABLE):
             change = json.loads(self.store.get(change_key(number)) or b"")
             if all(name.replace("-", "").isalnum() for slot, own in change["slots"].items() for name in [slot, *own]):
-                return Change(LogPosition(number, change["token"]), change["slots"])
+                return LoggedChange(LogPosition(number, change["token"]), change["slots"])
         return None
 
     def numbers(self) -> list[int]:
-        return sorted(int(key[4:16]) for key in self.store.keys("log/") if re.fullmatch(r"log/\d{12}\.json", key))
+        return sorted(int(key[4:16]) for key in self.store.keys("log/") if is_ours(key))
 
-    def newest(self) -> Change | None:
+    def newest(self) -> LoggedChange | None:
         return next(filter(None, map(self.read, reversed(self.numbers()))), None)
 
-    def unfinished(self) -> Change | None:
+    def unfinished(self) -> LoggedChange | None:
         return self.read(self.head().number + 1)
 
     def has_lost_its_head(self) -> bool:
@@ -81,15 +80,16 @@ class ChangeLog:
             return self.listing_stamp() not in (None, json.loads(self.store.get(HEAD) or b"").get("listing"))
         return False
 
-    def begin(self, slots: dict[str, list[str]]) -> Change:
-        return self._write(self.head().number + 1, slots)
+    def begin(self, slots: dict[str, list[str]], by: Mapping[str, str] | None = None) -> LoggedChange:
+        """`by` says, by entry's slot, who sent the command."""
+        return self._write(self.head().number + 1, slots, by)
 
-    def _write(self, number: int, slots: dict[str, list[str]]) -> Change:
+    def _write(self, number: int, slots: dict[str, list[str]], by: Mapping[str, str] | None = None) -> LoggedChange:
         position = LogPosition(number, secrets.token_hex(8))
-        self.store.put(change_key(position.number), json.dumps({"token": position.token, "slots": slots}).encode())
-        return Change(position, slots)
+        self.store.put(change_key(number), json.dumps({"token": position.token, "slots": slots, "by": by}).encode())
+        return LoggedChange(position, slots)
 
-    def finish(self, change: Change) -> None:
+    def finish(self, change: LoggedChange) -> None:
         head = {"position": change.position.number, "token": change.position.token, "listing": self.listing_stamp()}
         self.store.put(HEAD, json.dumps(head).encode())
 
@@ -112,7 +112,7 @@ class ChangeLog:
         for number in range(since.number + 1, until.number + 1):
             if (change := self.read(number)) is None:
                 return None
-            slots.update(slot for slot in change.slots if not is_trash(slot))
+            slots.update(change.slots)
         return slots
 
     def is_long(self) -> bool:
@@ -121,7 +121,7 @@ class ChangeLog:
 
     def trim(self) -> None:
         """Drop all but the last changes. An index that has not applied the others must then be built again."""
-        first_kept = change_key(max(1, self.head().number - KEPT + 1))
-        # Oldest first, so that the log is still long if this is interrupted.
-        for key in sorted(key for key in self.store.keys("log/") if key != HEAD and key < first_kept):
-            self.store.delete(key)
+        last_dropped = self.head().number - KEPT
+        for number in self.numbers():  # oldest first, so that the log is still long if this is interrupted
+            if number <= last_dropped:
+                self.store.delete(change_key(number))

@@ -1,13 +1,12 @@
-"""The entries in SQLite, for all that is asked of them without a model."""
+"""The one view of a catalog in SQLite, for all that is asked of its entries but their vectors."""
 
 import logging
-import shutil
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
-from functools import partial
+from contextlib import closing, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -16,15 +15,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sketchshape.api.errors import BusyError, LibraryError
-from sketchshape.api.filters import Order, Selection
+from sketchshape.api.filters import Filter, Order
+from sketchshape.api.records import Record
 from sketchshape.api.results import Labels
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import UNREADABLE, LogPosition
-from sketchshape.catalog.layout import Record
+from sketchshape.catalog.layout import decode_record, encode_record
 from sketchshape.catalog.tables import FILE, NUMBERS, ORDERS, SCHEMA, condition, replace_rows
 
 T = TypeVar("T")
 MOST_LABELS = 1000  # of each kind
+CACHED_FILTERS, PATIENCE_SECONDS = 16, 0.2
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +42,14 @@ class CatalogDatabase:
         self.catalog, self._wait, self._in_use = catalog, wait, threading.Lock()
         if folder is None:
             self._temporary = tempfile.TemporaryDirectory(prefix="sketchshape-")
-            folder = Path(self._temporary.name, "register")
-        self.folder = folder
+            folder = Path(self._temporary.name, "index")
+        self.folder, self._slots_at = folder.absolute(), lru_cache(CACHED_FILTERS)(self._find_slots)
 
     def records(
-        self, selection: Selection, order: Order | None = None, offset: int = 0, most: int = -1, after: str = ""
+        self, wanted: Filter, order: Order | None = None, offset: int = 0, most: int = -1, after: str = ""
     ) -> list[Record]:
         """With no order they come by slot, and can start `after` one."""
-        test, values = condition(selection)
+        test, values = condition(wanted)
         if after:
             test, values = f"{test} AND slot > ?", [*values, after]
         slots = f"SELECT slot FROM entries WHERE {test} ORDER BY {ORDERS[order]} LIMIT ? OFFSET ?"
@@ -59,28 +60,41 @@ class CatalogDatabase:
 
         return self._use(work)
 
-    def slots(self, selection: Selection) -> frozenset[str]:
-        test, values = condition(selection)
+    def slots(self, wanted: Filter) -> frozenset[str]:
+        """The very same set until the library changes, so that an index can remember what it made of it."""
+        return self._slots_at(wanted, self.catalog.log.head())
+
+    def _find_slots(self, wanted: Filter, _: LogPosition | None = None) -> frozenset[str]:
+        test, values = condition(wanted)
         return frozenset(slot for [slot] in self._ask(f"SELECT slot FROM entries WHERE {test}", values))
 
-    def count(self, selection: Selection) -> int:
-        test, values = condition(selection)
+    def count(self, wanted: Filter) -> int:
+        test, values = condition(wanted)
         return sum(count for [count] in self._ask(f"SELECT count(*) FROM entries WHERE {test}", values))
 
     def labels(self) -> Labels:
-        query = "SELECT value, count(*) FROM labels WHERE kind = ? GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
+        query = (
+            "SELECT value, count(*) FROM labels WHERE kind = ? AND slot < 'g' GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
+        )
         found = (self._ask(query, [kind, MOST_LABELS]) for kind in ("folder", "tag", "word"))
         return Labels(*({value.decode(errors="replace"): count for value, count in rows} for rows in found))
 
     def load(self, slots: Iterable[str]) -> dict[str, Record]:
-        """Those that are there."""
-
-        def work(database: Connection) -> list[Any]:
-            query = "SELECT slot, record FROM records WHERE slot = ?"
-            return [(slot, _decoded(data)) for each in wanted for slot, data in database.execute(query, [each])]
-
+        """Those that are there. They come from the store if the database is at work, so that a search never waits."""
         wanted = list(slots)
-        return dict(self._use(work))
+        try:
+            return dict(self._use(partial(_load, wanted), wait=PATIENCE_SECONDS))
+        except (BusyError, LibraryError):
+            return {record.slot: record for record in self.catalog.each(self.catalog.record, wanted) if record}
+
+    def remembered(self, slots: Iterable[str]) -> dict[str, Record]:
+        """Records that are damaged or lost, as it read them after their last change."""
+        address = f"{(self.folder / FILE).as_uri()}?mode=ro"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            applied, changes = _applied(database), self.catalog.log
+            if applied and (since := changes.touched(applied, changes.head())) is not None:
+                return dict(_load(set(slots) - since, database))
+        return {}
 
     def near(self, signature: NDArray[np.floating], reach: ArrayLike, whole: bool) -> dict[str, float]:
         """The slots of the entries with such a signature, as a whole or in one of several pieces, and how far it is."""
@@ -102,9 +116,9 @@ class CatalogDatabase:
         """Those of the catalog's slots, and any others, for which it holds something else. Nothing may be changing."""
         if self._ask("PRAGMA integrity_check", []) not in ([], [("ok",)]):
             return set(slots)
-        found = set(self.slots(Selection())).symmetric_difference(slots)
+        found = set(self._find_slots(Filter())).symmetric_difference(slots)
         for slot, record in zip(slots, self.catalog.each(self.catalog.record, slots), strict=True):
-            if record and self._ask("SELECT record FROM records WHERE slot = ?", [slot]) != [(record.encode(),)]:
+            if record and self._ask("SELECT record FROM records WHERE slot = ?", [slot]) != [(encode_record(record),)]:
                 found.add(slot)
         return found
 
@@ -113,19 +127,22 @@ class CatalogDatabase:
 
     def drop(self) -> None:
         with self._in_use:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            for name in (FILE, f"{FILE}-journal"):
+                (self.folder / name).unlink(missing_ok=True)
+            self._slots_at.cache_clear()
 
     def _ask(self, query: str, values: Sequence[object]) -> list[Any]:
         return self._use(lambda database: database.execute(query, values).fetchall())
 
-    def _use(self, work: Callable[[Connection], list[T]], mend: bool = True) -> list[T]:
+    def _use(self, work: Callable[[Connection], list[T]], mend: bool = True, wait: float | None = None) -> list[T]:
+        wait = self._wait if wait is None else wait
         if (head := self.catalog.log.head()) == LogPosition() and self.catalog.generation() is None:
             return []
-        if not self._in_use.acquire(timeout=self._wait):
+        if not self._in_use.acquire(timeout=wait):
             raise BusyError("the entries are still being read; try again in a while")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.folder / FILE, self._wait)) as database, database:
+            with closing(sqlite3.connect(self.folder / FILE, wait)) as database, database:
                 if _applied(database) != head:
                     self._apply_changes(database)
                 return work(database)
@@ -137,7 +154,7 @@ class CatalogDatabase:
                 raise LibraryError(f"{self.folder} cannot be used ({error})") from error
         finally:
             self._in_use.release()
-        log.warning("%s is damaged, and will be built again", self.folder)
+        log.warning("%s is damaged (%s), and will be built again", self.folder / FILE, kind)
         self.drop()
         return self._use(work, mend=False)
 
@@ -163,9 +180,14 @@ class _AlteredRow(sqlite3.DatabaseError):
 
 def _decoded(data: bytes) -> Record:
     try:
-        return Record.decode(data)
+        return decode_record(data)
     except UNREADABLE as error:
         raise _AlteredRow(error) from error
+
+
+def _load(slots: Iterable[str], database: Connection) -> list[tuple[str, Record]]:
+    query = "SELECT slot, record FROM records WHERE slot = ?"
+    return [(slot, _decoded(data)) for each in slots for slot, data in database.execute(query, [each])]
 
 
 def _slots(database: Connection) -> list[str]:

@@ -5,12 +5,6 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.layout import model_key
 from sketchshape.models.folder import CARD, CONFIG, WEIGHTS, Model, NewerModelError
 
-CLASSIC = "2c08ab85ac5c93eb2f8e7bab"  # the fingerprint of the first release's default
-MOVING_ON = (
-    "This library uses the earlier default model, now called classic. The new one finds the very thing that was "
-    "drawn, however it lies. To move to it, run: sketchshape reindex --model default"
-)
-
 
 def stored_model(catalog: Catalog, generation: str) -> Model:
     def read(name: str) -> bytes | None:
@@ -38,8 +32,3 @@ def create_library(catalog: Catalog, model: Model) -> None:
     if catalog.generation() is None:
         catalog.put_model(model.fingerprint, model.files())
         catalog.switch(model.fingerprint)
-
-
-def is_first_default(model: Model) -> bool:
-    """Whether a library took this model as the default, rather than by choosing `classic`."""
-    return (model.fingerprint, model.config.name) == (CLASSIC, "default")

@@ -1,55 +1,59 @@
 """The stored format: its keys and its records. `docs/storage.md` describes it."""
 
-import hashlib
 import json
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeGuard, cast
+from dataclasses import asdict, dataclass
+from typing import TypeGuard
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import LibraryError
-from sketchshape.api.files import MeshFile, is_photo
-from sketchshape.api.results import Entry
-from sketchshape.api.shapes import Axis, MeshShape, PhotoShape, Shape, Units, as_size
-from sketchshape.geometry.archives import Stamp
+from sketchshape.api.records import Record, hashed
+from sketchshape.api.results import Entry, Trashed
+from sketchshape.api.shapes import Shape
+from sketchshape.catalog.migrations import FORMAT, migrate
 from sketchshape.geometry.mesh import is_drawable
 from sketchshape.sketches.photos import decode_photo
 from sketchshape.system import tensors
 
-FORMAT = 2
 MANIFEST = "manifest.json"
 UPGRADING = "upgrading"  # it is there while entries of format 1 may remain
 HEAD = "log/head.json"
 SET_ASIDE = "damaged/"  # before the key of an object that a repair could not mend
-MISSING: Stamp = (-1, -1)
-_SLOT = re.compile(r"(t\d{12}-)?[0-9a-f]{32}")
+SHELVES = {"t": "trash/", "x": "left-out/"}  # by a slot's first letter; any other is in entries/
+
+GENERATION = "[0-9a-f]{24}"
+_SLOT, _DIGEST = r"(t\d{12,16}-|x-)?[0-9a-f]{32}", "[0-9a-f]{64}"
+_SHAPE = rf"{_DIGEST}(/\d+)?\.(-?[xyz]|photo)\.safetensors"
+_KEY = re.compile(
+    rf"(entries|trash|left-out)/{_SLOT}\.json|holders/{_DIGEST}/{_SLOT}|originals/{_DIGEST}/\d+|meshes/{_SHAPE}"
+    rf"|features/{GENERATION}/{_SHAPE}|models/{GENERATION}/(config\.json|weights\.safetensors|README\.md)"
+    r"|log/\d{12}\.json"
+)
 
 
-def hashed(text: str) -> str:
-    """What stands for a user's text in an object key or a filter."""
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+def is_ours(key: str) -> bool:
+    """False for what a user or a sync program has put among our objects. That is never read, changed or deleted."""
+    return bool(_KEY.fullmatch(key))
 
 
 def entry_key(slot: str) -> str:
-    """A slot is the hash of an entry's id, or a place in the trash."""
-    return f"{'trash' if is_trash(slot) else 'entries'}/{slot}.json"
+    """A slot is the hash of an entry's id or, with a prefix, a place for what was displaced from there."""
+    return f"{SHELVES.get(slot[0], 'entries/')}{slot}.json"
 
 
-def trash_slot(slot: str, until: int) -> str:
-    """They sort by the second until which they are kept."""
-    return f"t{until:012d}-{slot}"
+def is_live(slot: str) -> bool:
+    return slot[0] not in SHELVES
 
 
-def is_slot(name: str) -> bool:
-    """False for the name of a file that is not ours, such as a sync program's conflicted copy."""
-    return bool(_SLOT.fullmatch(name))
+def trash_slot(slot: str, microseconds: int) -> str:
+    return f"t{microseconds:016d}-{slot}"
 
 
-def is_trash(slot: str) -> bool:
-    return slot.startswith("t")
+def is_trash_key(text: object) -> bool:
+    return isinstance(text, str) and text.startswith("t") and bool(re.fullmatch(_SLOT, text))
 
 
 def holder_key(digest: str, slot: str) -> str:
@@ -58,6 +62,11 @@ def holder_key(digest: str, slot: str) -> str:
 
 def original_key(digest: str, part: int) -> str:
     return f"originals/{digest}/{part}"
+
+
+def original_keys(record: Record) -> list[str]:
+    parts = [original_key(record.entry.digest, part) for part in range(len(record.files))]
+    return [] if record.linked else parts + [original_key(digest, 0) for digest in record.present_attachments.values()]
 
 
 def normal_form_key(shape: Shape) -> str:
@@ -94,98 +103,28 @@ def decode_manifest(data: bytes, place: object) -> tuple[str, int] | None:
                 f"{place} is in library format {manifest['format']}, and this sketchshape reads up to "
                 f"format {FORMAT}; upgrade sketchshape"
             )
-        return (manifest["generation"], manifest["format"]) if str.isalnum(manifest["generation"]) else None
+        return (
+            (manifest["generation"], manifest["format"]) if re.fullmatch(GENERATION, manifest["generation"]) else None
+        )
     except (ValueError, KeyError, TypeError):
         return None
 
 
-@dataclass(frozen=True)
-class Record:
-    """An entry, and what syncing and downloading need to know about its files."""
+def encode_record(record: Record) -> bytes:
+    fields = asdict(record) | {"format": FORMAT}
+    return json.dumps(fields | {"checksum": hashed(json.dumps(fields))}).encode()
 
-    entry: Entry
-    files: tuple[str, ...]  # the mesh's base name, then its side files' relative paths
-    stamps: tuple[Stamp, ...]  # of `stamped_files`, when they were read; none if that was not for this library
-    linked: bool  # the library keeps no copy of the files
-    relative: str = ""  # the source's path, from the name of the folder that was added
-    mount: str = ""  # where the source's disk was mounted, unless that was the root
-    units: Units | None = None  # that the user gave, for a format that has none
-    attachments: dict[str, str] = field(default_factory=dict)  # materials' and textures' digests; empty if missing
-    survey: str = field(default="", compare=False, repr=False)  # its signatures, encoded. A client never sees them.
 
-    @property
-    def content(self) -> tuple[str, int | None]:
-        return self.entry.digest, self.entry.plate
-
-    @property
-    def stamped_files(self) -> tuple[str, ...]:
-        return *self.files, *self.attachments
-
-    @property
-    def present_attachments(self) -> dict[str, str]:
-        return {name: digest for name, digest in self.attachments.items() if digest}
-
-    @property
-    def digests(self) -> set[str]:
-        """Of all that it shares with other entries."""
-        return {self.entry.digest, *([] if self.linked else self.present_attachments.values())}
-
-    @property
-    def original_keys(self) -> list[str]:
-        if self.linked:
-            return []
-        parts = [original_key(self.entry.digest, part) for part in range(len(self.files))]
-        return parts + [original_key(digest, 0) for digest in self.present_attachments.values()]
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether reading its file again could tell nothing new."""
-        return self.is_photo or self.entry.size is not None
-
-    def describes(self, file: MeshFile) -> bool:
-        """Whether these are its very files."""
-        return file.digest == self.entry.digest and self.present_attachments.items() <= file.attachment_digests.items()
-
-    def is_as(self, other: "Record") -> bool:
-        """Whether a user would see no difference."""
-
-        def seen(record: Record) -> Record:
-            return replace(record, stamps=(), relative="", mount="", attachments=record.present_attachments)
-
-        return seen(self) == seen(other)
-
-    @property
-    def slot(self) -> str:
-        return hashed(self.entry.id)
-
-    @property
-    def is_photo(self) -> bool:
-        return is_photo(self.files[0])
-
-    @property
-    def shape(self) -> Shape:
-        """Of a stored entry. A mesh on its way there may not have its up axis yet."""
-        if self.is_photo:
-            return PhotoShape(self.entry.digest)
-        return MeshShape(self.entry.digest, cast(Axis, self.entry.up), self.entry.plate)
-
-    def with_entry(self, **changes: Any) -> "Record":
-        return replace(self, entry=replace(self.entry, **changes))
-
-    def encode(self) -> bytes:
-        fields = vars(self) | {"entry": vars(self.entry)}
-        return json.dumps(fields | {"checksum": hashed(json.dumps(fields))}).encode()
-
-    @classmethod
-    def decode(cls, data: bytes) -> "Record":
-        """What format 1 lacks takes its default."""
-        record = json.loads(data)
-        if (checksum := record.pop("checksum", None)) is not None and checksum != hashed(json.dumps(record)):
-            raise ValueError("a record does not match its checksum")
-        entry = Entry(**record["entry"])
-        entry = replace(entry, tags=tuple(entry.tags), words=tuple(entry.words), size=as_size(entry.size or ()))
-        files, stamps = tuple(record["files"]), tuple(map(tuple, record["stamps"]))
-        return cls(**record | {"entry": entry, "files": files, "stamps": stamps})
+def decode_record(data: bytes, slot: str = "") -> Record:
+    """Of any format."""
+    fields = json.loads(data)
+    if (checksum := fields.pop("checksum", None)) is not None and checksum != hashed(json.dumps(fields)):
+        raise ValueError("a record does not match its checksum")
+    entry = migrate(fields, slot)["entry"]
+    entry |= {name: tuple(its) for name, its in entry.items() if isinstance(its, list)}
+    entry["trashed"] = Trashed(**entry["trashed"]) if entry.get("trashed") else None
+    files, stamps = tuple(fields["files"]), tuple(map(tuple, fields["stamps"]))
+    return Record(**fields | {"entry": Entry(**entry), "files": files, "stamps": stamps})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ Case, accents and punctuation do not count, so `608-ZZ` finds `608zz`. A number 
 import re
 import unicodedata
 
-from sketchshape.catalog.layout import Record
+from sketchshape.api.records import Record
 
 _RUN = re.compile(r"\d+|[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")

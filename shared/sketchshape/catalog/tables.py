@@ -1,25 +1,25 @@
-"""The register's tables: what an entry puts in them, and how a selection reads as SQL."""
+"""The database's tables: what a record puts in them, and how a filter reads as SQL."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from sqlite3 import Connection
 from typing import Any
 
-from sketchshape.api.filters import Order, Selection
-from sketchshape.catalog.layout import Record, hashed
+from sketchshape.api.filters import Filter, Lookup, Order
+from sketchshape.api.records import Record
+from sketchshape.catalog.layout import encode_record, is_live
 from sketchshape.catalog.names import search_terms, searchable_text
 from sketchshape.geometry.signatures import LENGTH, Survey
 
-FILE = "entries-3.sqlite"  # give it a new number with each change to the tables
+FILE = "entries-4.sqlite"  # give it a new number with each change to the tables
 NUMBERS = [f"n{place}" for place in range(LENGTH)]
-# A row of `labels` is a tag, a word, a folder or one of its ancestors, or a name that the entry is called by.
+# A row of `labels` is a tag, a word, a folder or one of its ancestors, or whatever else an entry is looked up by.
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS records (slot TEXT PRIMARY KEY, version TEXT, record BLOB);
 CREATE TABLE IF NOT EXISTS entries (
-    slot TEXT PRIMARY KEY, title BLOB, path BLOB, triangles INTEGER, longest REAL, digest TEXT, source TEXT, text TEXT);
+    slot TEXT PRIMARY KEY, title BLOB, path BLOB, triangles INTEGER, longest REAL, units TEXT, text TEXT);
 CREATE INDEX IF NOT EXISTS by_title ON entries (title, slot);
-CREATE INDEX IF NOT EXISTS by_digest ON entries (digest);
-CREATE INDEX IF NOT EXISTS by_source ON entries (source);
 CREATE TABLE IF NOT EXISTS labels (kind TEXT, value BLOB, slot TEXT, PRIMARY KEY (kind, value, slot)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_labelled ON labels (slot);
 CREATE TABLE IF NOT EXISTS pieces (whole INTEGER, {" REAL, ".join(NUMBERS)} REAL, slot TEXT);
@@ -28,6 +28,8 @@ CREATE INDEX IF NOT EXISTS by_holder ON pieces (slot);
 CREATE TABLE IF NOT EXISTS verdicts (pair TEXT PRIMARY KEY, same INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS applied (number INTEGER, token TEXT);
 """
+# The plus sign keeps SQLite from taking the slots' index where another gives the order.
+SHELVES = {"library": "+slot < 'g'", "trash": "slot GLOB 't*'", "anywhere": "1"}
 ORDERS: dict[Order | None, str] = {
     None: "slot",
     "name": "title, slot",
@@ -45,39 +47,57 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
         return
     entry, title = record.entry, PurePosixPath(record.entry.name).name
     folder = PurePosixPath(record.relative or entry.name).parent
-    database.execute("INSERT INTO records VALUES (?, ?, ?)", [slot, version, record.encode()])
+    database.execute("INSERT INTO records VALUES (?, ?, ?)", [slot, version, encode_record(record)])
     ordered = _sort_key(title), _sort_key(f"{folder}/\0{title}"), entry.triangles, entry.size and max(entry.size)
-    known = entry.digest, hashed(entry.source), searchable_text(record)
-    database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [slot, *ordered, *known])
+    known = entry.units or "none", searchable_text(record)
+    database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", [slot, *ordered, *known])
     labels = {
         "tag": entry.tags,
         "word": entry.words,
         "folder": [str(each) for each in [folder, *folder.parents] if each.name],
         "called": [entry.name, title, record.files[0]],
+        "id": [entry.id],
+        "source": [entry.source],
+        "digest": [entry.digest, record.source_digest],
     }
-    rows = ((kind, exact(value), slot) for kind, values in labels.items() for value in values)
+    rows = ((kind, exact(value), slot) for kind, values in labels.items() for value in values if value)
     database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", rows)
-    if record.survey:
+    if record.survey and is_live(slot):
         signatures = enumerate(Survey.decode(record.survey).signatures.tolist())
         pieces = ([row == 0, *signature, slot] for row, signature in signatures)
         database.executemany(f"INSERT INTO pieces VALUES (?, {'?, ' * LENGTH}?)", pieces)
 
 
-def condition(selection: Selection) -> tuple[str, list[object]]:
+def condition(wanted: Filter) -> tuple[str, list[object]]:
     """On `entries`, with the values for its placeholders."""
-    labels = [("folder", selection.folder), ("word", selection.word), ("called", selection.called)]
-    labels += [("tag", tag) for tag in selection.tags]
-    labelled = "slot IN (SELECT slot FROM labels WHERE kind = ? AND value = ?)"
-    tests: list[tuple[str, list[Any]]] = [(labelled, [kind, exact(value)]) for kind, value in labels if value]
-    tests += [("instr(text, ?)", [term]) for term in search_terms(selection.name or "")]
-    if selection.size:
-        least, most = selection.size
+    only = Lookup(**vars(wanted))
+    tests: list[tuple[str, list[Any]]] = [(SHELVES[only.shelf], [])]
+
+    def labelled(kind: str, values: Iterable[str | None], negation: str = "") -> None:
+        if given := [exact(value) for value in values if value]:
+            slots = f"SELECT slot FROM labels WHERE kind = ? AND value IN ({', '.join('?' * len(given))})"
+            tests.append((f"slot {negation} IN ({slots})", [kind, *given]))
+
+    for kind, each_of, any_of, none_of in [
+        ("tag", only.tags, only.any_tags, only.not_tags),
+        ("folder", [only.folder], only.any_folders, only.not_folders),
+        ("word", [only.word], only.any_words, only.not_words),
+        ("called", [only.called], (), ()),
+        ("digest", [only.digest], (), ()),
+        ("source", (), only.sources, ()),
+        ("id", (), only.ids, ()),
+    ]:
+        for values in [*zip(each_of), any_of]:
+            labelled(kind, values)
+        labelled(kind, none_of, "NOT")
+    tests += [("instr(text, ?)", [term]) for term in search_terms(only.name or "")]
+    tests += [("NOT instr(text, ?)", [term]) for term in search_terms(only.not_name or "")]
+    if only.size:
+        least, most = only.size
         tests.append(("longest BETWEEN ? AND ?", [float(least or 0), float("inf") if most is None else float(most)]))
-    if selection.digest is not None:
-        tests.append(("digest = ?", [selection.digest]))
-    if selection.sources:
-        tests.append((f"source IN ({', '.join('?' * len(selection.sources))})", list(map(hashed, selection.sources))))
-    return " AND ".join(test for test, _ in tests) or "1", [value for _, values in tests for value in values]
+    if only.units:
+        tests.append(("units = ?", [only.units]))
+    return " AND ".join(test for test, _ in tests), [value for _, values in tests for value in values]
 
 
 def exact(text: str) -> bytes:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sketchshape.api.files import MeshFile
+from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Problem
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Features, Record
+from sketchshape.catalog.layout import Features
 from sketchshape.store.interface import Store
 from sketchshape.system import tensors
 
@@ -24,14 +25,14 @@ class Contents:
 def needed_keys(record: Record, generation: str | None) -> list[str]:
     """The normal form, then the features of a generation if one is given, then the original files."""
     features = [layout.features_key(generation, record.shape)] if generation else []
-    return [layout.normal_form_key(record.shape), *features, *record.original_keys]
+    return [layout.normal_form_key(record.shape), *features, *layout.original_keys(record)]
 
 
 def read_contents(store: Store, record: Record, generation: str | None) -> Contents:
     keys = needed_keys(record, generation)
     found = {key: data for key in keys if (data := store.get(key)) is not None}
     corrupt = {key for key, data in found.items() if not _is_sound(key, data, record)}
-    parts = [] if record.linked else record.original_keys[: len(record.files)]
+    parts = [] if record.linked else layout.original_keys(record)[: len(record.files)]
     if parts and found.keys() >= set(parts):  # they have one digest between them
         side_files = {name: found[key] for name, key in zip(record.files[1:], parts[1:], strict=True)}
         if MeshFile(record.files[0], found[parts[0]], side_files).digest != record.entry.digest:
@@ -46,7 +47,7 @@ def damaged_entries(catalog: Catalog, entry_ids: Iterable[str], thorough: bool) 
     generation = catalog.generation()
 
     def if_damaged(entry_id: str) -> str | None:
-        record = catalog.record(layout.hashed(entry_id))
+        record = catalog.record(hashed(entry_id))
         if record and not thorough and _has_its_lengths(catalog.store, record, generation):
             return None
         return None if record and not read_contents(catalog.store, record, generation).faults else entry_id
@@ -65,8 +66,8 @@ def _is_sound(key: str, data: bytes, record: Record) -> bool:
 
 
 def _has_its_lengths(store: Store, record: Record, generation: str | None) -> bool:
-    sizes = {name: size for name, (size, _) in zip(record.stamped_files, record.stamps, strict=False)}
-    names = dict(zip(record.original_keys, [*record.files, *record.present_attachments], strict=False))
+    sizes = {name: size for name, (size, *_) in zip(record.stamped_files, record.stamps, strict=False)}
+    names = dict(zip(layout.original_keys(record), [*record.files, *record.present_attachments], strict=False))
     for key in needed_keys(record, generation):
         start, length = store.peek(key, tensors.HEADER_BYTES) or (b"", -2)
         if length != (sizes.get(names[key]) if key in names else tensors.promised_length(start)):

@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import IO
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.files import Stamp
 from sketchshape.geometry.formats import limits
-
-Stamp = tuple[int, int]  # a file's size, and its time of change in nanoseconds or, in an archive, its checksum
 
 
 @dataclass(frozen=True)
@@ -72,13 +71,13 @@ def locate(path: Path) -> tuple[Archive, str] | None:
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_size, status.st_mtime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def stamp(path: Path) -> Stamp:
     if found := locate(path):
         member = found[0].members[found[1]]
-        return member.file_size, member.CRC
+        return member.file_size, member.CRC, 0
     return stamp_of(path.stat())
 
 

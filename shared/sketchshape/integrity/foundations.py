@@ -17,11 +17,11 @@ def inspect_foundations(catalog: Catalog) -> tuple[str | None, list[Damage]]:
         generation = catalog.generation()
     except DamagedError:
         generation = None
-    has_features = any(catalog.store.keys(f"features/{generation}/"))
+    has_features = any(catalog.keys(f"features/{generation}/"))
     if generation is None or (generations and generation not in generations and not has_features):
         keys.append(layout.MANIFEST)
         # There are two only if a change of model was cut off.
-        counts = {each: sum(1 for _ in catalog.store.keys(f"features/{each}/")) for each in sorted(generations)}
+        counts = {each: sum(1 for _ in catalog.keys(f"features/{each}/")) for each in sorted(generations)}
         generation = max(counts, key=counts.__getitem__, default=None)
     if generation:
         keys += [layout.model_key(generation, name) for name in _damaged_model_files(catalog, generation)]
@@ -35,6 +35,8 @@ def mend_foundations(catalog: Catalog, generation: str | None, found: list[Damag
     if any(key.startswith("log/") for key in keys):
         catalog.log.begin_anew()
     if generation and layout.MANIFEST in keys:
+        if data := catalog.store.get(layout.MANIFEST):
+            catalog.store.put(layout.SET_ASIDE + layout.MANIFEST, data)
         catalog.store.put(layout.UPGRADING, b"")  # as its format is not known
         catalog.store.put(layout.MANIFEST, layout.encode_manifest(generation))
     if generation and any(key.startswith("models/") for key in keys):

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sketchshape.api.errors import DamagedError
+from sketchshape.api.records import Record
 from sketchshape.api.results import Problem, Progress
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Record
 from sketchshape.catalog.verifying import needed_keys, read_contents
 
 
@@ -29,14 +29,13 @@ class Inspector:
         self.catalog, self.generation = catalog, generation
         self._read: dict[tuple[str, ...], dict[str, Problem]] = {}
         self.marked: dict[str, list[str]] = defaultdict(list)
-        for key in catalog.store.keys("holders/"):
+        for key in catalog.keys("holders/"):
             digest, _, slot = key.removeprefix("holders/").partition("/")
-            if layout.is_slot(slot):
-                self.marked[slot].append(digest)
+            self.marked[slot].append(digest)
 
     def all_slots(self) -> list[str]:
         """A holder's mark tells of an entry that has gone missing."""
-        return sorted({*self.catalog.slots(), *self.catalog.trash_slots(), *self.marked})
+        return sorted({*self.catalog.all_slots(), *self.marked})
 
     def damaged(self, slots: Iterable[str], progress: Progress | None = None) -> list[DamagedSlot]:
         found, slots = [], list(slots)
@@ -54,7 +53,9 @@ class Inspector:
             return DamagedSlot(slot, None, {layout.entry_key(slot): "corrupt"}, marked)
         if record is None:
             return DamagedSlot(slot, None, {layout.entry_key(slot): "missing"} if marked else {}, marked)
-        generation = None if layout.is_trash(slot) else self.generation  # it gets its features when it comes back
+        if not record.digests:
+            return DamagedSlot(slot, record, {})
+        generation = self.generation if layout.is_live(slot) else None  # it gets its features when it comes back
         if (keys := tuple(needed_keys(record, generation))) not in self._read:
             self._read[keys] = read_contents(self.catalog.store, record, generation).faults
         unmarked = [layout.holder_key(digest, slot) for digest in record.digests.difference(marked)]

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from sketchshape.api.errors import DamagedError
+from sketchshape.api.files import MISSING
+from sketchshape.api.records import Record
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Record
 from sketchshape.integrity.inspecting import DamagedSlot
 from sketchshape.writer.drafts import Draft, copy_of, with_stored_form
 from sketchshape.writer.writer import Writer
@@ -23,20 +24,25 @@ def rebuild(writer: Writer, damaged: Sequence[DamagedSlot]) -> None:
     list(writer.apply(partial(_draft, record, catalog) for record in live.values()))  # the next look shows what failed
 
 
-def restore_records(writer: Writer, damaged: Sequence[DamagedSlot]) -> None:
-    """From the register, which has a copy if it read the entry after its last change."""
-    if corrupt := [each.slot for each in damaged if each.faults.get(layout.entry_key(each.slot)) == "corrupt"]:
-        writer.catalog.write(writer.database.load(corrupt))
+def restore_records(catalog: Catalog, damaged: Sequence[DamagedSlot], known: dict[str, Record]) -> None:
+    """From the database, which has a copy if it read the entry after its last change."""
+    corrupt = [each.slot for each in damaged if each.faults.get(layout.entry_key(each.slot)) == "corrupt"]
+    if copies := {slot: known[slot] for slot in corrupt if slot in known}:
+        catalog.write(copies)
 
 
 def set_aside(catalog: Catalog, found: DamagedSlot) -> None:
     """An entry that can still be drawn stays, without the files that it has lost. No byte is deleted unsaved."""
     slot, record, store = found.slot, found.record, catalog.store
-    kept = _without_lost_files(record, found) if record and not layout.is_trash(slot) else None
+    kept = _without_lost_files(record, found) if record else None
     if record:
-        keys = record.original_keys if kept else [layout.normal_form_key(record.shape), *record.original_keys]
+        keys = (
+            layout.original_keys(record)
+            if kept
+            else [layout.normal_form_key(record.shape), *layout.original_keys(record)]
+        )
     else:
-        keys = [key for digest in found.marked for key in store.keys(f"originals/{digest}/")]
+        keys = [key for digest in found.marked for key in catalog.keys(f"originals/{digest}/")]
     for key in [*keys, layout.entry_key(slot)]:
         if (data := store.get(key)) is not None:
             store.put(layout.SET_ASIDE + key, data)
@@ -50,7 +56,7 @@ def _without_lost_files(record: Record, found: DamagedSlot) -> Record | None:
     if _lacks(found, f"originals/{record.entry.digest}/"):
         return replace(record, linked=True)
     left = {name: "" if _lacks(found, f"originals/{its}/") else its for name, its in record.attachments.items()}
-    return replace(record, attachments=left, stamps=record.stamps and (layout.MISSING,))  # so a sync reads it again
+    return replace(record, attachments=left, stamps=record.stamps and (MISSING,))  # so a sync reads it again
 
 
 def _lacks(found: DamagedSlot, *prefixes: str) -> bool:

@@ -7,17 +7,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from sketchshape.api.errors import LibraryError, SketchshapeError, UnavailableError
-from sketchshape.api.filters import Selection
+from sketchshape.api.commands import Check, LibraryCommand
+from sketchshape.api.errors import LibraryError, UnavailableError
+from sketchshape.api.filters import Filter
 from sketchshape.api.limits import MAX_TOP_K
 from sketchshape.api.queries import Query, StoredShape, Viewpoint
-from sketchshape.api.results import DuplicateGroup, Hit, Overview, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Hit, Overview, Progress
 from sketchshape.api.shapes import Mesh
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.generations import stored_model
+from sketchshape.catalog.generations import live_model, stored_model
 from sketchshape.catalog.layout import normal_form_key
 from sketchshape.geometry.mesh import MAX_PASSING_FACES, decode_mesh, encode_mesh, simplify
+from sketchshape.integrity.checking import check
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import on_host
 from sketchshape.rendering.angles import camera_axes
@@ -84,6 +86,10 @@ class Engine:
         return self._search(live, query, is_retry=True)
 
     def _search(self, live: Generation, query: Query, is_retry: bool) -> list[Hit]:
+        if query.offset:
+            return self._search(live, replace(query, top_k=query.offset + query.top_k, offset=0), is_retry)[
+                query.offset :
+            ]
         best = self._ranker(live, query, is_retry)
         if not query.distinct:
             return best(query.top_k)
@@ -95,22 +101,22 @@ class Engine:
 
     def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
         """Gives any number of the best hits. The query is encoded once."""
-        is_narrowed = query.selection.is_more_than_tags or (query.containing and query.tags)
-        among = self.database.slots(query.selection) if is_narrowed else None
+        only = Filter() if query.containing else Filter(query.filter.tags)  # which an index sees to itself
+        among = None if query.filter == only else self.database.slots(query.filter)
         if query.containing:
-            holders = find_containers(query.containing, self.database, among)
+            containers = find_containers(query.containing, self.database, among)
             if query.is_for_containers:
-                return lambda count: [holder.hit for holder in holders[:count]]
-            among = frozenset(holder.record.slot for holder in holders)
+                return lambda count: [container.hit for container in containers[:count]]
+            among = frozenset(container.record.slot for container in containers)
         probe = make_probe(query, live.pipeline, self.catalog)
         if self.follows_log:
             live.index.catch_up()
             if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone already
                 raise LibraryError("the library's model was changed under this search; try again")
-        finder = Finder(live.index, query, among, checks_entries=is_retry)
+        finder = Finder(live.index, self.database, query, among, checks_shapes=is_retry)
         return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
 
-    def duplicates(self, selection: Selection, of: str | None) -> Iterator[Steps | DuplicateGroup]:
+    def duplicates(self, selection: Filter, of: str | None) -> Iterator[Steps | DuplicateGroup]:
         return Twins(self.database).groups(selection, of)
 
     def overview(self, model: Model, entries: int) -> Overview:
@@ -118,7 +124,7 @@ class Engine:
         return Overview(entries, revision, config.reads_words, config.has_viewer, config.takes_photos)
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
-        record, live = self.catalog.find(entry_id), self.live()
+        record, live = self.catalog.find(entry_id, or_trash=True), self.live()
         assert live is not None
         angles = np.array([[viewpoint.azimuth, viewpoint.elevation, viewpoint.roll]])
         shown: MeshSource = normal_form_key(record.shape)
@@ -130,10 +136,19 @@ class Engine:
 
     def writer(self, model: Model) -> Writer:
         generation = self._generation(model)
-        return Writer(self.database, generation.pipeline, lambda: self._keep_log_short(generation.index))
+        return Writer(self.database, generation.pipeline, generation.index)
 
-    def reindex(self, model: Model, progress: Progress | None) -> None:
-        """Build the model's generation beside the live one, then switch. The caller is the one writer."""
+    def run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
+        """The caller is the one writer."""
+        if isinstance(command, Check):
+            return check(self.database, self.writer, command.repair, progress)
+        model = Model(command.files.get, "the new model") if command.files else live_model(self.catalog)
+        if model:
+            self._reindex(model, progress)
+        return []
+
+    def _reindex(self, model: Model, progress: Progress | None) -> None:
+        """Build the model's generation beside the live one, then switch."""
         self.catalog.put_model(model.fingerprint, model.files())
         self._loaded.pop(model.fingerprint, None)  # its search settings may be new
         target = self._generation(stored_model(self.catalog, model.fingerprint))
@@ -145,8 +160,9 @@ class Engine:
         self.catalog.switch(model.fingerprint)
         target.index.drop_other_generations()
         self.database.drop()
+        self.database.catch_up()
         self.writer(model).suggest_words()
-        self._keep_log_short(target.index)
+        self.writer(model).keep_log_short()
 
     def live(self) -> Generation | None:
         if (fingerprint := self.catalog.generation()) is None:
@@ -161,17 +177,7 @@ class Engine:
         if (generation := self._loaded.get(model.fingerprint)) is None:
             config = model.config
             views, searches_views = len(config.angles("lines")), config.search.shortlist_by_view > 0
-            layout = IndexLayout(config.semantic_size, views, config.view_size, searches_views)
+            layout = IndexLayout(config.semantic_size, views, config.view_size, config.surface_size, searches_views)
             index = self.make_index(self.catalog, model.fingerprint, layout)
             generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
         return generation
-
-    def _keep_log_short(self, index: VectorIndex) -> None:
-        """The index applies the log first, or trimming would make it build all again."""
-        if self.catalog.log.is_long():
-            try:
-                index.catch_up()
-            except SketchshapeError as error:  # the change itself is stored, and the next one tries again
-                log.warning("The index is behind: %s", error)
-            else:
-                self.catalog.log.trim()

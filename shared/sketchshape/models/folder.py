@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sketchshape.api.errors import InputError
+from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.config import MODEL_FORMAT, ModelConfig
 from sketchshape.system.atomic import write_atomically
 
@@ -77,6 +78,22 @@ def find_model(name: str | os.PathLike[str]) -> Model:
     if not folder.is_dir():
         raise InputError(f"there is no model {name}; give a model folder, or one of {', '.join(shipped)}")
     return Model(lambda file: (folder / file).read_bytes() if (folder / file).is_file() else None, folder)
+
+
+def from_a_caller(model: Model) -> Model:
+    """Refuses one that would have a server download what its operator has not chosen."""
+    for backbone in model.config.backbones:
+        if isinstance(backbone, FrozenBackbone):
+            backbone.check_download_is_usual()
+    return model
+
+
+def check_is_free(folder: Path) -> None:
+    """For a new model, before the work of making it."""
+    if (folder / CONFIG).exists():
+        raise InputError(f"{folder} already holds a model; choose another folder")
+    if taken := next((name for name in (WEIGHTS, CARD) if (folder / name).exists()), None):
+        raise InputError(f"{folder} has a {taken} of its own, which a model would overwrite; choose another folder")
 
 
 def save_model(folder: Path, config: ModelConfig, weights: bytes, card: str) -> None:

@@ -1,5 +1,7 @@
 """Errors as gRPC statuses, and back."""
 
+import re
+
 import grpc
 from google.protobuf import any_pb2
 from google.rpc import error_details_pb2, status_pb2
@@ -11,11 +13,13 @@ from sketchshape.v1 import library_pb2 as pb
 DOMAIN = "sketchshape"
 LONGEST_MESSAGE = 500  # characters; a status travels in trailers, which gRPC bounds
 
+CALLERS_FAULTS = pb.ERROR_REASON_INVALID_INPUT, pb.ERROR_REASON_NOT_FOUND, pb.ERROR_REASON_CONFLICT
 # An error is of the first kind that fits it.
 KINDS: dict[pb.ErrorReason, tuple[type[errors.SketchshapeError], grpc.StatusCode]] = {
     pb.ERROR_REASON_UNAVAILABLE: (errors.UnavailableError, grpc.StatusCode.UNAVAILABLE),
     pb.ERROR_REASON_INVALID_INPUT: (errors.InputError, grpc.StatusCode.INVALID_ARGUMENT),
     pb.ERROR_REASON_NOT_FOUND: (errors.NotFoundError, grpc.StatusCode.NOT_FOUND),
+    pb.ERROR_REASON_CONFLICT: (errors.ConflictError, grpc.StatusCode.ABORTED),
     pb.ERROR_REASON_SCOPE_MISSING: (errors.ScopeError, grpc.StatusCode.PERMISSION_DENIED),
     pb.ERROR_REASON_KEY_INVALID: (errors.AccessError, grpc.StatusCode.UNAUTHENTICATED),
     pb.ERROR_REASON_BUSY: (errors.BusyError, grpc.StatusCode.RESOURCE_EXHAUSTED),
@@ -24,10 +28,12 @@ KINDS: dict[pb.ErrorReason, tuple[type[errors.SketchshapeError], grpc.StatusCode
 }
 
 
-def explain(error: BaseException, request_id: str) -> tuple[pb.ErrorReason, str]:
+def explain(error: BaseException, request_id: str, shows_paths: bool = True) -> tuple[pb.ErrorReason, str]:
     """What a caller may learn of an error. The text of an unexpected one stays in the logs."""
     for reason, (kind, _) in KINDS.items():
         if isinstance(error, kind):
+            if not shows_paths and re.search(r"(^|[\s(])/\S", str(error)):
+                return reason, f"the library cannot do that now; its logs say why under request {request_id}"
             return reason, str(error).encode(errors="replace").decode()[:LONGEST_MESSAGE]
     return pb.ERROR_REASON_INTERNAL, f"the service failed; its logs describe that under request {request_id}"
 

@@ -2,23 +2,26 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import PurePath
-from typing import Any, cast
+from types import NoneType
+from typing import Any, TypeVar, cast, get_args
 
 import numpy as np
+from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import BlankSketchError, InputError
 from sketchshape.api.files import MeshFile
-from sketchshape.api.filters import Selection
-from sketchshape.api.limits import check_sides
+from sketchshape.api.filters import Filter, Lookup, Shelf
+from sketchshape.api.limits import MAX_TEXTS, check_choice, check_count, check_sides
 from sketchshape.api.queries import Drawing, GivenShape, NormalPhoto, Query, StoredShape, Subject, Viewpoint
-from sketchshape.api.results import Damage, DuplicateGroup, Entry, Hit, Outcome, Problem
-from sketchshape.api.shapes import Axis, Units, as_size
-from sketchshape.catalog.layout import Record
+from sketchshape.api.records import Record
+from sketchshape.api.results import Entry, Hit, Trashed
+from sketchshape.api.shapes import Axis, as_size
 from sketchshape.geometry.files import as_ply, gather_mesh_file
 from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS, check_bytes
+from sketchshape.geometry.formats.registry import suffix_of
 from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.sketches.photos import read_photo
@@ -28,85 +31,85 @@ from sketchshape.v1 import library_pb2 as pb
 CHUNK_BYTES = 1 << 20
 MAX_REQUEST_BYTES = 16 << 20
 MAX_PARTS = 1000 + MAX_ATTACHMENTS  # files in one upload
-MAX_SOURCES = 1000
 
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+F = TypeVar("F", bound=Filter)
 Parts = dict[tuple[pb.Chunk.Kind, str], bytes]  # by kind and name
 
 
+def filled(kind: type[M], value: object, **special: Any) -> M:
+    """A message with those fields of a dataclass that it has names for."""
+    shared = {name: its for name, its in vars(value).items() if name in kind.DESCRIPTOR.fields_by_name}
+    return kind(**shared | special)
+
+
+def plain(kind: type[T], message: Any, **special: Any) -> T:
+    """A dataclass with those fields of a message that it has names for. What is not set is None, where it can be."""
+    for each in fields(cast(Any, kind)):
+        if each.name not in special and (spec := message.DESCRIPTOR.fields_by_name.get(each.name)):
+            value = getattr(message, each.name)
+            is_set = message.HasField(each.name) if spec.has_presence else bool(value)
+            if spec.is_repeated:
+                value = dict(sorted(value.items())) if isinstance(value, Mapping) else tuple(value)
+            special[each.name] = value if is_set or NoneType not in get_args(each.type) else None
+    return kind(**special)
+
+
 def from_record(record: Record) -> pb.Entry:
-    entry = record.entry
-    stamps = [pb.Origin.Stamp(size=size, modified_nanoseconds=time) for size, time in record.stamps]
-    return pb.Entry(
-        id=entry.id,
-        name=entry.name,
-        tags=entry.tags,
-        metadata=entry.metadata,
-        file_name=os.fsencode(record.files[0]).decode(errors="replace"),
-        side_files=record.files[1:],
-        up=entry.up,
-        linked=record.linked,
+    entry, name = record.entry, os.fsencode(record.files[0]).decode(errors="replace")
+    stamps = [pb.Origin.Stamp(size=a, modified_nanoseconds=b, changed_nanoseconds=c) for a, b, c in record.stamps]
+    path, mount = os.fsencode(entry.source), os.fsencode(record.mount)
+    return filled(
+        pb.Entry,
+        entry,
+        trashed=entry.trashed and filled(pb.Trashed, entry.trashed),
         origin=pb.Origin(
-            path=os.fsencode(entry.source),
-            stamps=stamps,
-            relative_path=record.relative,
-            mount=os.fsencode(record.mount),
+            path=path, stamps=stamps, relative_path=record.relative, mount=mount, digest=record.source_digest
         ),
-        digest=entry.digest,
-        triangles=entry.triangles,
-        size=entry.size,
-        units=entry.units,
-        words=entry.words,
-        plate=entry.plate,
+        file_name=name,
+        side_files=record.files[1:],
         file_units=record.units,
-        attachments=record.attachments,
+        signatures=record.survey if suffix_of(name) == ".3mf" else "",
+        **{field: getattr(record, field) for field in ("linked", "attachments", "said_up", "stored")},
     )
 
 
 def to_record(message: pb.Entry) -> Record:
-    source, tags = os.fsdecode(message.origin.path), tuple(sorted(set(message.tags)))
-    triangles = message.triangles if message.HasField("triangles") else None
-    metadata, up = dict(sorted(message.metadata.items())), cast(Axis, message.up) or None
-    plate = message.plate if message.HasField("plate") else None
-    entry = Entry(message.id, message.name, source, message.digest, tags, metadata, triangles, up, plate=plate)
-    entry = replace(
-        entry, size=as_size(message.size), units="mm" if message.units else None, words=tuple(message.words)
-    )
-    exact = PurePath(source).name  # a name that is not Unicode survives only in the origin
+    origin, trashed = message.origin, plain(Trashed, message.trashed) if message.HasField("trashed") else None
+    entry = plain(Entry, message, source=os.fsdecode(origin.path), tags=tuple(sorted({*message.tags})), trashed=trashed)
+    exact = PurePath(entry.source).name  # a name that is not Unicode survives only in the origin
     name = exact if os.fsencode(exact).decode(errors="replace") == message.file_name else message.file_name
-    stamps = tuple((stamp.size, stamp.modified_nanoseconds) for stamp in message.origin.stamps)
-    origin = message.origin.relative_path, os.fsdecode(message.origin.mount)
-    units, attachments = cast(Units, message.file_units) or None, dict(sorted(message.attachments.items()))
-    return Record(entry, (name, *sorted(message.side_files)), stamps, message.linked, *origin, units, attachments)
+    return plain(
+        Record,
+        message,
+        entry=entry,
+        files=(name, *sorted(message.side_files)),
+        stamps=tuple((each.size, each.modified_nanoseconds, each.changed_nanoseconds) for each in origin.stamps),
+        relative=origin.relative_path,
+        mount=os.fsdecode(origin.mount),
+        source_digest=origin.digest,
+        units=message.file_units or None,
+        survey=message.signatures,
+    )
 
 
-def filter_fields(selection: Selection) -> dict[str, Any]:
-    """Those that searching, listing and finding duplicates share."""
-    size = selection.size and pb.SizeRange(least=selection.size[0], most=selection.size[1])
-    return {
-        "tags": selection.tags,
-        "name": selection.name,
-        "size": size,
-        "folder": selection.folder,
-        "word": selection.word,
-    }
+def from_filter(kind: type[M], wanted: Filter, **others: Any) -> M:
+    """A request that searches, lists or finds duplicates."""
+    if isinstance(wanted, Lookup):
+        others |= {"called": wanted.called and sendable(wanted.called), "sources": map(os.fsencode, wanted.sources)}
+    return filled(kind, wanted, size=wanted.size and pb.SizeRange(least=wanted.size[0], most=wanted.size[1]), **others)
 
 
-def to_filter(request: pb.SearchRequest | pb.ListEntriesRequest | pb.FindDuplicatesRequest) -> Selection:
+def to_filter(request: Any, kind: type[F], **special: Any) -> F:
     least, most = (getattr(request.size, end) if request.size.HasField(end) else None for end in ("least", "most"))
-    size = (least, most) if request.HasField("size") else None
-    return Selection.of(request.tags, request.name or None, size, request.folder or None, request.word or None)
+    return plain(kind, request, size=(least, most) if request.HasField("size") else None, **special)
 
 
-def from_selection(selection: Selection) -> pb.ListEntriesRequest:
-    called, sources = selection.called and sendable(selection.called), map(os.fsencode, selection.sources)
-    return pb.ListEntriesRequest(**filter_fields(selection), called=called, digest=selection.digest, sources=sources)
-
-
-def to_selection(request: pb.ListEntriesRequest) -> Selection:
-    if len(request.sources) > MAX_SOURCES:
-        raise InputError(f"one call takes at most {MAX_SOURCES:,} sources")
-    sources = tuple(map(os.fsdecode, request.sources))
-    return replace(to_filter(request), called=request.called or None, digest=request.digest or None, sources=sources)
+def to_lookup(request: pb.ListEntriesRequest) -> Lookup:
+    check_count("the number of sources and ids", len(request.sources) + len(request.ids), 0, MAX_TEXTS)
+    check_choice("shelf", shelf := request.shelf or "library", Shelf)
+    return to_filter(request, Lookup, sources=tuple(map(os.fsdecode, request.sources)), shelf=shelf)
 
 
 def sendable(text: str) -> str:
@@ -114,14 +117,13 @@ def sendable(text: str) -> str:
 
 
 def from_query(query: Query) -> pb.SearchRequest:
-    request = pb.SearchRequest(
-        text=query.text,
-        top_k=query.top_k,
+    request = from_filter(
+        pb.SearchRequest,
+        query.filter,
         match=f"MATCH_{query.match.upper()}",
         mode=f"MODE_{query.mode.upper()}",
-        **filter_fields(query.selection),
-        distinct=query.distinct,
         other_sides=[pb.Side(normal_form=_packed(side.picture)) for side in query.other_sides],
+        **{name: getattr(query, name) for name in ("text", "top_k", "offset", "distinct")},
     )
     match query.subject:
         case Drawing(picture):
@@ -165,10 +167,11 @@ def to_query(request: pb.SearchRequest) -> Query:
         if not request.text:
             raise
         subject = None
-    only, part = to_filter(request), StoredShape(request.containing_id) if request.containing_id else None
+    part = StoredShape(request.containing_id) if request.containing_id else None
     containing = _to_shape(request.containing_mesh) if request.HasField("containing_mesh") else part
-    filters = only.tags, sides, only.name, only.size, containing, request.distinct, only.folder, only.word
-    return Query(subject, request.text or None, request.top_k or 10, match, mode, *filters)
+    examples = {"subject": subject, "other_sides": sides, "containing": containing}
+    options = {"top_k": request.top_k or 10, "match": match, "mode": mode}
+    return plain(Query, request, filter=to_filter(request, Filter), **examples, **options)
 
 
 def _picture(levels: NDArray[np.uint8]) -> Picture:
@@ -202,46 +205,19 @@ def _to_subject(request: pb.SearchRequest) -> Subject | None:
 
 
 def from_hit(hit: Hit) -> pb.Hit:
-    fields: dict[str, Any] = vars(hit) | {"source": os.fsencode(hit.source)}
-    return pb.Hit(**fields)
+    return filled(pb.Hit, hit, source=os.fsencode(hit.source))
 
 
 def to_hit(hit: pb.Hit) -> Hit:
-    azimuth, elevation, roll = (hit.azimuth, hit.elevation, hit.roll) if hit.HasField("azimuth") else (None,) * 3
-    good, metadata = hit.good if hit.HasField("good") else None, dict(sorted(hit.metadata.items()))
-    known = as_size(hit.size), os.fsdecode(hit.source)
-    return Hit(hit.id, hit.name, hit.score, azimuth, elevation, tuple(hit.tags), metadata, roll, good, *known)
-
-
-def to_group(group: pb.DuplicateGroup) -> DuplicateGroup:
-    return DuplicateGroup("file" if group.kind == "file" else "shape", tuple(group.ids), tuple(group.names))
-
-
-def from_damage(damage: Damage) -> pb.Damage:
-    return pb.Damage(**vars(damage))
-
-
-def to_damage(damage: pb.Damage) -> Damage:
-    problem, outcome = cast(Problem, damage.problem), cast(Outcome, damage.outcome)
-    return Damage(damage.key, problem, tuple(damage.ids), tuple(damage.names), outcome)
+    return plain(Hit, hit, source=os.fsdecode(hit.source))
 
 
 def from_viewpoint(entry_id: str, view: Viewpoint) -> pb.RenderViewRequest:
-    style = f"STYLE_{view.style.upper()}"
-    return pb.RenderViewRequest(
-        id=entry_id,
-        azimuth=view.azimuth,
-        elevation=view.elevation,
-        size=view.size,
-        style=style,
-        roll=view.roll,
-        steady=view.steady,
-    )
+    return filled(pb.RenderViewRequest, view, id=entry_id, style=f"STYLE_{view.style.upper()}")
 
 
 def to_viewpoint(request: pb.RenderViewRequest) -> Viewpoint:
-    style = _choice(pb.Style, request.style)
-    return Viewpoint(request.azimuth, request.elevation, request.size or 256, style, request.roll, request.steady)
+    return plain(Viewpoint, request, size=request.size or 256, style=_choice(pb.Style, request.style))
 
 
 def _choice(enum: Any, number: int) -> Any:

@@ -7,10 +7,10 @@ import numpy as np
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.queries import GivenShape, StoredShape
+from sketchshape.api.records import Record
 from sketchshape.api.results import Hit
 from sketchshape.api.shapes import Size
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.layout import Record
 from sketchshape.geometry.signatures import Survey, survey
 from sketchshape.search.looks import USUAL_CAMERA
 
@@ -30,20 +30,7 @@ class Container:
 
     @property
     def hit(self) -> Hit:
-        entry, (azimuth, elevation, roll) = self.record.entry, map(float, USUAL_CAMERA)
-        labels = entry.tags, entry.metadata
-        return Hit(
-            entry.id,
-            entry.name,
-            self.score,
-            azimuth,
-            elevation,
-            *labels,
-            roll,
-            self.same_size,
-            entry.size,
-            entry.source,
-        )
+        return Hit.of(self.record.entry, self.score, list(map(float, USUAL_CAMERA)), self.same_size)
 
 
 def find_containers(

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sketchshape.api.filters import Selection
+from sketchshape.api.filters import Filter, Lookup
+from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import DuplicateGroup, Hit
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.layout import Record, hashed, is_normal_form, normal_form_key
+from sketchshape.catalog.layout import is_normal_form, normal_form_key
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.geometry.signatures import LENGTH, PROPORTIONS, Floats, Survey
 from sketchshape.system.blas import one_blas_thread
@@ -34,7 +35,7 @@ class Twins:
         self.database = database
         self._surface = lru_cache(CACHED_SURFACES)(self._sample)
 
-    def groups(self, selection: Selection, of: str | None = None) -> Iterator[Steps | DuplicateGroup]:
+    def groups(self, selection: Filter, of: str | None = None) -> Iterator[Steps | DuplicateGroup]:
         """How far the comparing is, again and again, and then the groups, or that of one id. None share an entry."""
         copies, records = defaultdict(list), self._around(of, selection) if of else self.database.records(selection)
         for record in sorted(records, key=lambda each: (each.entry.name, each.entry.id)):
@@ -72,17 +73,17 @@ class Twins:
                 break
         return kept
 
-    def _around(self, entry_id: str, selection: Selection) -> list[Record]:
+    def _around(self, entry_id: str, selection: Filter) -> list[Record]:
         """The entries that may be the same as this one."""
         record, near = self.database.catalog.find(entry_id), {}
         if record.survey:
             near = self.database.near(_signature(record) * REACH, REACH, whole=True)
         slots = {
             *sorted(near, key=near.__getitem__)[:MOST_AROUND],
-            *self.database.slots(Selection(digest=record.entry.digest)),
+            *self.database.slots(Lookup(digest=record.entry.digest)),
         }
         return list(
-            self.database.load(slots if selection == Selection() else slots & self.database.slots(selection)).values()
+            self.database.load(slots if selection == Filter() else slots & self.database.slots(selection)).values()
         )
 
     def _cluster(self, records: Sequence[Record]) -> Generator[Steps, None, list[list[int]]]:

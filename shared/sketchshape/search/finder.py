@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sketchshape.api.queries import Query, StoredShape
-from sketchshape.catalog.layout import hashed
+from sketchshape.api.records import hashed
+from sketchshape.api.results import Entry
+from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.stages.interfaces import Floats
 from sketchshape.vectors.interface import Slots, VectorIndex, ViewQuery
-from sketchshape.vectors.rows import Candidate, Neighbour
+from sketchshape.vectors.rows import Neighbour, Row
 
 
 @dataclass(frozen=True)
@@ -15,26 +17,26 @@ class Finder:
     """Finds only entries that pass the query's filters, and never the stored shape that the query asks about."""
 
     index: VectorIndex
+    database: CatalogDatabase
     query: Query
     among: Slots  # that its other filters leave
-    checks_entries: bool  # against the catalog, as the index may still hold some that are gone
+    checks_shapes: bool  # against the catalog, as the index may still hold one that an entry has given up
 
     def nearest(self, semantic: Floats, count: int, exact: bool) -> list[Neighbour]:
-        return self._others(self.index.nearest(semantic, count + self._spare, self.query.tags, exact, self.among))[
-            :count
-        ]
+        return self._others(
+            self.index.nearest(semantic, count + self._spare, self.query.filter.tags, exact, self.among)
+        )[:count]
 
     def shortlist(self, semantic: Floats, by_kind: int, views: Sequence[ViewQuery], by_view: int) -> list[Neighbour]:
-        spare, only = self._spare, (self.query.tags, self.among)
+        spare, only = self._spare, (self.query.filter.tags, self.among)
         return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, *only))
 
-    def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
-        candidates = self.index.load(neighbours)
-        return list(filter(self._is_stored, candidates)) if self.checks_entries else candidates
-
-    def _is_stored(self, candidate: Candidate) -> bool:
-        record = self.index.catalog.record(hashed(candidate.id))
-        return record is not None and record.shape == candidate.shape
+    def load(self, neighbours: Sequence[Neighbour]) -> list[tuple[Row, Entry]]:
+        """Without those that are gone."""
+        rows = {hashed(row.id): row for row in self.index.load(neighbours)}
+        records = self.database.load(rows)
+        found = ((row, records[slot]) for slot, row in rows.items() if slot in records)
+        return [(row, record.entry) for row, record in found if record.shape == row.shape or not self.checks_shapes]
 
     @property
     def _spare(self) -> int:

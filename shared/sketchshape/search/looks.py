@@ -11,7 +11,7 @@ from sketchshape.search.probes import Probe
 from sketchshape.search.reranking import unit
 from sketchshape.stages.interfaces import Floats
 from sketchshape.vectors.interface import ViewQuery
-from sketchshape.vectors.rows import Candidate
+from sketchshape.vectors.rows import Row
 
 USUAL_CAMERA = (30, 20, 0)  # near which hits are shown if the query has no camera of its own
 
@@ -36,7 +36,7 @@ def view_queries(probe: Probe, config: ModelConfig) -> list[ViewQuery]:
     return [ViewQuery(turns, poses.turn[usable], poses.view[usable], _handicaps(probe, config)) for turns in pictures]
 
 
-def likeness(probe: Probe, candidates: Sequence[Candidate], config: ModelConfig) -> Floats:
+def likeness(probe: Probe, candidates: Sequence[Row], config: ModelConfig) -> Floats:
     """(candidates, pictures, poses): plain cosines. Only a sketch has the poses for which it is turned."""
     assert probe.views is not None
     usable, poses, (pictures, turns, size) = _usable_poses(probe, config), config.poses, probe.views.shape
@@ -45,7 +45,7 @@ def likeness(probe: Probe, candidates: Sequence[Candidate], config: ModelConfig)
     return cosines.reshape(len(candidates), pictures, turns, -1)[:, :, poses.turn[usable], poses.view[usable]]
 
 
-def compare(probe: Probe, candidates: Sequence[Candidate], config: ModelConfig) -> Looks:
+def compare(probe: Probe, candidates: Sequence[Row], config: ModelConfig) -> Looks:
     """Each of the query's pictures takes its best pose, so it does not matter which way a shape faces."""
     assert probe.views is not None
     alike = likeness(probe, candidates, config) - _handicaps(probe, config)

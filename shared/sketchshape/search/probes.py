@@ -8,8 +8,9 @@ import numpy as np
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.queries import Drawing, GivenShape, NormalPhoto, Query, StoredShape
+from sketchshape.api.records import Record
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Features, Record
+from sketchshape.catalog.layout import Features
 from sketchshape.geometry.mesh import UPRIGHT, encode_mesh, turn
 from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import Picture

@@ -8,12 +8,12 @@ from sketchshape.catalog.layout import normal_form_key
 from sketchshape.search.looks import Looks, likeness, pooled_likeness
 from sketchshape.search.probes import Probe
 from sketchshape.stages.interfaces import Floats, Pipeline, ShapeEmbeddings
-from sketchshape.vectors.rows import Candidate
+from sketchshape.vectors.rows import Row
 
 UPRIGHT_ROLL = 25  # degrees, within which a predicted view counts as standing
 
 
-def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Candidate]) -> tuple[Floats, ShapeEmbeddings]:
+def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Row]) -> tuple[Floats, ShapeEmbeddings]:
     """Cameras (candidates, sketches, N_v, 3), and the embeddings of all of each candidate's new views."""
     assert sketch.descriptors is not None
     config, surfaces = pipeline.model.config, np.stack([candidate.features.surface for candidate in candidates])
@@ -25,7 +25,7 @@ def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Candidate
     )
 
 
-def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Candidate]) -> tuple[Looks, Floats]:
+def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> tuple[Looks, Floats]:
     """Looks from fixed and predicted views together, and how far the predicted ones change each likeness in kind."""
     assert sketch.views is not None
     config, poses = pipeline.model.config, pipeline.model.config.poses

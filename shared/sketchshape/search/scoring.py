@@ -11,7 +11,7 @@ from sketchshape.models.search_config import BlendConfig, SearchConfig
 from sketchshape.search.probes import Probe
 from sketchshape.search.reranking import diffuse, expand_query, unit
 from sketchshape.stages.interfaces import Floats
-from sketchshape.vectors.rows import Candidate
+from sketchshape.vectors.rows import Row
 
 WORDS_SHARE = 0.3  # of an instance score
 MOST_LOOK_BESIDE_WORDS = 0.5  # of a blended score
@@ -73,9 +73,7 @@ def look_share(query: Floats, kinds: Floats, looks: Floats, blend: BlendConfig) 
     return float(0.5 + np.tanh(odds / 2) / 2)
 
 
-def good_matches(
-    probe: Probe, hits: Sequence[Candidate], looks: Floats | None, config: ModelConfig
-) -> list[bool | None]:
+def good_matches(probe: Probe, hits: Sequence[Row], looks: Floats | None, config: ModelConfig) -> list[bool | None]:
     """Each hit is judged alone, so a library with nothing like the query has none."""
     if (rule := config.good_match) is None:
         return [None] * len(hits)

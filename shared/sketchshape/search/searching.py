@@ -7,7 +7,7 @@ import numpy as np
 from sketchshape.api.errors import InputError
 from sketchshape.api.options import Match
 from sketchshape.api.queries import Query
-from sketchshape.api.results import Hit
+from sketchshape.api.results import Entry, Hit
 from sketchshape.api.shapes import PhotoShape
 from sketchshape.models.config import ModelConfig
 from sketchshape.search.finder import Finder
@@ -17,7 +17,7 @@ from sketchshape.search.refining import refine
 from sketchshape.search.scoring import blended_scores, category_scores, good_matches, usable_match
 from sketchshape.stages.interfaces import Floats, Pipeline
 from sketchshape.system.blas import one_blas_thread
-from sketchshape.vectors.rows import Candidate, Neighbour
+from sketchshape.vectors.rows import Neighbour, Row
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
         refined = config.search.refinement.count
     count, match = max(query.top_k, refined), usable_match(query.match, probe, config)
     ranking = _rank(probe, finder, match, count, config)
-    ranked, scores = _load_best(finder, ranking, count)
-    if not ranked:
+    found, scores = _load_best(finder, ranking, count)
+    if not (ranked := [row for row, _ in found]):
         return []
     looks = None if probe.views is None else compare(probe, ranked, config)
     good = good_matches(probe, ranked, looks.scores if looks else None, config)
@@ -59,13 +59,11 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
         order[:refined], cameras[:refined] = np.argsort(-scores[:refined], kind="stable"), again.cameras
     falling = np.minimum.accumulate(scores[order]).tolist()  # each step has its own scale, and a score never rises
     shown = zip(order[: query.top_k], falling, strict=False)
-    return [_hit(ranked[place], score, cameras[place].tolist(), good[place]) for place, score in shown]
+    return [_hit(ranked[place], found[place][1], score, cameras[place].tolist(), good[place]) for place, score in shown]
 
 
-def _hit(found: Candidate, score: float, camera: list[float], good: bool | None) -> Hit:
-    azimuth, elevation, roll = (None, None, None) if isinstance(found.shape, PhotoShape) else camera
-    labels = found.tags, dict(found.metadata)
-    return Hit(found.id, found.name, score, azimuth, elevation, *labels, roll, good, found.size, found.source)
+def _hit(row: Row, entry: Entry, score: float, camera: list[float], good: bool | None) -> Hit:
+    return Hit.of(entry, score, [None] * 3 if isinstance(row.shape, PhotoShape) else camera, good)
 
 
 def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelConfig) -> Ranking:
@@ -79,7 +77,7 @@ def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelC
     seen = {neighbour.id: neighbour for neighbour in found}
     shortlist = [seen[entry_id] for entry_id in sorted(seen)]  # so that ties fall the same way in every index
     if match != "category":
-        candidates = finder.load(shortlist)
+        candidates = finder.index.load(shortlist)
         shortlist = [seen[candidate.id] for candidate in candidates]
     if not shortlist:
         return Ranking([], np.zeros(0), 0, 0)
@@ -95,12 +93,12 @@ def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelC
     return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist))
 
 
-def _load_best(finder: Finder, ranking: Ranking, count: int) -> tuple[list[Candidate], Floats]:
+def _load_best(finder: Finder, ranking: Ranking, count: int) -> tuple[list[tuple[Row, Entry]], Floats]:
     """The next in rank takes the place of an entry that was removed under this search."""
-    found: dict[str, Candidate] = {}
+    found: dict[str, tuple[Row, Entry]] = {}
     tried = 0
     while wanted := ranking.entries[tried : tried + count - len(found)]:
-        found |= {candidate.id: candidate for candidate in finder.load(wanted)}
+        found |= {row.id: (row, entry) for row, entry in finder.load(wanted)}
         tried += len(wanted)
     places = [place for place, neighbour in enumerate(ranking.entries) if neighbour.id in found]
     return list(found.values()), ranking.scores[places]

@@ -1,7 +1,6 @@
 """An object store in a folder, where a key is a relative path."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -67,4 +66,5 @@ class FolderStore:
         return None
 
     def discard_partial_writes(self) -> None:
-        shutil.rmtree(self.root / SCRATCH, ignore_errors=True)
+        for path in (self.root / SCRATCH).glob("." + "[0-9a-f]" * 32):
+            path.unlink(missing_ok=True)

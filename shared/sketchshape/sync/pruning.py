@@ -4,19 +4,22 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from sketchshape.api.filters import Selection
+from sketchshape.api.commands import Remove
+from sketchshape.api.filters import Lookup
+from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult
-from sketchshape.catalog.layout import Record
-from sketchshape.sync.destination import Destination
+from sketchshape.sync.incoming import Apply, Inventory
 from sketchshape.sync.sources import is_gone, is_hidden
 
 
-def prune_folders(destination: Destination, folders: Sequence[Path], synced: Set[str | None]) -> list[AddResult]:
+def prune_folders(
+    inventory: Inventory, apply: Apply, folders: Sequence[Path], synced: Set[str | None]
+) -> list[AddResult]:
     """Of the entries that came from below the folders. `synced` has the ids that the sync just found files for."""
-    roots, records = [folder.resolve() for folder in folders], destination.records(Selection())
-    latest = {record.entry.source: record.entry.digest for record in records if record.entry.id in synced}
+    roots, records = [folder.resolve() for folder in folders], inventory.records(Lookup())
     gone, missing = [], defaultdict(list)
     for record in records:
         path = Path(record.entry.source)
@@ -24,8 +27,6 @@ def prune_folders(destination: Destination, folders: Sequence[Path], synced: Set
             continue
         if is_gone(path):
             missing[_last_trace(record, root)].append(record)
-        elif record.entry.plate and latest.get(record.entry.source, record.entry.digest) != record.entry.digest:
-            gone.append(record)  # a plate that its project has no more
     held = []
     for trace, theirs in sorted(missing.items()):
         if cause := _why_away(trace, theirs):
@@ -35,10 +36,14 @@ def prune_folders(destination: Destination, folders: Sequence[Path], synced: Set
             )
         else:
             gone += theirs
-    if gone:
-        destination.delete([record.entry.id for record in gone])
-    entries = sorted((record.entry for record in gone), key=lambda entry: entry.source)
-    return [AddResult(entry.source, "removed", entry.id, entry.triangles) for entry in entries] + held
+    return remove_gone(apply, gone) + held
+
+
+def remove_gone(apply: Apply, records: Sequence[Record]) -> list[AddResult]:
+    """They go to the trash, and a sync brings each back if its file comes back."""
+    entries = sorted((record.entry for record in records), key=lambda entry: entry.source)
+    list(apply(partial(Remove, entry.id, file_is_gone=True) for entry in entries))
+    return [AddResult(entry.source, "removed", entry.id, entry.triangles) for entry in entries]
 
 
 def _last_trace(record: Record, root: Path) -> Path:

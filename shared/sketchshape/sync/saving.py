@@ -30,13 +30,14 @@ def save_files(files: Mapping[str, bytes], folder: Path) -> Path:
 def save_export(write: Callable[[BinaryIO], None], path: Path) -> int:
     """One that lacks entries never replaces a file, which may be the backup that has them."""
     try:
+        _check_is_no_other_file(path)
         with drafting(path.parent) as (draft, stream):
             write(stream)
             stream.flush()
             with read_archive(draft) as archive:
                 count, left_out = len(archive.slots()), json.loads(archive.store.get(LEFT_OUT) or "[]")
             if left_out and path.exists():
-                path = path.with_suffix(".incomplete" + path.suffix)
+                _check_is_no_other_file(path := path.with_suffix(".incomplete" + path.suffix))
             publish(draft, stream, path)
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror})") from None
@@ -46,3 +47,12 @@ def save_export(write: Callable[[BinaryIO], None], path: Path) -> int:
             f"{path} has {count:,} entries, and lacks {len(left_out):,} that are damaged ({names}); {REPAIR}"
         )
     return count
+
+
+def _check_is_no_other_file(path: Path) -> None:
+    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
+        try:
+            with read_archive(path):
+                pass
+        except InputError:
+            raise InputError(f"{path} exists and is not an export; choose another name") from None

@@ -1,7 +1,6 @@
 """Finding the models that a caller means: in folders, in archives and on a project's plates. None goes unmentioned."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,16 +9,16 @@ from itertools import count
 from pathlib import Path
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.files import MISSING, Stamp
 from sketchshape.api.limits import MAX_NAME_BYTES
-from sketchshape.catalog.layout import MISSING, hashed
+from sketchshape.api.records import hashed
 from sketchshape.geometry import archives
-from sketchshape.geometry.archives import Archive, Stamp, is_archive
+from sketchshape.geometry.archives import Archive, is_archive
 from sketchshape.geometry.files import check_suffix, naming, suffixes
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.formats.registry import MESH_SUFFIXES, SURFACE_SUFFIXES, UNREAD_SUFFIXES, suffix_of
 from sketchshape.geometry.formats.threemf import plate_names
 
-PLATE_TITLE = re.compile(r" \(plate \d+[^/]*\)$")  # what `plate_title` adds
 RECYCLE_BINS = frozenset({"$recycle.bin", "recycler", "#recycle", "@recycle", "network trash folder"})
 
 
@@ -35,6 +34,7 @@ class Source:
     plate: int | None = None
     relative: str = ""  # its path from the name of the folder that was given
     mount: str = ""  # where its disk is mounted, unless that is the root
+    place: Path | None = None  # the file or folder that the caller named
 
     def default_ids(self) -> Iterator[str]:
         """The first, unless an entry that has moved away still has that."""
@@ -57,7 +57,7 @@ def find_sources(paths: Iterable[Path], photos: bool = False, plates: bool = Tru
             sources = list(_within(Source(path, absolute / path.name, readable(path.name)), photos))
         for source in sources:
             relative = readable(f"{absolute.name}/{source.name}")
-            source = replace(source, relative=relative, mount=mount_of(source.absolute.parent))
+            source = replace(source, place=path, relative=relative, mount=mount_of(source.absolute.parent))
             for each in _plates(source) if plates else [source]:
                 found.setdefault((each.absolute, each.plate), each)
     return list(found.values())

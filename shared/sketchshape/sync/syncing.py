@@ -3,93 +3,115 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from sketchshape.api.commands import Outcome, Put
 from sketchshape.api.errors import DamagedError, InputError
+from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult
 from sketchshape.catalog.archive import check_record
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Record, entry_key
+from sketchshape.catalog.layout import entry_key
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.sync.changes import AddRequest, Change, carry_through, least_draft, succeeding
-from sketchshape.sync.destination import Destination
+from sketchshape.sync.incoming import AddRequest, Apply, Incoming, Inventory, Skipped, carry_through
 from sketchshape.sync.matching import Matcher
+from sketchshape.sync.pruning import remove_gone
 from sketchshape.sync.sources import Source, stamp
-from sketchshape.writer.drafts import Draft, copy_of
+from sketchshape.writer.drafts import copy_of
+
+LEFT_OUT = "it was removed from the library, so it is left out; to bring it back, add it with --include-removed"
+OLDER = "the library has a later version, which stays; to go back to this one, remove that first"
 
 
-def sync_files(destination: Destination, sources: Sequence[Source], request: AddRequest) -> Iterator[AddResult]:
-    matcher = Matcher(destination, [] if request.id else sources, request.photos)
+def sync_files(
+    inventory: Inventory, apply: Apply, sources: Sequence[Source], request: AddRequest
+) -> Iterator[AddResult]:
+    matcher = Matcher(inventory, [] if request.id else sources, request.photos)
     known = [request.id] if request.id else matcher.found_ids()
-    damaged = destination.damaged(known, thorough=len(known) == 1)
-    return carry_through(destination, [_FileChange(destination, each, request, matcher, damaged) for each in sources])
+    damaged, results = inventory.damaged(known, len(known) == 1), []
+    for result in carry_through(apply, [_SyncedFile(inventory, each, request, matcher, damaged) for each in sources]):
+        results.append(result)
+        yield result
+    failed = {str(source.absolute) for source, result in zip(sources, results, strict=True) if not result.id}
+    yield from remove_gone(apply, [record for record in matcher.lost_plates if record.entry.source not in failed])
+    # Each of them may be no failure, but a place that was named must give something.
+    fruitful = {source.place for source, its in zip(sources, results, strict=True) if its.id or its.status == "refused"}
+    for place in dict.fromkeys(source.place for source in sources if source.place not in fruitful):
+        yield AddResult(str(place), "refused", error=f"{place} holds no model that could be added")
 
 
-def copy_records(destination: Destination, slots: Sequence[str], other: Catalog) -> Iterator[AddResult]:
-    """From another library."""
-    return carry_through(destination, [_CopiedEntry(destination, slot, other) for slot in slots])
-
-
-class _FileChange(Change):
+class _SyncedFile(Incoming):
     def __init__(
-        self, destination: Destination, source: Source, request: AddRequest, matcher: Matcher, damaged: set[str]
+        self, inventory: Inventory, source: Source, request: AddRequest, matcher: Matcher, damaged: set[str]
     ) -> None:
-        self.destination, self.source, self.request = destination, source, request
+        self.inventory, self.source, self.request = inventory, source, request
         self.matcher, self.damaged = matcher, damaged
         self.path, self.is_skippable, self.follows_moves = str(source.path), source.is_skippable, not request.id
+        self.revives = request.include_removed or (source.path == source.place and not source.plate)
 
-    def plan(self) -> Draft | Record:
-        source, request = self.source, self.request
-        if source.error:
-            raise InputError(source.error)
-        self.before = self.destination.lookup(request.id) if request.id else self.matcher.at_path(source)
-        draft = self._unread(self.before) if self.before and self.before.entry.id not in self.damaged else None
-        draft = draft or self._read()
-        return draft.record if draft.record == self.before and not draft.file else draft
+    def plan(self) -> Put | Record:
+        if self.source.error:
+            raise InputError(self.source.error)
+        self.before = self.inventory.entry(self.request.id) if self.request.id else self.matcher.at_path(self.source)
+        put = (self._unread(self.before) if self.before else None) or self._read()
+        return self.least(replace(put, labelling="replace" if self.request.id else "add", revives=self.revives))
 
-    def _unread(self, before: Record) -> Draft | None:
-        """If its size and time say that the file is as it was."""
+    def _unread(self, before: Record) -> Put | None:
+        """If its stamps say that the file is as it was."""
         source, request = self.source, self.request
-        record = before.with_entry(name=source.name, tags=(), metadata={}) if request.id else before
-        record = replace(request.applied_to(record), mount=source.mount)
+        if before.stamps != tuple(stamp(source.absolute.parent / name) for name in before.stamped_files):
+            return None
+        self._stop_if_removed()
+        record = replace(request.said_of(before).with_entry(name=source.name), mount=source.mount)
         is_current = (
             (before.entry.source, before.entry.plate) == (str(source.absolute), source.plate)
-            and (before.linked, before.units) == (request.link, record.units)
-            and before.is_complete
-            and before.stamps == tuple(stamp(source.absolute.parent / name) for name in before.stamped_files)
+            and (before.linked, record.units or before.units) == (request.link, before.units)
+            and (before.is_complete and not before.fate and before.entry.id not in self.damaged)
+            and (not request.id or before.entry.digest == before.source_digest)
         )
-        return Draft(record, before=before) if is_current else None
+        return Put(record) if is_current else None
 
-    def _read(self) -> Draft:
-        source, request = self.source, self.request
+    def _read(self) -> Put:
+        source, request, before = self.source, self.request, self.before
         first = stamp(source.absolute)  # before reading, so that an edit made meanwhile is seen next time
         file = read_mesh_file(source.absolute, request.photos, attached=True)
-        if not (self.before or request.id):
-            self.before = self.matcher.moved_here(source, file.digest)
-        entry_id = self.before.entry.id if self.before else request.id or self.matcher.new_id(source)
+        if before and before.fate == "gone" and not before.entry.plate and before.source_digest != file.digest:
+            before = None  # another file has the name of one that was pruned
+        if not request.id and (not before or before.fate):
+            self.before = before = self.matcher.moved_here(source, file.digest, before)
+        self._stop_if_removed()
+        entry_id = before.entry.id if before else request.id or self.inventory.unused_id(source.default_ids())
         record = request.record(entry_id, source.name, file, source.plate).with_entry(source=str(source.absolute))
         stamps = first, *(stamp(source.absolute.parent / name) for name in record.stamped_files[1:])
-        record = replace(record, stamps=stamps, relative=source.relative, mount=source.mount)
-        if self.before and not request.id:
-            record = succeeding(self.before, record)
-        elif self.before and self.before.entry.digest == file.digest:
-            record = record.with_entry(up=record.entry.up or self.before.entry.up)
-        draft = least_draft(self.before, record, file)
-        return Draft(record, file) if not draft.file and self.finds_damage() else draft
+        record = replace(record, stamps=stamps, relative=source.relative, mount=source.mount, source_digest=file.digest)
+        # Someone has given the entry another file, and this one is as it was then.
+        is_superseded = before and not before.fate and before.entry.digest != before.source_digest == file.digest
+        return Put(record, None if is_superseded and not request.id else file)
+
+    def _stop_if_removed(self) -> None:
+        if self.before and self.before.fate in ("removed", "left out") and not self.revives:
+            raise Skipped(LEFT_OUT, [self.before])
 
 
-class _CopiedEntry(Change):
-    def __init__(self, destination: Destination, slot: str, other: Catalog) -> None:
-        self.destination, self.slot, self.other, self.path = destination, slot, other, entry_key(slot)
+class CopiedEntry(Incoming):
+    """From another library."""
 
-    def plan(self) -> Draft | Record:
+    def __init__(self, inventory: Inventory, slot: str, other: Catalog) -> None:
+        self.inventory, self.slot, self.other, self.path = inventory, slot, other, entry_key(slot)
+
+    def plan(self) -> Put | Record:
         try:
             record = self.other.read_record(self.slot)
         except DamagedError as error:
             raise InputError(str(error)) from None
         assert record
-        self.path = record.entry.source
         check_record(record)
-        self.before = self.destination.lookup(record.entry.id)
-        if self.before and record.is_as(self.before) and not self.finds_damage():
-            return self.before
+        self.path, self.content, self.before = (
+            record.entry.source,
+            record.content,
+            self.inventory.entry(record.entry.id),
+        )
         # Its stamps are of files elsewhere. Without them, the first sync of its content finds it, wherever that is.
-        return copy_of(replace(record, stamps=()), self.other)
+        return self.least(replace(copy_of(replace(record, stamps=()), self.other), labelling="merge"))
+
+    def result(self, outcome: Outcome) -> AddResult:
+        is_passed_over = isinstance(outcome, Record) and outcome.content != self.content
+        return super().result(Skipped(OLDER, [outcome]) if isinstance(outcome, Record) and is_passed_over else outcome)

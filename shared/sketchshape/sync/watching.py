@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sketchshape.geometry.archives import Stamp
+from sketchshape.api.files import Stamp
 from sketchshape.geometry.attachments import ATTACHMENT_SUFFIXES
 from sketchshape.geometry.formats.registry import suffix_of
 from sketchshape.sync.sources import looks_like_a_model, stamp, walk_files

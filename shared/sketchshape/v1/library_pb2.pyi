@@ -22,6 +22,7 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_UNAVAILABLE: _ClassVar[ErrorReason]
     ERROR_REASON_LIBRARY_STATE: _ClassVar[ErrorReason]
     ERROR_REASON_INTERNAL: _ClassVar[ErrorReason]
+    ERROR_REASON_CONFLICT: _ClassVar[ErrorReason]
 
 class Match(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -50,6 +51,7 @@ ERROR_REASON_BUSY: ErrorReason
 ERROR_REASON_UNAVAILABLE: ErrorReason
 ERROR_REASON_LIBRARY_STATE: ErrorReason
 ERROR_REASON_INTERNAL: ErrorReason
+ERROR_REASON_CONFLICT: ErrorReason
 MATCH_UNSPECIFIED: Match
 MATCH_CATEGORY: Match
 MATCH_INSTANCE: Match
@@ -62,7 +64,7 @@ STYLE_SHADED: Style
 STYLE_LINES: Style
 
 class Entry(_message.Message):
-    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments")
+    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +96,11 @@ class Entry(_message.Message):
     PLATE_FIELD_NUMBER: _ClassVar[int]
     FILE_UNITS_FIELD_NUMBER: _ClassVar[int]
     ATTACHMENTS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    TRASHED_FIELD_NUMBER: _ClassVar[int]
+    SAID_UP_FIELD_NUMBER: _ClassVar[int]
+    STORED_FIELD_NUMBER: _ClassVar[int]
+    SIGNATURES_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -111,26 +118,47 @@ class Entry(_message.Message):
     plate: int
     file_units: str
     attachments: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    revision: int
+    trashed: Trashed
+    said_up: str
+    stored: int
+    signatures: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ...) -> None: ...
+
+class Trashed(_message.Message):
+    __slots__ = ("key", "reason", "time", "by")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    reason: str
+    time: int
+    by: str
+    def __init__(self, key: _Optional[str] = ..., reason: _Optional[str] = ..., time: _Optional[int] = ..., by: _Optional[str] = ...) -> None: ...
 
 class Origin(_message.Message):
-    __slots__ = ("path", "stamps", "relative_path", "mount")
+    __slots__ = ("path", "stamps", "relative_path", "mount", "digest")
     class Stamp(_message.Message):
-        __slots__ = ("size", "modified_nanoseconds")
+        __slots__ = ("size", "modified_nanoseconds", "changed_nanoseconds")
         SIZE_FIELD_NUMBER: _ClassVar[int]
         MODIFIED_NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
+        CHANGED_NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
         size: int
         modified_nanoseconds: int
-        def __init__(self, size: _Optional[int] = ..., modified_nanoseconds: _Optional[int] = ...) -> None: ...
+        changed_nanoseconds: int
+        def __init__(self, size: _Optional[int] = ..., modified_nanoseconds: _Optional[int] = ..., changed_nanoseconds: _Optional[int] = ...) -> None: ...
     PATH_FIELD_NUMBER: _ClassVar[int]
     STAMPS_FIELD_NUMBER: _ClassVar[int]
     RELATIVE_PATH_FIELD_NUMBER: _ClassVar[int]
     MOUNT_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
     path: bytes
     stamps: _containers.RepeatedCompositeFieldContainer[Origin.Stamp]
     relative_path: str
     mount: bytes
-    def __init__(self, path: _Optional[bytes] = ..., stamps: _Optional[_Iterable[_Union[Origin.Stamp, _Mapping]]] = ..., relative_path: _Optional[str] = ..., mount: _Optional[bytes] = ...) -> None: ...
+    digest: str
+    def __init__(self, path: _Optional[bytes] = ..., stamps: _Optional[_Iterable[_Union[Origin.Stamp, _Mapping]]] = ..., relative_path: _Optional[str] = ..., mount: _Optional[bytes] = ..., digest: _Optional[str] = ...) -> None: ...
 
 class SizeRange(_message.Message):
     __slots__ = ("least", "most")
@@ -188,7 +216,7 @@ class Side(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word", "offset", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -209,6 +237,15 @@ class SearchRequest(_message.Message):
     DISTINCT_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    ANY_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_NAME_FIELD_NUMBER: _ClassVar[int]
+    ANY_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    NOT_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
+    NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -229,10 +266,19 @@ class SearchRequest(_message.Message):
     distinct: bool
     folder: str
     word: str
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ...) -> None: ...
+    offset: int
+    any_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_name: str
+    any_folders: _containers.RepeatedScalarFieldContainer[str]
+    not_folders: _containers.RepeatedScalarFieldContainer[str]
+    any_words: _containers.RepeatedScalarFieldContainer[str]
+    not_words: _containers.RepeatedScalarFieldContainer[str]
+    units: str
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source")
+    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -251,6 +297,7 @@ class Hit(_message.Message):
     GOOD_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     score: float
@@ -262,7 +309,8 @@ class Hit(_message.Message):
     good: bool
     size: _containers.RepeatedScalarFieldContainer[float]
     source: bytes
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ...) -> None: ...
+    units: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ..., units: _Optional[str] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("hits", "timings")
@@ -354,7 +402,7 @@ class GetEntryResponse(_message.Message):
     def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class ListEntriesRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset")
+    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset", "ids", "shelf", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -367,6 +415,16 @@ class ListEntriesRequest(_message.Message):
     WORD_FIELD_NUMBER: _ClassVar[int]
     ORDER_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    SHELF_FIELD_NUMBER: _ClassVar[int]
+    ANY_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_NAME_FIELD_NUMBER: _ClassVar[int]
+    ANY_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    NOT_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
+    NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -379,7 +437,17 @@ class ListEntriesRequest(_message.Message):
     word: str
     order: str
     offset: int
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    shelf: str
+    any_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_name: str
+    any_folders: _containers.RepeatedScalarFieldContainer[str]
+    not_folders: _containers.RepeatedScalarFieldContainer[str]
+    any_words: _containers.RepeatedScalarFieldContainer[str]
+    not_words: _containers.RepeatedScalarFieldContainer[str]
+    units: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., shelf: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
 
 class ListEntriesResponse(_message.Message):
     __slots__ = ("entries", "next_page_token", "total")
@@ -413,30 +481,48 @@ class ListLabelsResponse(_message.Message):
     def __init__(self, folders: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., words: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ...) -> None: ...
 
 class FindDuplicatesRequest(_message.Message):
-    __slots__ = ("tags", "name", "size", "folder", "word", "id")
+    __slots__ = ("tags", "name", "size", "folder", "word", "id", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
     TAGS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    ANY_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_TAGS_FIELD_NUMBER: _ClassVar[int]
+    NOT_NAME_FIELD_NUMBER: _ClassVar[int]
+    ANY_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    NOT_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
+    NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
     tags: _containers.RepeatedScalarFieldContainer[str]
     name: str
     size: SizeRange
     folder: str
     word: str
     id: str
-    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    any_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_tags: _containers.RepeatedScalarFieldContainer[str]
+    not_name: str
+    any_folders: _containers.RepeatedScalarFieldContainer[str]
+    not_folders: _containers.RepeatedScalarFieldContainer[str]
+    any_words: _containers.RepeatedScalarFieldContainer[str]
+    not_words: _containers.RepeatedScalarFieldContainer[str]
+    units: str
+    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., id: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
 
 class DuplicateGroup(_message.Message):
-    __slots__ = ("kind", "ids", "names")
+    __slots__ = ("kind", "ids", "names", "differences")
     KIND_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
+    DIFFERENCES_FIELD_NUMBER: _ClassVar[int]
     kind: str
     ids: _containers.RepeatedScalarFieldContainer[str]
     names: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+    differences: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[str] = ..., ids: _Optional[_Iterable[str]] = ..., names: _Optional[_Iterable[str]] = ..., differences: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class FindDuplicatesResponse(_message.Message):
     __slots__ = ("group", "steps_done", "steps")
@@ -473,12 +559,16 @@ class Chunk(_message.Message):
 class UploadRequest(_message.Message):
     __slots__ = ("header", "chunk")
     class Header(_message.Message):
-        __slots__ = ("entry", "model_fingerprint")
+        __slots__ = ("entry", "model_fingerprint", "labelling", "revives")
         ENTRY_FIELD_NUMBER: _ClassVar[int]
         MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+        LABELLING_FIELD_NUMBER: _ClassVar[int]
+        REVIVES_FIELD_NUMBER: _ClassVar[int]
         entry: Entry
         model_fingerprint: str
-        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ...) -> None: ...
+        labelling: str
+        revives: bool
+        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ..., labelling: _Optional[str] = ..., revives: _Optional[bool] = ...) -> None: ...
     HEADER_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     header: UploadRequest.Header
@@ -492,12 +582,29 @@ class UploadResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class UpdateEntryRequest(_message.Message):
-    __slots__ = ("entry", "update_mask")
+    __slots__ = ("entry", "update_mask", "add_tags", "remove_tags", "set_metadata", "unset_metadata", "revision")
+    class SetMetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     UPDATE_MASK_FIELD_NUMBER: _ClassVar[int]
+    ADD_TAGS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_TAGS_FIELD_NUMBER: _ClassVar[int]
+    SET_METADATA_FIELD_NUMBER: _ClassVar[int]
+    UNSET_METADATA_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
     entry: Entry
     update_mask: _field_mask_pb2.FieldMask
-    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ...) -> None: ...
+    add_tags: _containers.RepeatedScalarFieldContainer[str]
+    remove_tags: _containers.RepeatedScalarFieldContainer[str]
+    set_metadata: _containers.ScalarMap[str, str]
+    unset_metadata: _containers.RepeatedScalarFieldContainer[str]
+    revision: int
+    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., add_tags: _Optional[_Iterable[str]] = ..., remove_tags: _Optional[_Iterable[str]] = ..., set_metadata: _Optional[_Mapping[str, str]] = ..., unset_metadata: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class UpdateEntryResponse(_message.Message):
     __slots__ = ("job",)
@@ -506,18 +613,24 @@ class UpdateEntryResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class DeleteEntryRequest(_message.Message):
-    __slots__ = ("id", "undoable")
+    __slots__ = ("id", "undoable", "item", "file_is_gone")
     ID_FIELD_NUMBER: _ClassVar[int]
     UNDOABLE_FIELD_NUMBER: _ClassVar[int]
+    ITEM_FIELD_NUMBER: _ClassVar[int]
+    FILE_IS_GONE_FIELD_NUMBER: _ClassVar[int]
     id: str
     undoable: bool
-    def __init__(self, id: _Optional[str] = ..., undoable: _Optional[bool] = ...) -> None: ...
+    item: str
+    file_is_gone: bool
+    def __init__(self, id: _Optional[str] = ..., undoable: _Optional[bool] = ..., item: _Optional[str] = ..., file_is_gone: _Optional[bool] = ...) -> None: ...
 
 class RestoreEntryRequest(_message.Message):
-    __slots__ = ("id",)
+    __slots__ = ("id", "item")
     ID_FIELD_NUMBER: _ClassVar[int]
+    ITEM_FIELD_NUMBER: _ClassVar[int]
     id: str
-    def __init__(self, id: _Optional[str] = ...) -> None: ...
+    item: str
+    def __init__(self, id: _Optional[str] = ..., item: _Optional[str] = ...) -> None: ...
 
 class RestoreEntryResponse(_message.Message):
     __slots__ = ("job",)

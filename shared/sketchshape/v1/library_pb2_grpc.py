@@ -37,7 +37,10 @@ class LibraryServiceStub:
     from +Z and 90 from +X; positive elevation looks down from above. Both are in degrees.
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
-    take effect in the order in which they were accepted.
+    take effect in the order in which they were accepted, each on the entry as it then is. What one displaces stays in
+    the trash for 30 days.
+
+    A key that has only the search scope is never sent a path: an Entry then has no origin, and a Hit no source.
 
     A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """
@@ -162,7 +165,10 @@ class LibraryServiceServicer:
     from +Z and 90 from +X; positive elevation looks down from above. Both are in degrees.
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
-    take effect in the order in which they were accepted.
+    take effect in the order in which they were accepted, each on the entry as it then is. What one displaces stays in
+    the trash for 30 days.
+
+    A key that has only the search scope is never sent a path: an Entry then has no origin, and a Hit no source.
 
     A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """
@@ -197,14 +203,14 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetEntry(self, request, context):
-        """Gets one entry. Scope: search or write.
+        """Gets one entry, by its id or by its key in the trash, as RenderView and Download do. Scope: search or write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListEntries(self, request, context):
-        """Lists entries a page at a time. Scope: search or write.
+        """Lists entries a page at a time. Scope: search or write; for the trash, write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -218,7 +224,7 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FindDuplicates(self, request, context):
-        """Finds the groups of entries that are the same file or the same shape. A first call on a large library may take
+        """Finds the groups of entries that are copies, or variants, of one part. A first call on a large library may take
         minutes. Scope: search.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -226,7 +232,7 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Upload(self, request_iterator, context):
-        """Adds a mesh, replacing any entry of its id: a header, then chunks. An archive's models, and a project's plates,
+        """Adds a mesh, or gives the entry of its id another: a header, then chunks. An archive's models, and a project's plates,
         are each an upload of their own. Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -241,15 +247,15 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteEntry(self, request, context):
-        """Removes an entry, and cancels every earlier job of its id and no later one. An id that does not
-        exist is no error. Scope: write.
+        """Moves an entry to the trash, or drops it or an item of the trash for good. One that does not exist is no error.
+        Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RestoreEntry(self, request, context):
-        """Brings back an entry that was deleted undoably. If its id has an entry again, that stays. Scope: write.
+        """Brings back a removed entry, or an earlier version of one. Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -436,7 +442,10 @@ class LibraryService:
     from +Z and 90 from +X; positive elevation looks down from above. Both are in degrees.
 
     Changes are jobs. The call returns once the job is durable, and GetJob follows it. Changes to one id
-    take effect in the order in which they were accepted.
+    take effect in the order in which they were accepted, each on the entry as it then is. What one displaces stays in
+    the trash for 30 days.
+
+    A key that has only the search scope is never sent a path: an Entry then has no origin, and a Hit no source.
 
     A call whose client neither sends nor reads for two minutes is cancelled, and a StreamSearch after twenty.
     """

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import DamagedError
+from sketchshape.api.records import hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import LogPosition
-from sketchshape.catalog.layout import hashed
-from sketchshape.vectors.rows import Candidate, Neighbour, Row
+from sketchshape.catalog.layout import is_live
+from sketchshape.vectors.rows import Neighbour, Row
 
 C = TypeVar("C")  # a connection to whatever holds the rows
 BATCH = 500  # rows that are read and written together
@@ -32,6 +33,7 @@ class IndexLayout:
     semantic_size: int
     views: int
     view_size: int
+    surface_size: int
     searches_views: bool  # whether `shortlist` works, which takes room
 
 
@@ -58,7 +60,7 @@ class VectorIndex(ABC, Generic[C]):
     def __init__(self, catalog: Catalog, generation: str, layout: IndexLayout) -> None:
         self.catalog, self.generation, self.layout = catalog, generation, layout
         self._caching = threading.Lock()
-        self._cache: OrderedDict[str, Candidate] = OrderedDict()  # by revision, most recently used last
+        self._cache: OrderedDict[str, Row] = OrderedDict()  # by revision, most recently used last
 
     @abstractmethod
     def nearest(
@@ -81,16 +83,14 @@ class VectorIndex(ABC, Generic[C]):
         `views` has a query for each sketch. It may miss a few entries.
         """
 
-    def load(self, neighbours: Sequence[Neighbour]) -> list[Candidate]:
+    def load(self, neighbours: Sequence[Neighbour]) -> list[Row]:
         """The whole rows in the same order, without those that were removed meanwhile."""
         with self._caching:
-            found = {n.id: (n.revision, self._cache[n.revision]) for n in neighbours if n.revision in self._cache}
+            found = {n.id: self._cache[n.revision] for n in neighbours if n.revision in self._cache}
         if missing := [hashed(neighbour.id) for neighbour in neighbours if neighbour.id not in found]:
-            with self._connected() as connection:
-                for row in self._fetch(connection, missing):
-                    found[row.id] = row.revision, row.candidate(self.layout.views)
+            found |= {row.id: row for row in self.rows(missing).values()}
         self._remember(found.values())
-        return [found[neighbour.id][1] for neighbour in neighbours if neighbour.id in found]
+        return [found[neighbour.id] for neighbour in neighbours if neighbour.id in found]
 
     def catch_up(self, also: Iterable[str] = ()) -> None:
         """Apply the log up to its head, and read some slots again. Doing any part of that twice is harmless."""
@@ -103,7 +103,7 @@ class VectorIndex(ABC, Generic[C]):
             changed = self.catalog.changed_slots(applied, head, lambda: self._slots(connection))
             if changed is None:
                 changed = {*self.catalog.slots(), *self._slots(connection)}
-            slots = sorted({*changed, *also})
+            slots = sorted(filter(is_live, {*changed, *also}))
             if slots or applied != head:
                 self._update(connection, self._batches(slots), head)
 
@@ -166,11 +166,11 @@ class VectorIndex(ABC, Generic[C]):
     def _differing_copies(self, connection: C, rows: dict[str, Row]) -> Iterable[str]:
         """Of rows that it has, those whose tags or vectors are wrong where a search looks for them."""
 
-    def _remember(self, candidates: Iterable[tuple[str, Candidate]]) -> None:
+    def _remember(self, rows: Iterable[Row]) -> None:
         with self._caching:
-            for revision, candidate in candidates:
-                self._cache[revision] = candidate
-                self._cache.move_to_end(revision)
+            for row in rows:
+                self._cache[row.revision] = row
+                self._cache.move_to_end(row.revision)
             while len(self._cache) > self.cached_rows:
                 self._cache.popitem(last=False)
 
@@ -183,7 +183,7 @@ class VectorIndex(ABC, Generic[C]):
         if (record := self.catalog.record(slot)) is None:
             return None
         try:
-            return Row.of(record, self.catalog.features(self.generation, record.shape))
+            return Row.of(record, self.catalog.features(self.generation, record.shape), self.layout.views)
         except DamagedError as error:
             if self.catalog.record(slot) != record:  # a writer changed it between the two reads
                 return self._read(slot)

@@ -1,43 +1,37 @@
-"""An embedded library's index: vectors in memory-mapped files, and the rest of each row in SQLite."""
+"""An embedded library's index: each entry is one line of some memory-mapped files."""
 
+import json
 import logging
 import secrets
-import shutil
-import sqlite3
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from json import JSONDecodeError
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from sqlite3 import Connection
 
 import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from sketchshape.api.errors import BusyError, DamagedError, LibraryError
+from sketchshape.api.filters import Filter
+from sketchshape.api.shapes import shape_called
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.changelog import LogPosition
-from sketchshape.catalog.layout import hashed
+from sketchshape.catalog.changelog import UNREADABLE, LogPosition
+from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.catalog.layout import Features
+from sketchshape.system.atomic import write_atomically
 from sketchshape.vectors import signs
 from sketchshape.vectors.interface import Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.vectors.matrix_file import MatrixFile
 from sketchshape.vectors.picking import best, best_blends
 from sketchshape.vectors.rows import Neighbour, Row
 
-SCHEMA_VERSION = 4  # raise it with each change to the tables or the files: an index of another is built again
-# An entry's line is its place in the matrix files. The one row of `state` has a new `version` after each change.
-SCHEMA = """
-CREATE TABLE entries (line INTEGER PRIMARY KEY, slot TEXT UNIQUE, id TEXT, revision TEXT, description TEXT, other BLOB);
-CREATE TABLE tags (tag TEXT, line INTEGER, PRIMARY KEY (tag, line)) WITHOUT ROWID;
-CREATE INDEX tags_by_line ON tags (line);
-CREATE TABLE free (line INTEGER PRIMARY KEY);
-CREATE TABLE state (lines INTEGER, version TEXT, applied_number INTEGER, applied_token TEXT);
-INSERT INTO state VALUES (0, '', NULL, NULL);
-"""
-PREFIX = "matrix-"
-CACHED_TAGS = 64
+STATE = "state-5.json"  # give it a new number with each change to the files: an index without it is built again
+# A free line's key is all zeros. An id ends in a full stop, as NumPy would drop a zero at its end.
+KEY = np.dtype([("slot", "S32"), ("revision", "S32"), ("shape", "S80"), ("id", "S257")])
+CACHED_FILTERS = 32
 LOCK_POLL_SECONDS = 0.005
 SPARE_ENTRIES, SPARE_VIEWS = 6, 6  # times the wanted entries, and views of each, that are compared exactly
 SPARE_SHARE = 0.008  # of a large library, in which more entries are within the signs' error of the best
@@ -49,37 +43,43 @@ Lines = NDArray[np.integer]
 log = logging.getLogger(__name__)
 
 
-class MatrixIndex(VectorIndex[Connection]):
-    """Compares a query with every entry, so it is exact by kind, and a tag costs nothing more.
+class MatrixIndex(VectorIndex[None]):
+    """Compares a query with every entry, so it is exact by kind, and a filter costs nothing more.
 
-    Processes take turns, each for one call. A new vector goes to a line that no entry has, and only then does a
-    transaction give the line to its entry, so a crash leaves the index whole.
+    Processes take turns, each for one call. Lines are written in place, and the state says how far the log is applied
+    only once they are durable. So whatever a crash leaves half written, the next catching up writes again.
     """
 
     cached_rows = 2048
 
     def __init__(
-        self, catalog: Catalog, generation: str, layout: IndexLayout, root: Path, lock: Path, wait: float
+        self, catalog: Catalog, generation: str, layout: IndexLayout, database: CatalogDatabase, lock: Path, wait: float
     ) -> None:
-        """Each generation has a folder in `root`. `wait` is the seconds to wait for another process."""
+        """Each generation has a folder beside the database. `wait` is the seconds to wait for another process."""
         super().__init__(catalog, generation, layout)
-        self.folder, self._lock, self._wait = root / (PREFIX + generation), lock, wait
+        self.folder, self._database, self._lock, self._wait = (
+            database.folder / f"matrix-{generation}",
+            database,
+            lock,
+            wait,
+        )
+        self._keys = MatrixFile(self.folder / "keys.bin", (), KEY)
         self._semantic = MatrixFile(self.folder / "semantic.f32", (layout.semantic_size,), "<f4")
         self._views = MatrixFile(self.folder / "views.f16", (layout.views, layout.view_size), "<f2")
+        self._surfaces = MatrixFile(self.folder / "surfaces.f16", (layout.surface_size,), "<f2")
         self._signs = MatrixFile(self.folder / "signs.u64", (layout.views, signs.WORDS), np.uint64)
-        self._files = [self._semantic, self._views, self._signs] if layout.searches_views else [self._semantic]
-        self._in_use = threading.Lock()
-        self._version: str | None = None  # of the state that is mapped, and that the masks describe
-        self._masks: dict[str | None, Mask] = {}  # the lines with a tag; under None, all that are in use
-        self._line_of: dict[str, int] = {}  # by slot, once a search has needed it
+        self._files = [self._keys, self._semantic, self._views, self._surfaces, self._signs]
+        self._in_use, self._mask = threading.Lock(), lru_cache(CACHED_FILTERS)(self._make_mask)
+        self._state, self._position = b"", LogPosition()  # of what is mapped
+        self._line_of: dict[str, int] = {}  # by slot
 
     def nearest(
         self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
     ) -> list[Neighbour]:
-        with self._connected() as database:
-            self._refresh(database)
-            lines = self._lines(database, tags, among)
-            return self._neighbours(database, lines[best(self._kinds(semantic)[lines], count)])
+        with self._connected():
+            self._refresh()
+            lines = self._lines(tags, among)
+            return self._neighbours(lines[best(self._kinds(semantic)[lines], count)])
 
     def shortlist(
         self,
@@ -95,9 +95,9 @@ class MatrixIndex(VectorIndex[Connection]):
         Among thousands of one kind, the best blend is often the best neither by kind nor by look.
         """
         coded = [(wanted, signs.sign_codes(wanted.vectors)[wanted.vector]) for wanted in views]
-        with self._connected() as database:
-            self._refresh(database)
-            lines = self._lines(database, tags, among)
+        with self._connected():
+            self._refresh()
+            lines = self._lines(tags, among)
             kinds = self._kinds(semantic)[lines]
             rough = np.mean([self._rough_looks(wanted, codes)[lines] for wanted, codes in coded], axis=0)
             spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
@@ -105,7 +105,7 @@ class MatrixIndex(VectorIndex[Connection]):
             looks = np.mean([self._looks(wanted, codes, lines[likely]) for wanted, codes in coded], axis=0)
             by_both = best_blends(kinds[likely], looks, SHARES, 1 + by_view // 3)
             chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
-            return self._neighbours(database, lines[chosen])
+            return self._neighbours(lines[chosen])
 
     def _kinds(self, semantic: Vectors) -> Vectors:
         return self._semantic.lines @ semantic.astype(np.float32)
@@ -122,175 +122,123 @@ class MatrixIndex(VectorIndex[Connection]):
         return (cosines - wanted.handicap[pairs]).max(axis=1)
 
     def count(self) -> int:
-        with self._connected() as database:
-            return int(database.execute("SELECT count(*) FROM entries").fetchone()[0])
+        self.check_ready()
+        return len(self._line_of)
 
     def check_ready(self) -> None:
-        with self._connected() as database:
-            self._refresh(database)
+        with self._connected():
+            self._refresh()
 
     def drop(self) -> None:
-        with self._turn():
-            _remove(self.folder)
+        with self._connected():
+            self._remove(self.folder)
 
     def drop_other_generations(self) -> None:
-        with self._turn():
-            for path in set(self.folder.parent.iterdir()) - {self.folder}:
-                _remove(path)
+        with self._connected():
+            for folder in set(self.folder.parent.glob("matrix-" + "[0-9a-f]" * 24)) - {self.folder}:
+                self._remove(folder)
+
+    def _remove(self, folder: Path) -> None:
+        for name in (STATE, *(file.path.name for file in self._files)):
+            (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):  # what else it holds is not ours
+            folder.rmdir()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _connected(self) -> Iterator[None]:
         try:
             with self._in_use, FileLock(self._lock).acquire(self._wait, LOCK_POLL_SECONDS):
                 yield
         except Timeout:
             raise BusyError(f"another process is using {self.folder.parent}; try again when it is done") from None
-        except (OSError, sqlite3.OperationalError) as error:
+        except OSError as error:
             raise LibraryError(f"the index in {self.folder.parent} cannot be used ({error})") from error
 
-    @contextmanager
-    def _connected(self) -> Iterator[Connection]:
-        with self._turn():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                with closing(sqlite3.connect(self.folder / "rows.sqlite")) as database:
-                    yield database
-            except (sqlite3.DatabaseError, SafetensorError, EOFError, JSONDecodeError) as error:
-                if not _is_damage(error):
-                    raise
-                log.warning("The index in %s is damaged (%s), and will be built again", self.folder.parent, error)
-                _remove(self.folder)
-                raise DamagedError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
-
-    def _applied(self, database: Connection) -> LogPosition | None:
-        if database.execute("PRAGMA user_version").fetchone()[0] != SCHEMA_VERSION:
-            return None
-        lines, number, token = database.execute("SELECT lines, applied_number, applied_token FROM state").fetchone()
-        if number is None:
-            return None
-        for file in self._files:
-            file.check_length(lines)
-        return LogPosition(number, token)
-
-    def _build(self, database: Connection, batches: Iterable[Batch], head: LogPosition) -> None:
-        for path in self.folder.parent.iterdir():
-            if not path.name.startswith(PREFIX):  # Milvus Lite's files, in a library of the first release
-                _remove(path)
-        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        drops = "".join(f"DROP TABLE {name};" for [name] in tables)
-        database.executescript(f"BEGIN; {drops} {SCHEMA} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;")
-        for file in self._files:
-            file.create()
-        self._version = None
-        self._update(database, batches, head)
-
-    def _update(self, database: Connection, batches: Iterable[Batch], head: LogPosition) -> None:
-        for batch in batches:
-            with database:
-                self._replace(database, batch)
-        with database:
-            database.execute("UPDATE state SET applied_number = ?, applied_token = ?", [head.number, head.token])
-
-    def _replace(self, database: Connection, batch: Batch) -> None:
-        rows = {slot: row for slot, row in batch.items() if row}
-        lines = _take_lines(database, len(rows))  # before any is freed: those are in use until the transaction ends
-        self._semantic.write(lines, (row.semantic for row in rows.values()))
-        if self.layout.searches_views:
-            views = [row.candidate(self.layout.views).features.view_specific for row in rows.values()]
-            self._views.write(lines, views)
-            self._signs.write(lines, map(signs.sign_codes, views))
-        for slot in batch:
-            for [line] in database.execute("SELECT line FROM entries WHERE slot = ?", [slot]).fetchall():
-                database.execute("DELETE FROM entries WHERE line = ?", [line])
-                database.execute("DELETE FROM tags WHERE line = ?", [line])
-                database.execute("INSERT INTO free VALUES (?)", [line])
-        for line, (slot, row) in zip(lines, rows.items(), strict=True):
-            values = line, slot, row.id, row.revision, row.description, row.other_features
-            database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", values)
-            database.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", [(tag, line) for tag in row.tag_hashes])
-        database.execute("UPDATE state SET version = ?", [secrets.token_hex(8)])
-
-    def _fetch(self, database: Connection, slots: Sequence[str]) -> Iterator[Row]:
-        self._refresh(database)
-        query = "SELECT line, id, revision, description, other FROM entries WHERE slot = ?"
-        for slot in slots:
-            for line, entry_id, revision, description, other in database.execute(query, [slot]):
-                yield Row(entry_id, revision, self._semantic.lines[line].copy(), description, other)
-
-    def _slots(self, database: Connection) -> Iterable[str]:
-        return (slot for [slot] in database.execute("SELECT slot FROM entries"))
-
-    def _differing_copies(self, database: Connection, rows: dict[str, Row]) -> Iterator[str]:
-        self._refresh(database)
-        for slot, row in rows.items():
-            [line] = database.execute("SELECT line FROM entries WHERE slot = ?", [slot]).fetchone()
-            tags = {tag for [tag] in database.execute("SELECT tag FROM tags WHERE line = ?", [line])}
-            is_right = self._masks[None][line] and tags == set(row.tag_hashes)
-            if is_right and self.layout.searches_views:
-                views = row.candidate(self.layout.views).features.view_specific
-                is_right = np.array_equal(self._views.lines[line], views) and signs.are_of(
-                    self._signs.lines[line], views
-                )
-            if not is_right:
-                yield slot
-
-    def _refresh(self, database: Connection) -> None:
+    def _refresh(self) -> None:
         """See what any process has changed since the last call."""
-        lines, version = database.execute("SELECT lines, version FROM state").fetchone()
-        if version != self._version:
+        if (state := (self.folder / STATE).read_bytes()) == self._state:
+            return
+        try:
+            lines, position, checksum, _ = json.loads(state)
             for file in self._files:
                 file.map(lines)
-            self._masks = {None: ~self._mask(database.execute("SELECT line FROM free"))}
-            self._version, self._line_of = version, {}
+            if checksum not in (None, zlib.crc32(self._keys.lines.data)):
+                raise ValueError("its keys do not match their checksum")
+            self._position = LogPosition(*position)
+            self._line_of = {slot.decode(): line for line, slot in enumerate(self._keys.lines["slot"].tolist()) if slot}
+        except (EOFError, *UNREADABLE) as error:
+            log.warning("The index in %s is damaged (%s), and will be built again", self.folder.parent, error)
+            self._remove(self.folder)
+            raise DamagedError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
+        self._state = state
+        self._mask.cache_clear()
 
-    def _mask(self, found: Iterable[tuple[int]]) -> Mask:
-        mask = np.zeros(len(self._semantic.lines), bool)
-        mask[[line for [line] in found]] = True
+    def _save(self, lines: int, position: LogPosition, is_whole: bool) -> None:
+        """The token makes it differ from every state before."""
+        self._keys.map(lines)
+        checksum, self._state = zlib.crc32(self._keys.lines.data) if is_whole else None, b""
+        state = lines, (position.number, position.token), checksum, secrets.token_hex(8)
+        write_atomically(self.folder / STATE, json.dumps(state).encode())
+
+    def _applied(self, _: None) -> LogPosition | None:
+        if not (self.folder / STATE).exists():
+            return None
+        self._refresh()
+        return self._position
+
+    def _build(self, _: None, batches: Iterable[Batch], head: LogPosition) -> None:
+        for file in self._files:
+            file.create()
+        self._save(self._write(batches, {}, 0), head, is_whole=True)
+
+    def _update(self, _: None, batches: Iterable[Batch], head: LogPosition) -> None:
+        self._save(lines := len(self._keys.lines), self._position, is_whole=False)
+        self._save(self._write(batches, self._line_of, lines), head, is_whole=True)
+
+    def _write(self, batches: Iterable[Batch], line_of: dict[str, int], lines: int) -> int:
+        """Free lines are taken first. Returns how many there are in all."""
+        free = np.setdiff1d(np.arange(lines), np.fromiter(line_of.values(), int)).tolist()
+        for batch in batches:
+            gone = [line_of.pop(slot) for slot, row in batch.items() if not row and slot in line_of]
+            self._keys.write(gone, np.zeros((len(gone), 1), KEY))
+            free += gone
+            rows = {slot: row for slot, row in batch.items() if row}
+            for slot in (slot for slot in rows if slot not in line_of):
+                line_of[slot], lines = (free.pop(), lines) if free else (lines, lines + 1)
+            for file, values in zip(self._files, zip(*map(_line, rows, rows.values()), strict=True), strict=False):
+                file.write([line_of[slot] for slot in rows], values)
+        return lines
+
+    def _fetch(self, _: None, slots: Sequence[str]) -> Iterator[Row]:
+        self._refresh()
+        for line in (self._line_of[slot] for slot in slots if slot in self._line_of):
+            key, files = self._keys.lines[line], (self._semantic, self._views, self._surfaces)
+            features = Features(*(file.lines[line].astype(np.float32) for file in files))
+            yield Row(key["id"][:-1].decode(), key["revision"].decode(), shape_called(key["shape"].decode()), features)
+
+    def _slots(self, _: None) -> Iterable[str]:
+        self._refresh()
+        return list(self._line_of)
+
+    def _differing_copies(self, _: None, rows: dict[str, Row]) -> list[str]:
+        codes = self._signs.lines
+        return [s for s, row in rows.items() if not signs.are_of(codes[self._line_of[s]], row.features.view_specific)]
+
+    def _make_mask(self, slots: Slots) -> Mask:
+        mask = np.zeros(len(self._keys.lines), bool)
+        mask[[line for slot, line in self._line_of.items() if slots is None or slot in slots]] = True
         return mask
 
-    def _tagged(self, database: Connection, tag: str) -> Mask:
-        if tag not in self._masks:
-            if len(self._masks) > CACHED_TAGS:
-                self._masks = {None: self._masks[None]}
-            self._masks[tag] = self._mask(database.execute("SELECT line FROM tags WHERE tag = ?", [hashed(tag)]))
-        return self._masks[tag]
+    def _lines(self, tags: Iterable[str], among: Slots) -> Lines:
+        tagged = self._database.slots(Filter(tags)) if (tags := tuple(tags)) else None
+        return np.flatnonzero(self._mask(among) & self._mask(tagged))
 
-    def _lines(self, database: Connection, tags: Iterable[str], among: Slots) -> Lines:
-        """Of the entries that have all the tags."""
-        masks = [self._masks[None], *(self._tagged(database, tag) for tag in tags)]
-        if among is not None:
-            self._line_of = self._line_of or dict(database.execute("SELECT slot, line FROM entries"))
-            masks.append(self._mask((self._line_of[slot],) for slot in among if slot in self._line_of))
-        return np.flatnonzero(np.logical_and.reduce(masks))
-
-    def _neighbours(self, database: Connection, lines: Lines) -> list[Neighbour]:
-        query = "SELECT id, revision FROM entries WHERE line = ?"
-        found = []
-        for line, vector in zip(lines.tolist(), self._semantic.lines[lines], strict=True):
-            entry_id, revision = database.execute(query, [line]).fetchone()
-            found.append(Neighbour(entry_id, revision, vector))
-        return found
+    def _neighbours(self, lines: Lines) -> list[Neighbour]:
+        found = zip(self._keys.lines[lines].tolist(), self._semantic.lines[lines], strict=True)
+        return [Neighbour(key[3][:-1].decode(), key[1].decode(), vector) for key, vector in found]
 
 
-def _take_lines(database: Connection, count: int) -> list[int]:
-    """Free lines first, and then new ones at the end."""
-    reused = database.execute("SELECT line FROM free ORDER BY line LIMIT ?", [count]).fetchall()
-    database.executemany("DELETE FROM free WHERE line = ?", reused)
-    [end] = database.execute("SELECT lines FROM state").fetchone()
-    new = range(end, end + count - len(reused))
-    database.execute("UPDATE state SET lines = ?", [new.stop])
-    return [*(line for [line] in reused), *new]
-
-
-def _is_damage(error: Exception) -> bool:
-    """Not a full disk, a missing permission or a fault of ours, which building again would not mend."""
-    if isinstance(error, sqlite3.DatabaseError):
-        return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-    return True
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def _line(slot: str, row: Row) -> tuple[NDArray[np.generic], ...]:
+    """What each file has of it."""
+    key, made = np.array([(slot, row.revision, row.shape.name, f"{row.id}.".encode())], KEY), row.features
+    return key, made.semantic, made.view_specific, made.surface, signs.sign_codes(made.view_specific)

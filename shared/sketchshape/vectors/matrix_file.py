@@ -24,15 +24,13 @@ class MatrixFile:
         """As a new file, since cutting short one that another process has mapped would crash that process."""
         write_atomically(self.path, b"")
 
-    def check_length(self, count: int) -> None:
-        if not self.path.exists() or self.path.stat().st_size < count * self.line_bytes:
-            raise EOFError(f"{self.path.name} is cut short")
-
     def map(self, count: int) -> None:
         """Make `lines` the first so many."""
-        self.check_length(count)
+        if not self.path.exists() or self.path.stat().st_size < count * self.line_bytes:
+            raise EOFError(f"{self.path.name} is cut short")
         shape = count, *self.line_shape
-        mapped = np.memmap(self.path, self.element, "r", shape=shape) if count else np.zeros(shape, self.element)
+        is_empty = not count * self.line_bytes
+        mapped = np.zeros(shape, self.element) if is_empty else np.memmap(self.path, self.element, "r", shape=shape)
         self.lines = np.asarray(mapped)
 
     def write(self, numbers: Iterable[int], lines: Iterable[NDArray[Any]]) -> None:

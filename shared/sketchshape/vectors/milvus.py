@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from sketchshape.api.records import hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import LogPosition
-from sketchshape.catalog.layout import hashed
 from sketchshape.vectors import milvus_rows
 from sketchshape.vectors.interface import BATCH, Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.vectors.milvus_rows import NEIGHBOUR_FIELDS, ROW_FIELDS, Fields
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 # The collection's property that says how far the log is applied. Raise its number with each change to the schema:
 # a collection without it is built again.
-APPLIED, SIZE = "sketchshape.applied5", "sketchshape.entries"
-FIRST_RELEASE_PREFIX, FIRST_RELEASE_APPLIED = "shapes_", "sketchshape.mark2"
+APPLIED, SIZE = "sketchshape.applied6", "sketchshape.entries"
+FORMAT_1_PREFIX, FORMAT_1_APPLIED = "shapes_", "sketchshape.mark2"
 
 Connect = Callable[[], AbstractContextManager["MilvusClient"]]
 LargeIndex = Literal["IVF_FLAT", "HNSW"]
@@ -204,9 +204,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         return differing
 
     def _view_rows(self, rows: dict[str, Row]) -> list[Fields]:
-        return [
-            fields for slot, row in rows.items() for fields in milvus_rows.view_fields(slot, row, self.layout.views)
-        ]
+        return [fields for slot, row in rows.items() for fields in milvus_rows.view_fields(slot, row)]
 
     def _applied(self, milvus: "MilvusClient") -> LogPosition | None:
         applied = _position(milvus, self.entries, APPLIED)
@@ -230,7 +228,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
             milvus.create_index(collection, parameters)
             milvus.load_collection(collection)
         self._record(milvus, head)
-        self._drop_first_releases(milvus)
+        self._drop_format_1(milvus)
 
     def _update(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
         for batch in batches:
@@ -276,10 +274,10 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         milvus.drop_collection(self.entries)
         milvus.drop_collection(self.views)
 
-    def _drop_first_releases(self, milvus: "MilvusClient") -> None:
+    def _drop_format_1(self, milvus: "MilvusClient") -> None:
         """Its name says nothing of a library, so it is ours only if it has followed our log."""
-        collection = FIRST_RELEASE_PREFIX + self.generation
-        applied = _position(milvus, collection, FIRST_RELEASE_APPLIED)
+        collection = FORMAT_1_PREFIX + self.generation
+        applied = _position(milvus, collection, FORMAT_1_APPLIED)
         if applied and applied.token and self.catalog.log.holds(applied):
             milvus.drop_collection(collection)
 

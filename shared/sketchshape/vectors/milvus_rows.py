@@ -1,12 +1,16 @@
 """Rows as Milvus holds them: a collection of entries and, if views are searched, one with a row for each view."""
 
 import base64
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sketchshape.api.limits import MAX_ID_BYTES, MAX_TAGS
+from sketchshape.api.records import hashed
+from sketchshape.api.shapes import shape_called
+from sketchshape.catalog.layout import Features
 from sketchshape.vectors.interface import Vectors
 from sketchshape.vectors.rows import Neighbour, Row
 
@@ -18,11 +22,11 @@ CACHED_ROWS = 4096
 SAME_VIEW = 0.99  # a cosine
 HASH_LENGTH, LONGEST_TEXT = 32, 65535
 NEIGHBOUR_FIELDS = ["revision", "entry_id", "semantic_base64"]
-ROW_FIELDS = [*NEIGHBOUR_FIELDS, "description", "other_features"]
+ROW_FIELDS = [*NEIGHBOUR_FIELDS, "shape", "other_features"]
 
 # `semantic_base64` is the vector again, in half precision: Milvus Lite returns a vector one Python float at a time.
-ENTRY_TEXTS = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES}
-ENTRY_TEXTS |= dict.fromkeys(["semantic_base64", "description", "other_features"], LONGEST_TEXT)
+ENTRY_TEXTS = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES, "shape": 4 * HASH_LENGTH}
+ENTRY_TEXTS |= dict.fromkeys(["semantic_base64", "other_features"], LONGEST_TEXT)
 VIEW_TEXTS = {"slot": HASH_LENGTH}
 
 
@@ -42,13 +46,13 @@ def schema(milvus: "MilvusClient", dimensions: int, texts: dict[str, int]) -> "C
 def entry_fields(slot: str, row: Row) -> Fields:
     return {
         "key": slot,
-        "vector": row.semantic,
-        "tags": row.tag_hashes,
+        "vector": row.features.semantic,
+        "tags": list(map(hashed, row.tags)),
         "revision": row.revision,
         "entry_id": row.id,
-        "semantic_base64": base64.b64encode(row.semantic.astype("<f2").tobytes()).decode(),
-        "description": row.description,
-        "other_features": base64.b64encode(row.other_features).decode(),
+        "semantic_base64": base64.b64encode(row.features.semantic.astype("<f2").tobytes()).decode(),
+        "shape": row.shape.name,
+        "other_features": base64.b64encode(replace(row.features, semantic=np.zeros(0)).encode()).decode(),
     }
 
 
@@ -56,9 +60,9 @@ def view_keys(slot: str, views: int) -> list[str]:
     return [f"{slot}.{view}" for view in range(views)]
 
 
-def view_fields(slot: str, row: Row, views: int) -> list[Fields]:
+def view_fields(slot: str, row: Row) -> list[Fields]:
     """Equal views, of which a symmetric shape has many, are there once."""
-    vectors, tags = row.candidate(views).features.view_specific, row.tag_hashes
+    vectors, tags = row.features.view_specific, list(map(hashed, row.tags))
     distinct = vectors[~np.tril(vectors @ vectors.T > SAME_VIEW, -1).any(axis=1)]
     pairs = zip(view_keys(slot, len(distinct)), distinct, strict=True)
     return [{"key": key, "vector": vector, "tags": tags, "slot": slot} for key, vector in pairs]
@@ -74,5 +78,5 @@ def to_neighbour(fields: Fields) -> Neighbour:
 
 
 def to_row(fields: Fields) -> Row:
-    other_features = base64.b64decode(fields["other_features"])
-    return Row(**vars(to_neighbour(fields)), description=fields["description"], other_features=other_features)
+    near, others = to_neighbour(fields), Features.decode(base64.b64decode(fields["other_features"]))
+    return Row(near.id, near.revision, shape_called(fields["shape"]), replace(others, semantic=near.semantic))

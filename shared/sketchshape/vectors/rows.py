@@ -1,19 +1,15 @@
 """An entry as a row of an index, and what a search gets back of it."""
 
-import base64
 import hashlib
-import json
-import os
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.api.shapes import MeshShape, PhotoShape, Shape, Size, as_size
-from sketchshape.catalog.layout import Features, Record, hashed
-
-LONGEST_SOURCE = 4096  # bytes, as on Linux. With more, a description might not fit its field in Milvus.
+from sketchshape.api.records import Record
+from sketchshape.api.shapes import Shape
+from sketchshape.catalog.layout import Features
 
 
 @dataclass(frozen=True)
@@ -21,59 +17,30 @@ class Neighbour:
     """An entry that is near a query, with just what ranking by category needs."""
 
     id: str
-    revision: str  # changes whenever anything in its row does
+    revision: str  # changes whenever its shape or its features do
     semantic: NDArray[np.floating]
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """All that matching views and a hit need, so that a search reads nothing from the store per entry."""
+class Row:
+    """What an index keeps of an entry: all that matching its views needs. What a hit shows is in the catalog."""
 
     id: str
-    name: str
-    tags: tuple[str, ...]
-    metadata: dict[str, str]
+    revision: str
     shape: Shape
     features: Features
-    size: Size | None = None
-    source: str = ""
-
-
-@dataclass(frozen=True)
-class Row(Neighbour):
-    """What every index keeps of an entry."""
-
-    description: str  # JSON: what a hit shows, and which shape it is. A photo has no up axis.
-    other_features: bytes  # all but the semantic vector, encoded
+    tags: tuple[str, ...] = ()  # on its way into an index that filters by them itself
 
     @classmethod
-    def of(cls, record: Record, features: Features) -> Self:
-        entry, shape = record.entry, record.shape
-        up = shape.up if isinstance(shape, MeshShape) else None
-        source = base64.b64encode(os.fsencode(entry.source)[-LONGEST_SOURCE:]).decode()
-        known = entry.name, entry.tags, entry.metadata, shape.digest, up, entry.plate, entry.size, source
-        description = json.dumps(known, ensure_ascii=False)
-        others = replace(features, semantic=np.zeros(0)).encode()
-        content = (record.slot + description).encode() + features.semantic.tobytes() + others
-        return cls(entry.id, hashlib.sha256(content).hexdigest()[:32], features.semantic, description, others)
+    def of(cls, record: Record, features: Features, views: int) -> Self:
+        """A photo's one view is repeated, so that every row has `views` of them."""
+        content = (record.slot + record.shape.name).encode() + b"".join(x.tobytes() for x in vars(features).values())
+        repeated = np.broadcast_to(features.view_specific, (views, features.view_specific.shape[1]))
+        revision = hashlib.sha256(content).hexdigest()[:32]
+        return cls(
+            record.entry.id, revision, record.shape, replace(features, view_specific=repeated), record.entry.tags
+        )
 
     def is_as(self, other: "Row") -> bool:
-        texts = [(row.id, row.revision, row.description, row.other_features) for row in (self, other)]
-        return texts[0] == texts[1] and np.array_equal(self.semantic, other.semantic)
-
-    @property
-    def name(self) -> str:
-        return str(json.loads(self.description)[0])
-
-    @property
-    def tag_hashes(self) -> list[str]:
-        return [hashed(tag) for tag in json.loads(self.description)[1]]
-
-    def candidate(self, views: int) -> Candidate:
-        """A photo's one view is repeated, so that every candidate has `views` of them."""
-        name, tags, metadata, digest, up, plate, size, source = json.loads(self.description)
-        others = Features.decode(self.other_features)
-        repeated = np.broadcast_to(others.view_specific, (views, others.view_specific.shape[1]))
-        shape = MeshShape(digest, up, plate) if up else PhotoShape(digest)
-        features, source = Features(self.semantic, repeated, others.surface), os.fsdecode(base64.b64decode(source))
-        return Candidate(self.id, name, tuple(tags), metadata, shape, features, as_size(size or ()), source)
+        arrays = map(np.array_equal, vars(self.features).values(), vars(other.features).values())
+        return (self.id, self.revision, self.shape) == (other.id, other.revision, other.shape) and all(arrays)

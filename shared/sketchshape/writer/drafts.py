@@ -1,6 +1,5 @@
-"""An entry on its way into a library."""
+"""A file on its way into a library."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -8,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sketchshape.api import limits
+from sketchshape.api.commands import Put
 from sketchshape.api.errors import DamagedError, InputError
-from sketchshape.api.files import MeshFile
+from sketchshape.api.files import MISSING
+from sketchshape.api.records import Record
 from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Features, Record
+from sketchshape.catalog.layout import Features
 from sketchshape.geometry.attachments import find_attachments
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, decode_mesh, encode_mesh, is_drawable, turn
@@ -26,21 +27,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Draft:
-    """A record, with as many of its bytes as exist so far. Preparing makes the rest.
+class Draft(Put):
+    """A `Put` while it is prepared. A new file comes with nothing else, and an imported entry with all its bytes."""
 
-    A new file comes with nothing else, and an imported entry with all of it. A draft with neither a file nor a normal
-    form keeps the mesh that its id has now, and says what the entry was `before`.
-    """
-
-    record: Record
-    file: MeshFile | None = None
-    normal_form: bytes | None = None  # the render mesh, or a photo's grey square
-    features: bytes | None = None
-    generation: str = ""  # of the model that made the features
     key: str | None = None  # where stages in other processes can be left the normal form; it may not fit a message
-    before: Record | None = None
-    doubt: "UpCandidates | None" = None  # about its up axis
+    empties: str = ""  # the item of the trash that it comes from
+    ways_up: "UpCandidates | None" = None  # while its up axis is in doubt
 
     @property
     def size(self) -> int:
@@ -54,11 +46,6 @@ class Draft:
     @property
     def needs_features(self) -> bool:
         return self.normal_form is not None and self.features is None
-
-
-# Works out one change, which may take reading files or asking a server, so it is called in whichever thread suits.
-# It gives a plain record if the library has that already, and raises `InputError` to refuse its input.
-Plan = Callable[[], Draft | Record]
 
 
 def copy_of(record: Record, catalog: Catalog) -> Draft:
@@ -106,7 +93,7 @@ def read_and_weigh(draft: Draft, will_look: bool) -> Draft:
         return draft
     from sketchshape.upright.choosing import weigh_geometry  # SciPy's import would slow every search's start
 
-    return replace(draft, doubt=weigh_geometry(decode_mesh(draft.normal_form), will_look))
+    return replace(draft, ways_up=weigh_geometry(decode_mesh(draft.normal_form), will_look))
 
 
 def read_again(draft: Draft) -> Draft:
@@ -118,7 +105,7 @@ def read_again(draft: Draft) -> Draft:
         is_same = is_same_form(draft.normal_form or b"", read.normal_form or b"")
         # Its textures were not kept. With their names, the next sync sees that they are there.
         named = dict.fromkeys(find_attachments(draft.file.name, draft.file.data, lambda _: None), "")
-        stamps = record.stamps and record.stamps[: len(record.files)] + (layout.MISSING,) * len(named)
+        stamps = record.stamps and record.stamps[: len(record.files)] + (MISSING,) * len(named)
         read = replace(read, record=replace(read.record, attachments=named, stamps=stamps))
         return replace(read, normal_form=draft.normal_form) if is_same else replace(read, features=None)
     return draft
@@ -139,14 +126,11 @@ def standing(draft: Draft, mesh: Mesh, up: Axis) -> Draft:
     return replace(draft, record=draft.record.with_entry(up=up), normal_form=encode_mesh(turn(mesh, UPRIGHT[up])))
 
 
-def turned_over(draft: Draft, catalog: Catalog) -> Draft:
-    """Give a draft that only changes the up axis its stored mesh, standing the new way."""
-    before, up = draft.before, draft.record.entry.up
-    if before is None or before.entry.up is None or up is None or up == before.entry.up:
-        return draft
-    mesh = decode_mesh(catalog.normal_form(before.shape))
-    draft = replace(draft, key=layout.normal_form_key(draft.record.shape))
-    return standing(draft, turn(mesh, np.transpose(UPRIGHT[before.entry.up])), up)
+def turned_over(draft: Draft, record: Record) -> Draft:
+    """With its mesh standing as another record of the same content says."""
+    assert draft.normal_form and draft.record.entry.up and record.entry.up
+    mesh = turn(decode_mesh(draft.normal_form), np.transpose(UPRIGHT[draft.record.entry.up]))
+    return standing(Draft(record, draft.file, key=layout.normal_form_key(record.shape)), mesh, record.entry.up)
 
 
 def surveyed(draft: Draft) -> Draft:

@@ -8,18 +8,20 @@ from functools import partial
 from itertools import islice
 from typing import TypeGuard, TypeVar
 
+from sketchshape.api.commands import EntryCommand, Plan, Put
 from sketchshape.api.errors import SetupError
 from sketchshape.api.queries import NormalPhoto
-from sketchshape.catalog.layout import Features, Record, features_key, normal_form_key
+from sketchshape.api.records import Record
+from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.layout import Features, features_key, normal_form_key
+from sketchshape.geometry.formats.registry import UNITLESS_SUFFIXES, suffix_of
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.sketches.photos import decode_photo
 from sketchshape.stages.features import embed_meshes, embed_photos, settle_up, suggested_words
 from sketchshape.stages.interfaces import MeshSource, Pipeline
-from sketchshape.store.interface import Store
 from sketchshape.system.blas import one_blas_thread
 from sketchshape.writer.drafts import (
     Draft,
-    Plan,
     check_given_bytes,
     is_same_form,
     read_again,
@@ -32,7 +34,7 @@ BATCH_SECONDS = 1  # about the most work that a crash loses, or that a caller wa
 MOST_DRAFTS, MOST_BYTES = 64, 64 << 20  # in one batch
 
 T = TypeVar("T")
-Outcome = Draft | Record | Exception  # to be committed, there already, or why it is neither
+Prepared = EntryCommand | Record | Exception  # to be committed, there already, or why it is neither
 
 
 class Preparer:
@@ -42,12 +44,13 @@ class Preparer:
     stages can do in about a second: one on a slow CPU, and many on a GPU. Whatever fails, fails alone.
     """
 
-    def __init__(self, pipeline: Pipeline, store: Store) -> None:
-        """Features that `store` has are not made again."""
-        self.pipeline, self.store, self.generation = pipeline, store, pipeline.model.fingerprint
+    def __init__(self, pipeline: Pipeline, catalog: Catalog) -> None:
+        """Features that the catalog has are not made again."""
+        self.pipeline, self.catalog, self.store = pipeline, catalog, catalog.store
+        self.generation = pipeline.model.fingerprint
         self._shapes_a_batch: int | None = None
 
-    def prepare(self, plans: Iterable[Plan]) -> Iterator[list[Outcome]]:
+    def prepare(self, plans: Iterable[Plan]) -> Iterator[list[Prepared]]:
         """An outcome for each plan, in order."""
         read_next = partial(self._read_batch, iter(plans))
         with ThreadPoolExecutor(1) as reader:
@@ -59,8 +62,8 @@ class Preparer:
                 batch = next_batch()
 
     @one_blas_thread()
-    def _read_batch(self, plans: Iterator[Plan]) -> list[Outcome]:
-        batch: list[Outcome] = []
+    def _read_batch(self, plans: Iterator[Plan]) -> list[Prepared]:
+        batch: list[Prepared] = []
         deadline, readers = time.monotonic() + BATCH_SECONDS, self._readers()
         with ThreadPoolExecutor(readers or 1) as pool:
             while some := list(islice(plans, 2 * readers or 1)):
@@ -73,7 +76,7 @@ class Preparer:
         """A lone file is not worth starting any."""
         return self.pipeline.readers.count() if self._shapes_a_batch else 0
 
-    def _is_full(self, batch: Sequence[Outcome]) -> bool:
+    def _is_full(self, batch: Sequence[Prepared]) -> bool:
         drafts = [outcome for outcome in batch if isinstance(outcome, Draft)]
         return (
             len(batch) >= MOST_DRAFTS
@@ -81,21 +84,33 @@ class Preparer:
             or sum(draft.size for draft in drafts) >= MOST_BYTES
         )
 
-    def _read(self, plan: Plan) -> Draft | Record:
+    def _read(self, plan: Plan) -> EntryCommand | Record:
         """All that needs no network."""
-        if isinstance(draft := plan(), Record):
-            return draft
+        if not (isinstance(put := plan(), Put) and put.has_bytes):
+            return put
+        draft = Draft(**vars(put))
         if draft.normal_form is not None:
             draft = draft if draft.generation == self.generation else replace(draft, features=None)
             check_given_bytes(draft, self.pipeline.model.config)
             draft = surveyed(read_again(draft))
-        elif draft.file:
+        else:
+            draft = replace(draft, record=self._as_it_will_stand(put))
             read = partial(self.pipeline.readers.call, read_and_weigh) if self._readers() else read_and_weigh
             draft = replace(read(draft, self.pipeline.model.config.has_vocabulary), file=draft.file)
         return self._identify(draft) if draft.needs_features and not draft.needs_up else draft
 
+    def _as_it_will_stand(self, put: Put) -> Record:
+        """With what its entry is known by. The writer turns the shape if someone says otherwise meanwhile."""
+        record, before = put.record, self.catalog.record(put.record.slot)
+        up = record.said_up or record.entry.up
+        if before and put.labelling == "add":
+            up = up or before.said_up
+            if not record.units and suffix_of(record.files[0]) in UNITLESS_SUFFIXES:
+                record = replace(record, units=before.units)
+        return record.with_entry(up=up or (before.entry.up if before and before.content == record.content else None))
+
     @one_blas_thread()
-    def _finish(self, batch: Sequence[Outcome]) -> list[Outcome]:
+    def _finish(self, batch: Sequence[Prepared]) -> list[Prepared]:
         start = time.monotonic()
         stood = iter(_together_or_alone(self._stand_up, list(filter(_has_doubt, batch))))
         batch = [next(stood) if _has_doubt(each) else each for each in batch]
@@ -106,18 +121,18 @@ class Preparer:
         pace = len(new) / (time.monotonic() - start)
         self._shapes_a_batch = max(1, min(int(pace * BATCH_SECONDS), MOST_DRAFTS))
 
-        def with_features(draft: Draft) -> Outcome:
+        def with_features(draft: Draft) -> Prepared:
             features = made[draft.record.shape]
             return features if isinstance(features, Exception) else self._with_features(draft, features)
 
         return [with_features(each) if _needs_features(each) else each for each in batch]
 
     def _stand_up(self, drafts: Sequence[Draft]) -> list[Draft]:
-        ups = settle_up(self.pipeline, [draft.doubt for draft in drafts if draft.doubt])
+        ups = settle_up(self.pipeline, [draft.ways_up for draft in drafts if draft.ways_up])
         stood = (
             standing(draft, decode_mesh(draft.normal_form or b""), up) for draft, up in zip(drafts, ups, strict=True)
         )
-        return [self._identify(replace(draft, doubt=None)) for draft in stood]
+        return [self._identify(replace(draft, ways_up=None)) for draft in stood]
 
     def _identify(self, draft: Draft) -> Draft:
         """Take its shape's features, if the library has them."""
@@ -128,7 +143,7 @@ class Preparer:
                 return self._with_features(replace(draft, normal_form=stored), features)
         return self._with_features(draft, None)
 
-    def _with_words(self, outcome: Outcome) -> Outcome:
+    def _with_words(self, outcome: Prepared) -> Prepared:
         if not isinstance(outcome, Draft) or outcome.features is None:
             return outcome
         words = suggested_words(self.pipeline.model.config, Features.decode(outcome.features))
@@ -157,12 +172,12 @@ def _photo(draft: Draft) -> NormalPhoto:
     return photo
 
 
-def _needs_features(outcome: Outcome) -> TypeGuard[Draft]:
+def _needs_features(outcome: Prepared) -> TypeGuard[Draft]:
     return isinstance(outcome, Draft) and outcome.needs_features
 
 
-def _has_doubt(outcome: Outcome) -> TypeGuard[Draft]:
-    return isinstance(outcome, Draft) and outcome.doubt is not None
+def _has_doubt(outcome: Prepared) -> TypeGuard[Draft]:
+    return isinstance(outcome, Draft) and outcome.ways_up is not None
 
 
 def _together_or_alone(
@@ -176,7 +191,7 @@ def _together_or_alone(
     return [_together_or_alone(work, [draft])[0] for draft in drafts]
 
 
-def _attempt(work: Callable[[], Draft | Record]) -> Outcome:
+def _attempt(work: Callable[[], EntryCommand | Record]) -> Prepared:
     try:
         return work()
     except Exception as error:  # the caller raises or reports it, once its neighbours are safe

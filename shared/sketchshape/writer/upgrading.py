@@ -1,4 +1,4 @@
-"""Giving the entries of a library of format 1 what format 2 adds. It can be cut off at any point, and goes on."""
+"""Bringing a library to today's format: all that reading a record cannot do. It can be cut off, and goes on."""
 
 import logging
 from collections.abc import Iterator
@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from sketchshape.api.errors import InputError
+from sketchshape.api.records import Record
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Record
 from sketchshape.writer.drafts import Draft, copy_of
 from sketchshape.writer.writer import Writer
 
@@ -26,13 +25,14 @@ def upgrade(writer: Writer) -> Iterator[tuple[int, int]]:
         records = [record for slot in slots[start : start + STEP] if (record := _still_to_do(catalog, slot))]
         outcomes = writer.apply(partial(_draft, record, catalog) for record in records)
         for record, outcome in zip(records, outcomes, strict=True):
-            if isinstance(outcome, InputError):
+            if isinstance(outcome, Exception):
                 log.warning("%s stays without a size and a signature: %s", record.entry.name, outcome)
         yield min(start + STEP, len(slots)), len(slots)
     catalog.finish_upgrade()
 
 
 def _still_to_do(catalog: Catalog, slot: str) -> Record | None:
+    """An entry of format 1, which has no size or signatures."""
     record = catalog.record(slot)
     return record if record and not record.survey and not record.is_photo else None
 

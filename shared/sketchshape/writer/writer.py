@@ -1,67 +1,72 @@
 """Committing: every change to a library's entries and features."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
-from sketchshape.api.errors import DamagedError, InputError, SetupError
-from sketchshape.api.filters import Selection
+from sketchshape.api.commands import EntryCommand, Outcome, Plan, Refusal
+from sketchshape.api.errors import DamagedError, SetupError, SketchshapeError
+from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Progress
 from sketchshape.catalog import layout
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.generations import create_library
-from sketchshape.catalog.layout import Features, Record
-from sketchshape.catalog.verifying import damaged_entries
+from sketchshape.catalog.layout import Features
 from sketchshape.stages.features import suggested_words
 from sketchshape.stages.interfaces import Pipeline
-from sketchshape.sync.destination import put
-from sketchshape.writer.drafts import Draft, Plan, is_same_form, turned_over, with_stored_form
-from sketchshape.writer.preparing import Preparer
-from sketchshape.writer.trash import from_trash, into_trash
+from sketchshape.vectors.interface import VectorIndex
+from sketchshape.writer.deciding import Decider, Decision
+from sketchshape.writer.drafts import Draft, is_same_form, with_stored_form
+from sketchshape.writer.preparing import Prepared, Preparer
 
+T = TypeVar("T")
 RELABELLED_AT_ONCE = 500
+
+log = logging.getLogger(__name__)
 
 
 class Writer:
-    """The `Destination` that stores: it prepares with one model's pipeline, and commits each batch as one change.
+    """Carries out commands: it prepares a batch with one model's pipeline, and commits it as one change.
 
-    The caller sees to it that there is one writer.
+    A command meets its entry only then, as the entry then is. The caller sees to it that there is one writer.
     """
 
-    def __init__(self, database: CatalogDatabase, pipeline: Pipeline, after_change: Callable[[], None]) -> None:
-        self.database, self.catalog, self.store = database, database.catalog, database.catalog.store
-        self.model, self.preparer, self.after_change = pipeline.model, Preparer(pipeline, self.store), after_change
+    def __init__(self, database: CatalogDatabase, pipeline: Pipeline, index: VectorIndex) -> None:
+        self.database, self.catalog, self.store, self.index = database, database.catalog, database.catalog.store, index
+        self.model, self.preparer = pipeline.model, Preparer(pipeline, self.catalog)
+        self._decider = Decider(database, pipeline)
 
-    def lookup(self, entry_id: str) -> Record | None:
-        return self.catalog.record(layout.hashed(entry_id))
+    def apply(self, plans: Iterable[Plan]) -> Iterator[Outcome]:
+        """An outcome for each plan in order, once that is durable. A fault is raised once its neighbours are stored."""
+        for batch in self.preparer.prepare(partial(self._decider.planned, plan) for plan in plans):
+            for run in runs_of_distinct(batch, lambda each: each.id if isinstance(each, EntryCommand) else object()):
+                decided = list(self.catalog.each(self._decider.decide, run))
+                self._commit(run, [each for each in decided if isinstance(each, Decision)])
+                for outcome in decided:
+                    if isinstance(outcome, SetupError) or not isinstance(outcome, Decision | Refusal):
+                        raise outcome
+                    yield outcome.record if isinstance(outcome, Decision) else outcome
 
-    def records(self, selection: Selection) -> list[Record]:
-        return self.database.records(selection)
+    def _commit(self, commands: Sequence[Prepared], decisions: Sequence[Decision]) -> None:
+        if writes := {slot: record for decision in decisions for slot, record in decision.writes.items()}:
+            create_library(self.catalog, self.model)
+            senders = {hashed(each.id): each.by for each in commands if isinstance(each, EntryCommand) and each.by}
+            with self.catalog.writing(writes, senders):
+                self.catalog.for_each(self._put_bytes, filter(None, (decision.draft for decision in decisions)))
+            self.keep_log_short()
 
-    def damaged(self, entry_ids: Sequence[str], thorough: bool) -> set[str]:
-        return damaged_entries(self.catalog, entry_ids, thorough)
-
-    def apply(self, plans: Iterable[Plan]) -> Iterator[Record | InputError]:
-        for batch in self.preparer.prepare(partial(self._carry_out, plan) for plan in plans):
-            if drafts := [outcome for outcome in batch if isinstance(outcome, Draft)]:
-                self._commit(drafts)
-            for outcome in batch:
-                if isinstance(outcome, SetupError) or not isinstance(outcome, Draft | Record | InputError):
-                    raise outcome
-                yield outcome.record if isinstance(outcome, Draft) else outcome
-
-    def delete(self, entry_ids: Sequence[str], undoable: bool = False) -> None:
-        kept = into_trash(self.catalog, entry_ids) if undoable else {}
-        self.catalog.write(kept | dict.fromkeys(map(layout.hashed, entry_ids)))
-        self.after_change()
-
-    def restore(self, entry_id: str) -> Record:
-        slots, change = from_trash(self.catalog, entry_id)
-        if isinstance(change, Record):
-            return change
-        record = put(self, change)
-        self.catalog.write(dict.fromkeys(slots))
-        return record
+    def keep_log_short(self) -> None:
+        """Those who follow the log apply it first, or trimming would make them read every entry again."""
+        if self.catalog.log.is_long():
+            try:
+                self.index.catch_up()
+                self.database.catch_up()
+            except SketchshapeError as error:  # the change itself is stored, and the next one tries again
+                log.warning("The index is behind: %s", error)
+            else:
+                self.catalog.log.trim()
 
     def embed_stored_shapes(self, progress: Progress | None) -> None:
         """Give every shape this model's features, unless it has them."""
@@ -90,10 +95,7 @@ class Writer:
                     changed[record.slot] = record.with_entry(words=words)
             if changed:
                 self.catalog.write(changed)
-                self.after_change()
-
-    def _carry_out(self, plan: Plan) -> Draft | Record:
-        return turned_over(change, self.catalog) if isinstance(change := plan(), Draft) else change
+                self.keep_log_short()
 
     def _stored_draft(self, record: Record) -> Draft | Record:
         try:
@@ -101,12 +103,6 @@ class Writer:
         except DamagedError as error:
             self.catalog.leave_out(error)
             return record
-
-    def _commit(self, drafts: Sequence[Draft]) -> None:
-        create_library(self.catalog, self.model)
-        with self.catalog.writing({draft.record.slot: draft.record for draft in drafts}):
-            self.catalog.for_each(self._put_bytes, drafts)
-        self.after_change()
 
     def _put_bytes(self, draft: Draft) -> None:
         """Those that the store lacks, or has damaged."""
@@ -116,16 +112,27 @@ class Writer:
                 self.store.put(key, draft.normal_form)
                 self.store.put(features, draft.features)
             elif not is_same_form(stored, draft.normal_form):
-                # Or an earlier release misread the file. Until the mesh is replaced too, adding it does both again.
+                # Or a worse reader made it. Until the mesh is replaced too, adding it does both again.
                 self.store.put(features, draft.features)
                 self.store.put(key, draft.normal_form)
             elif not self._stored_features(draft.record):
                 self.store.put(features, draft.features)
-        if draft.file and not draft.record.linked:
-            self.catalog.put_original(draft.file)
+        if draft.file:
+            self.catalog.put_original(draft.record, draft.file)
 
     def _features_key(self, record: Record) -> str:
         return layout.features_key(self.model.fingerprint, record.shape)
 
     def _stored_features(self, record: Record) -> Features | None:
         return Features.if_whole(self.store.get(self._features_key(record)))
+
+
+def runs_of_distinct(items: Iterable[T], key: Callable[[T], object]) -> Iterator[list[T]]:
+    run: dict[object, T] = {}
+    for item in items:
+        if (its := key(item)) in run:
+            yield list(run.values())
+            run = {}
+        run[its] = item
+    if run:
+        yield list(run.values())

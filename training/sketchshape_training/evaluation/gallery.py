@@ -13,13 +13,13 @@ from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.options import Runtime
+from sketchshape.api.records import hashed
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Axis
-from sketchshape.catalog.layout import hashed
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.models.folder import CONFIG, Model
 from sketchshape.stages.interfaces import Pipeline
-from sketchshape.vectors.rows import Candidate
+from sketchshape.vectors.rows import Row
 from sketchshape_training.data.descriptors import CachedBackbone
 from sketchshape_training.data.folders import Labelled
 from sketchshape_training.overrides import override
@@ -39,12 +39,12 @@ class Gallery:
         assert live
         return live.pipeline
 
-    def candidate(self, entry_id: str) -> Candidate:
+    def candidate(self, entry_id: str) -> Row:
         catalog = self.library.engine.catalog
         shape = catalog.find(entry_id).shape
         features = catalog.features(self.pipeline.model.fingerprint, shape)
         assert features
-        return Candidate(entry_id, "", (), {}, shape, features)
+        return Row(entry_id, "", shape, features)
 
 
 def with_search_settings(model: Model, settings: Sequence[str]) -> Model:

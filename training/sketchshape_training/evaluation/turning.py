@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sketchshape.catalog.layout import hashed
+from sketchshape.api.records import hashed
 from sketchshape.geometry.files import as_ply, read_mesh_file
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, turn

@@ -16,7 +16,7 @@ from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, turn
 from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
-from sketchshape.models.folder import CONFIG, find_model, save_model
+from sketchshape.models.folder import check_is_free, find_model, save_model
 from sketchshape.models.network import Network, load_network
 from sketchshape.sketches.normal import Picture
 from sketchshape.upright.choosing import choose_up
@@ -49,8 +49,7 @@ def join(
 ) -> None:
     """Write a model folder, whose name is the model's. `kind` and `look` are models, and neither is changed."""
     amounts = amounts or Amounts()
-    if (out / CONFIG).exists():
-        raise InputError(f"{out} already holds a model; choose another folder")
+    check_is_free(out)
     network = assemble(load_network(find_model(kind)), load_network(find_model(look)))
     doodles = [sketch for folder in sketches for sketch in find_sketches(folder, split="validation")]
     meshes = list(islice(_shuffled_meshes(unlabelled, up), amounts.shapes))

@@ -14,7 +14,7 @@ import numpy as np
 
 from sketchshape.api.errors import InputError, SketchshapeError
 from sketchshape.api.options import Runtime
-from sketchshape.catalog.layout import hashed
+from sketchshape.api.records import hashed
 from sketchshape_training.data.corpus import Sketches
 from sketchshape_training.data.folders import find_shapes, find_sketches
 from sketchshape_training.data.preparation import prepare

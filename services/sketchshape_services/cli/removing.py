@@ -1,0 +1,81 @@
+"""The commands that remove entries, and the trash."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from sketchshape.api.commands import REFUSALS
+from sketchshape_services.cli import options, output
+
+Some = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, or names that only one entry has.")]
+Items = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, names, or keys in the trash.")]
+
+
+def remove(
+    ids: Some,
+    library: options.LibraryOption = None,
+    server: options.ServerOption = None,
+    for_good: Annotated[bool, typer.Option("--for-good", help="Keep nothing of them in the trash.")] = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Move entries to the trash, from which restore brings them back for 30 days. Their files are left alone."""
+    with options.open_library(library, server) as shapes:
+        _each(ids, lambda each: shapes.remove(each, undoable=not for_good), "removed", as_json)
+
+
+def restore(
+    ids: Items,
+    library: options.LibraryOption = None,
+    server: options.ServerOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Bring back removed entries or, by its key, an earlier version. What that displaces goes to the trash."""
+    with options.open_library(library, server) as shapes:
+        _each(ids, shapes.restore, "restored", as_json)
+
+
+@options.filtered
+def trash(
+    library: options.LibraryOption = None,
+    server: options.ServerOption = None,
+    as_json: options.JsonOption = False,
+    *,
+    filters: dict[str, Any],
+) -> None:
+    """List the entries that were removed, and the versions that were replaced, in the last 30 days."""
+    options.check_filters(filters)
+    with options.open_library(library, server) as shapes:
+        entries = shapes.trash(**filters)
+    rows = (
+        (its.key, entry.name, entry.triangles, its.reason, f"{datetime.fromtimestamp(its.time):%Y-%m-%d %H:%M}", its.by)
+        for entry in entries
+        if (its := entry.trashed)
+    )
+    output.print_list(entries, as_json, ["key", "name", "triangles", "why", "when", "by"], rows)
+
+
+def empty_trash(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]", help="Only these keys, ids or names.")] = None,
+    library: options.LibraryOption = None,
+    server: options.ServerOption = None,
+) -> None:
+    """Drop what is in the trash for good."""
+    with options.open_library(library, server) as shapes:
+        output.say(f"{shapes.empty_trash(ids):,} dropped for good")
+
+
+def _each(ids: list[str], act: Callable[[str], object], status: str, as_json: bool) -> None:
+    refused = False
+    for each in dict.fromkeys(ids):
+        error = None
+        try:
+            act(each)
+        except REFUSALS as refusal:
+            error, refused = str(refusal), True
+        if as_json:
+            output.print_json({"id": each, "status": "refused" if error else status, "error": error})
+        else:
+            output.say(error or f"{status} {each}", "red" if error else None)
+    raise typer.Exit(refused)

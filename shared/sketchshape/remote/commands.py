@@ -1,0 +1,90 @@
+"""Commands as the API's requests, and back. A queued job holds its command in this form too."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from sketchshape.api import limits
+from sketchshape.api.commands import Check, Command, Labelling, Patch, Put, Reindex, Remove, Restore
+from sketchshape.api.errors import InputError
+from sketchshape.remote import messages
+from sketchshape.remote.messages import Parts
+from sketchshape.v1 import library_pb2 as pb
+
+WHOLE = ("name", "tags", "metadata", "up")  # what an update's mask can replace
+MESH, FEATURES = (pb.Chunk.KIND_RENDER_MESH, ""), (pb.Chunk.KIND_FEATURES, "")
+# Each command's method, and the message that holds all of it but its bytes.
+CALLS: dict[type[Command], tuple[str, Any]] = {
+    Put: ("Upload", pb.UploadRequest.Header),
+    Patch: ("UpdateEntry", pb.UpdateEntryRequest),
+    Remove: ("DeleteEntry", pb.DeleteEntryRequest),
+    Restore: ("RestoreEntry", pb.RestoreEntryRequest),
+    Reindex: ("Reindex", pb.ReindexRequest),
+    Check: ("Check", pb.CheckRequest),
+}
+
+
+def from_command(command: Command) -> tuple[str, Any, Parts]:
+    """The method, the message and the chunks."""
+    method, kind = next(call for own, call in CALLS.items() if isinstance(command, own))
+    match command:
+        case Put():
+            parts = messages.mesh_parts(command.file) if command.file else {}
+            parts |= {key: its for key, its in {MESH: command.normal_form, FEATURES: command.features}.items() if its}
+            entry = messages.from_record(command.record)
+            return method, messages.filled(kind, command, entry=entry, model_fingerprint=command.generation), parts
+        case Patch():
+            whole = {name: value for name in WHOLE if (value := getattr(command, name)) is not None}
+            entry = pb.Entry(id=command.id, **whole)
+            return method, messages.filled(kind, command, entry=entry, update_mask={"paths": list(whole)}), {}
+        case Remove():
+            return method, messages.filled(kind, command, undoable=not command.for_good), {}
+        case Reindex():
+            return method, kind(), messages.file_parts(command.files)
+        case Check(repair):
+            return method, kind(rebuild=repair != "nothing", set_aside=repair == "set aside"), {}
+    return method, messages.filled(kind, command), {}
+
+
+def to_command(request: Any, parts: Parts) -> Command:
+    match request:
+        case pb.UploadRequest.Header():
+            return to_put(request, parts)
+        case pb.UpdateEntryRequest():
+            entry, paths = messages.to_record(request.entry).entry, request.update_mask.paths
+            whole = {name: getattr(entry, name) or getattr(request.entry, name) for name in WHOLE if name in paths}
+            return messages.plain(Patch, request, id=entry.id, **whole)
+        case pb.DeleteEntryRequest():
+            return messages.plain(Remove, request, for_good=request.HasField("undoable") and not request.undoable)
+        case pb.RestoreEntryRequest():
+            return messages.plain(Restore, request)
+        case pb.CheckRequest():
+            return Check("set aside" if request.set_aside else "rebuild" if request.rebuild else "nothing")
+    return Reindex({name: data for (_, name), data in parts.items()})
+
+
+def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
+    """With a render mesh, it is an export's entry."""
+    record, file = messages.to_record(header.entry), None
+    labelling = cast(Labelling, header.labelling or ("replace" if record.entry.id else "add"))
+    limits.check_choice("labelling", labelling, Labelling)
+    if (pb.Chunk.KIND_FILE, "") in parts or not (record.entry.digest and (MESH not in parts or record.linked)):
+        file = messages.to_mesh_file(record.files[0], parts)
+        attachments = dict(sorted((dict.fromkeys(record.attachments, "") | file.attachment_digests).items()))
+        record = replace(record, files=(file.name, *file.side_files), attachments=attachments)
+        if MESH not in parts:
+            record = record.with_entry(digest=file.digest, triangles=None, size=None)
+    elif parts and MESH not in parts:
+        raise InputError("the upload lacks its mesh file")
+    if not header.labelling:  # by a caller who has only the one field for it
+        record = replace(record, said_up=record.said_up or record.entry.up)
+    source_digest = record.source_digest or (record.entry.digest if record.entry.source else "")
+    record = replace(record.with_entry(name=record.entry.name or header.entry.file_name), source_digest=source_digest)
+    return Put(
+        record,
+        file,
+        parts.get(MESH),
+        parts.get(FEATURES) if MESH in parts else None,
+        header.model_fingerprint,
+        labelling,
+        header.revives,
+    )

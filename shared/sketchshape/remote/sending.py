@@ -1,0 +1,68 @@
+"""Sending commands to a server, where each is a job that is awaited."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+
+from sketchshape.api.commands import REFUSALS, Command, Outcome, Plan
+from sketchshape.api.errors import ConflictError, InputError, SketchshapeError
+from sketchshape.api.records import Record
+from sketchshape.remote import messages
+from sketchshape.remote.commands import from_command
+from sketchshape.remote.connection import Connection
+from sketchshape.v1 import library_pb2 as pb
+
+FILES_AT_ONCE, JOBS_AT_ONCE = 8, 192  # that are being uploaded, and that are not yet done
+
+
+def send(connection: Connection, command: Command) -> pb.Job:
+    method, request, parts = from_command(command)
+    if method not in ("Upload", "Reindex"):
+        return connection.call(method, request).job
+
+    def attempt(**options: object) -> pb.Job:
+        if method == "Reindex":
+            return connection.stub.Reindex(
+                (pb.ReindexRequest(chunk=c) for c in messages.to_chunks(parts)), **options
+            ).job
+        chunks = (pb.UploadRequest(chunk=chunk) for chunk in messages.to_chunks(parts))
+        return connection.stub.Upload(chain([pb.UploadRequest(header=request)], chunks), **options).job
+
+    return connection.transfer(attempt)
+
+
+def apply(connection: Connection, plans: Iterable[Plan]) -> Iterator[Outcome]:
+    """Commands run ahead of the job that is awaited, so that the server has batches to work on."""
+
+    def begin(plan: Plan) -> pb.Job | Outcome:
+        try:
+            return made if isinstance(made := plan(), Record) else send(connection, made)
+        except REFUSALS as refusal:
+            return refusal
+
+    pool, begun = ThreadPoolExecutor(FILES_AT_ONCE), deque[Future[pb.Job | Outcome]]()
+    try:
+        for plan in plans:
+            begun.append(pool.submit(begin, plan))
+            if len(begun) >= JOBS_AT_ONCE:
+                yield _outcome(connection, begun.popleft().result())
+        yield from (_outcome(connection, each.result()) for each in begun)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _outcome(connection: Connection, job: pb.Job | Outcome) -> Outcome:
+    if not isinstance(job, pb.Job):
+        return job
+    try:
+        job = connection.finish(job)
+    except REFUSALS as refusal:
+        return refusal
+    except SketchshapeError as error:
+        if type(error) is not SketchshapeError:
+            raise
+        return InputError(str(error))  # this command failed; the next may not
+    if job.state == pb.Job.STATE_CANCELLED:
+        return ConflictError(f"the entry {job.entry_id!r} was removed for good meanwhile")
+    return messages.to_record(job.entry) if job.HasField("entry") else None
