@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-release bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
+.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
 
 install: .venv/installed
 
@@ -70,7 +70,7 @@ setup-cluster: setup
 
 test-cluster: setup-cluster
 	$(PRIVATE)/pytest --milvus-server tests/cluster
-	$(PRIVATE)/pytest --milvus-server -m "not slow" $(addprefix tests/,faults index library service)
+	$(PRIVATE)/pytest --milvus-server -m "not slow" $(addprefix tests/,faults library service vectors)
 
 test-installs:
 	$(PYTHON) -m tests.installs newest
@@ -86,9 +86,6 @@ bench: install
 	rm -rf $(BENCH_LIBRARY)
 	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
 		--every $(if $(HAS_SHREC),50,10)
-
-bench-release: install
-	$(BIN)/python -m tests.benchmarks.release $(BENCH_DATA)/models $(BENCH_DATA)/sketches --every $(if $(HAS_SHREC),25,3)
 
 bench-index: install
 	$(BIN)/python -m tests.benchmarks.index $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)

@@ -9,6 +9,8 @@ import pytest
 import safetensors.numpy
 from PIL import Image
 
+from sketchshape.api.commands import Remove
+from sketchshape.api.filters import Lookup
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
@@ -22,6 +24,16 @@ MODELS, SKETCHES = ROOT / "examples/models", ROOT / "examples/sketches"
 TINY_MODEL = ROOT / "tests/released/format1/model"
 TWO_AZIMUTHS = {200, 250}
 RENDERER = MeshRenderer.create(Appearance(), "numba")
+
+
+def empty(library):
+    """Of its trash too, and of the notes that keep files out of a sync."""
+    library._carry_out([Remove(entry.id, for_good=True) for entry in library.list()])
+    for _ in ("the trash", "the notes that it leaves"):
+        library._carry_out(
+            [Remove(each.entry.id, item=each.place) for each in library._records(Lookup(shelf="anywhere"))]
+        )
+    return library
 
 
 def one_quick(first, *others):

@@ -18,7 +18,7 @@ from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.ports import free_port
 from sketchshape_services.stack.folder import DataFolder
 from tests.commands import COMMAND
-from tests.samples import ROOT
+from tests.samples import ROOT, empty
 
 KEY = "a key for the tests, with every scope"
 
@@ -93,8 +93,7 @@ class Stack:
 
     def emptied(self, model):
         """Its library, with no entries and that model."""
-        library = self.connect()
-        library.remove([entry.id for entry in library.list()])
+        library = empty(self.connect())
         live = Connection(self.address, KEY, 30).call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
         if live != find_model(model).fingerprint:
             library.reindex(model)

@@ -187,7 +187,7 @@ class EmbeddedLibrary(Library):
             self._catalog.recover()
             if self._catalog.needs_upgrade():
                 self._upgrade()
-            drop_expired(self._catalog)
+            drop_expired(self.engine.database)
             yield
 
     def _upgrade(self) -> None:

@@ -17,7 +17,7 @@ import trimesh
 import sketchshape
 from sketchshape.catalog import layout
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.sync.changes import AddRequest
+from sketchshape.sync.incoming import AddRequest
 from sketchshape.sync.sources import find_meshes, stamp
 from sketchshape.writer.drafts import Draft, read_file
 from tests.benchmarks.crowd import Crowd
@@ -45,14 +45,16 @@ def write_files(parts, folder, count):
 
 def fill(library, paths):
     """Straight into the store, without syncing it, as embedding them would take hours."""
-    catalog, request = library.engine.catalog, AddRequest(None, (), {}, "z", None, True, False)
+    catalog, request = library.engine.catalog, AddRequest(up="z", link=True)
     members = (features for batch in Crowd(catalog).grow(math.inf) for _, features in batch)
     for number, path in enumerate(paths):
         file, name = read_mesh_file(path), f"{path.parent.name}/{path.name}"
-        record = request.record(str(number), name, file, None).with_entry(source=str(path))
-        record = (draft := read_file(Draft(replace(record, stamps=(stamp(path),)), file))).record
+        record = request.record(str(number), name, file, None).with_entry(source=str(path), up="z")
+        record = (
+            draft := read_file(Draft(replace(record, stamps=(stamp(path),), source_digest=file.digest), file))
+        ).record
         for key, data in {
-            layout.entry_key(record.slot): record.encode(),
+            layout.entry_key(record.slot): layout.encode_record(record),
             layout.holder_key(file.digest, record.slot): b"",
             layout.normal_form_key(record.shape): draft.normal_form,
             layout.features_key(catalog.generation(), record.shape): next(members).encode(),

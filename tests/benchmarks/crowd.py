@@ -35,9 +35,9 @@ class Crowd:
         config = live_model(self.catalog).config
         for batch in self.grow(size):
             for record, features in batch:
-                record = record.with_entry(digest=record.slot, tags=tags_of(int(record.entry.id)))
+                record = record.with_entry(digest=2 * record.slot, tags=tags_of(int(record.entry.id)))
                 record = record.with_entry(words=suggested_words(config, layout.Features.decode(features.encode())))
-                (root / layout.entry_key(record.slot)).write_bytes(record.encode())
+                (root / layout.entry_key(record.slot)).write_bytes(layout.encode_record(record))
                 (root / layout.features_key(generation, record.shape)).write_bytes(features.encode())
 
     def nearest(self, queries, count):

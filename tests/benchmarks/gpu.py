@@ -1,4 +1,4 @@
-"""Parity with the CPU, and the speed of each stage beside the first release's loop: `make bench-gpu`.
+"""Parity with the CPU, and the speed of each stage beside fp32 with Numba's renderer: `make bench-gpu`.
 
 It needs no server, download or data. On a CPU it runs small, through the code that a GPU would run.
 """
@@ -26,7 +26,6 @@ from sketchshape.models.backbones.siglip.towers import Siglip
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import half_precision, resolve_device
-from sketchshape.rendering.angles import camera_axes
 from sketchshape.sketches.normal import shrink
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
@@ -35,7 +34,6 @@ from sketchshape_training.data.parts import generate_part
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
-from tests.rendering.one_view import OneViewRenderer
 
 LONGEST = 8  # seconds for which one thing is timed
 
@@ -51,28 +49,6 @@ def use_random_weights():
         return tower.eval().requires_grad_(False)
 
     SiglipConfig.load = load
-
-
-class AsReleased:
-    """A renderer stage that draws a view at a time, and brings each mesh's pictures to the host."""
-
-    def __init__(self, stage):
-        self.stage, self.renderer = stage, OneViewRenderer(stage.renderer)
-
-    @torch.inference_mode()
-    def render(self, meshes, angles, style, size):
-        cameras = torch.tensor(camera_axes(angles))
-        views = (
-            self.renderer(self.stage.meshes.get(mesh), own, style, size)
-            for mesh, own in zip(meshes, cameras, strict=True)
-        )
-        return np.stack([(own * 255).round().to(torch.uint8).cpu().numpy() for own in views])
-
-    def __call__(self, meshes, cameras, style, size):
-        """With gradients, for training."""
-        return torch.stack(
-            [self.renderer(mesh, own, style, size) for mesh, own in zip(meshes, cameras.axes(), strict=True)]
-        )
 
 
 def seconds(work, most):
@@ -119,10 +95,10 @@ def main(device, scratch, place="default"):
         print("SigLIP is not in the hub's cache, so it has RANDOM WEIGHTS here.")
         use_random_weights()
 
-    def report(what, now, released=None):
+    def report(what, now, plain=None):
         figures[what] = now
-        beside = "" if released is None else f"{released:>14,.2f}{now / released:>8.1f}×"
-        print(f"{what:<52}{now:>10,.{4 if released is None and now <= 1 else 2}f}{beside}", flush=True)
+        beside = "" if plain is None else f"{plain:>14,.2f}{now / plain:>8.1f}×"
+        print(f"{what:<52}{now:>10,.{4 if plain is None and now <= 1 else 2}f}{beside}", flush=True)
 
     meshes = [generate_part(seed) for seed in range(shapes)]
     for number, mesh in enumerate(meshes):
@@ -132,12 +108,12 @@ def main(device, scratch, place="default"):
     now, store = library.engine.live().pipeline, library.engine.catalog.store
     if not now.renderer.batches:
         raise SystemExit("PyTorch3D is not installed, so this GPU would render nothing")
-    released = local_pipeline(model, store, replace(runtime, precision="fp32", readers=0))
-    released = replace(released, renderer=AsReleased(released.renderer))
+    plainly = replace(runtime, precision="fp32", renderer="numba", readers=0)
+    plain = local_pipeline(model, store, plainly)
     on_cpu = local_pipeline(model, store, replace(runtime, device=REHEARSAL, renderer="numba", precision="fp32"))
     name = "a CPU" if is_small else torch.cuda.get_device_name(runtime.device)
     print(f"{model.config.name} on {name} in {half_precision(runtime.device)}, with {shapes} generated parts")
-    print(f"{'':<52}{'now':>10}{'released loop':>14}")
+    print(f"{'':<52}{'now':>10}{'fp32, Numba':>14}")
 
     some, config = list(map(encode_mesh, meshes[:batch])), model.config
     sketches = np.stack(
@@ -160,7 +136,7 @@ def main(device, scratch, place="default"):
         return pipeline.renderer.render(some, angles, style, config.side(style)) if angles.size else None
 
     def rates(work, items):
-        return (items / seconds(work(pipeline), repeats) for pipeline in (now, released))
+        return (items / seconds(work(pipeline), repeats) for pipeline in (now, plain))
 
     report("Shapes a second: rendering", *rates(lambda p: lambda: (views(p, "lines"), views(p, "shaded")), batch))
     report(
@@ -172,10 +148,7 @@ def main(device, scratch, place="default"):
         "Queries a second: encoding, in batches", *rates(lambda p: partial(p.encoder.encode, sketches), len(sketches))
     )
 
-    before = sketchshape.open(scratch / "released", model=place, runtime=runtime)
-    before.engine.make_pipeline = lambda _: replace(
-        released, renderer=AsReleased(local_pipeline(model, before.engine.catalog.store, runtime).renderer)
-    )
+    before = sketchshape.open(scratch / "plain", model=place, runtime=plainly)
     before.add([scratch / "0.ply", scratch / "1.ply"])
 
     def adding(target, last):
@@ -193,9 +166,7 @@ def main(device, scratch, place="default"):
     def step():
         assert optimisation.step(optimisation.objective, next(numbers), 0).loss.isfinite()
 
-    batched = 1 / seconds(step, repeats)
-    optimisation.objective.renderer = AsReleased(optimisation.objective)
-    report("Training steps a second, in mixed precision", batched, 1 / seconds(step, repeats))
+    report("Training steps a second, in mixed precision", 1 / seconds(step, repeats))
     return figures
 
 

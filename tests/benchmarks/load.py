@@ -20,18 +20,19 @@ import psutil
 
 import sketchshape
 from sketchshape.api.queries import Drawing, Query
+from sketchshape.catalog.layout import encode_record, entry_key
 from sketchshape.local.engine import Engine
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import from_query
-from sketchshape.v1 import library_pb2 as pb
 from sketchshape.vectors.milvus_rows import entry_fields
 from sketchshape.vectors.rows import Row
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings
+from tests import mesh_files as saved
 from tests.benchmarks.crowd import Crowd
 from tests.milvus_server import running_milvus
-from tests.stack import KEY, eventually, running_stack
+from tests.stack import KEY, eventually, kill, running_stack
 
 SKETCHES, RECALL_QUERIES = 1000, 100
 MODES = {"fast": ("category", "fast"), "instance": ("instance", "fast"), "refined": ("category", "refined")}
@@ -53,7 +54,7 @@ class Caller:
         self.connection, self.pictures = Connection(stack.address, KEY, 60), cycle(pictures)
 
     def send(self, mode):
-        request = from_query(Query(Drawing(next(self.pictures)), None, 10, *MODES[mode], ()))
+        request = from_query(Query(subject=Drawing(next(self.pictures)), match=MODES[mode][0], mode=MODES[mode][1]))
         return self.connection.stub.Search.future(request, metadata=self.connection.metadata, timeout=60)
 
     def offer(self, mode, rate, count):
@@ -155,12 +156,17 @@ def main(options, scratch, exits):
     crowd, caller = Crowd(library.engine.catalog), Caller(stack, pictures)
     milvus, shortlist = milvus_process(stack), live.pipeline.model.config.search.shortlist
 
+    views = live.index.layout.views
     for size in options.sizes:
-        with backends.milvus.connected() as client:  # straight into Milvus, as the bucket would take hours
+        with backends.milvus.connected() as client:  # straight into the stores, as committing would take hours
             for batch in crowd.grow(size):
-                client.upsert(live.index.entries, [entry_fields(r.slot, Row.of(r, features)) for r, features in batch])
+                client.upsert(live.index.entries, [entry_fields(r.slot, Row.of(r, its, views)) for r, its in batch])
+                records = (record for record, _ in batch)
+                backends.catalog.for_each(lambda r: backends.store.put(entry_key(r.slot), encode_record(r)), records)
+        kill(stack.replicas("gateway"))  # the next one reads the entries, of which the log says nothing
         # Any change makes the index writer count the rows, and wait until searches see them.
-        caller.connection.finish(caller.connection.call("DeleteEntry", pb.DeleteEntryRequest(id="absent")).job)
+        with stack.connect(timeout=1200) as served:
+            served.remove(served.upload("a.obj", saved.obj()).id, undoable=False)
         eventually(lambda: milvus.cpu_percent(2) < 25, 1200)
         live.index.check_ready()
         found = [live.index.nearest(query, shortlist, (), False) for query in queries]

@@ -103,7 +103,8 @@ def test_an_archive_is_synced_and_pruned_file_by_file(library, tmp_path):
 def test_an_archive_past_a_limit_is_not_unpacked(library, tmp_path, monkeypatch, limit, method, cause):
     monkeypatch.setattr(limits, limit, 1)
     folder = write(tmp_path / "in", {"p.zip": saved.zipped({"a.off": saved.off(), "b.ply": saved.ply()}, method)})
-    assert cause in library.add(folder / "p.zip")[0].error
+    results = library.add(folder / "p.zip")
+    assert (cause in results[0].error, results[-1].status) == (True, "refused")
     assert library.list() == []
 
 
@@ -121,7 +122,7 @@ def test_each_plate_of_a_project_is_an_entry_that_shares_its_file(library, tmp_p
     library.remove(first.id)
     assert library.files(second.id) == {"p.3mf": data}
     write(folder, {"p.3mf": saved.project([1, 3])})
-    assert [result.status for result in library.add(folder, prune=True)] == ["added", "updated", "removed"]
+    assert [result.status for result in library.add(folder)] == ["skipped", "updated", "removed"]
 
 
 def test_an_upload_may_be_an_archive_or_a_project(library):

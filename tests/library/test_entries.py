@@ -11,7 +11,7 @@ import trimesh
 
 import sketchshape
 from sketchshape import InputError, NotFoundError
-from sketchshape.api.records import Record
+from sketchshape.catalog.layout import decode_record, encode_record
 from sketchshape.sync import syncing
 from tests.samples import SKETCHES, copy_examples, one_quick, write_wedge
 
@@ -114,18 +114,15 @@ def test_removing_an_unknown_id_removes_nothing(library, tmp_path):
     assert len(library.list()) == 1
 
 
-def test_an_undoable_removal_is_seen_by_nothing_until_it_is_restored_whole(library, tmp_path):
+def test_a_removal_is_seen_by_nothing_until_it_is_restored_whole(library, tmp_path):
     [added] = library.add(path := write_wedge(tmp_path / "a.obj"), tags=["t"])
     before, hits = library.list(), library.search(CHAIR)
-    library.remove(added.id, undoable=True)
+    library.remove(added.id)
     assert library.search(CHAIR) == library.list() == []
-    assert library.export(tmp_path / "all.zip") == 0
+    assert (library.export(tmp_path / "all.zip"), library.count(), library.labels().tags) == (0, 0, {})
     library.reindex()
     assert library.restore(added.id) == library.list() == before
     assert (library.search(CHAIR), library.files(added.id)) == (hits, {"a.obj": path.read_bytes()})
-    library.remove(added.id)
-    with pytest.raises(NotFoundError, match="removed undoably"):
-        library.restore(added.id)
 
 
 def test_browsing_gives_pages_in_order_and_the_labels_to_filter_by(library, tmp_path):
@@ -233,7 +230,7 @@ def altered_export(library, folder, prefix, change):
     """Of one entry, which is then removed."""
     [added] = library.add(write_wedge(folder / "a.obj"))
     library.export(folder / "good.zip")
-    library.remove(added.id)
+    library.remove(added.id, undoable=False)
     with zipfile.ZipFile(folder / "good.zip") as good, zipfile.ZipFile(folder / "bad.zip", "w") as bad:
         for key in good.namelist():
             bad.writestr(key, change(good.read(key)) if key.startswith(prefix) else good.read(key))
@@ -252,7 +249,11 @@ def test_an_import_makes_again_what_is_damaged_and_can_be_derived(library, tmp_p
     [
         ("originals/", lambda data: data + b" ", "the copy of a.obj"),
         ("entries/", lambda data: data.replace(b"a.obj", b"b.obj"), "missing or damaged"),
-        ("entries/", lambda data: replace(Record.decode(data), files=("../a.obj",)).encode(), "outside its own folder"),
+        (
+            "entries/",
+            lambda data: encode_record(replace(decode_record(data), files=("../a.obj",))),
+            "outside its own folder",
+        ),
     ],
 )
 def test_an_altered_export_is_refused(library, tmp_path, prefix, change, message):

@@ -31,13 +31,20 @@ def test_a_name_and_a_size_filter_and_leave_scores_alone(library, tmp_path):
         ({"size": (21, None)}, [long]),
         ({"size": (None, 50), "name": "iso"}, [short]),
         ({"name": "iso", "tags": ["Stahl"]}, [long]),
+        ({"not_tags": ["Stahl", "other"]}, [bearing, short]),
+        ({"any_tags": ["Stahl", "other"], "units": "none"}, [long]),
+        ({"not_name": "m8 wurth"}, [bearing]),
+        ({"any_folders": ["Acme/Bolts", "other"], "not_folders": ["other"]}, [long, short]),
+        ({"not_folders": "Acme/Bolts", "not_words": ["bolt"]}, [bearing]),
+        ({"size": (5, 20), "units": "mm"}, []),
     ]:
         assert {entry.id for entry in library.list(**filters)} == {each.id for each in expected}, filters
         found = {hit.id: hit.score for hit in library.search(CHAIR, match="instance", **filters)}
         assert found == pytest.approx({each.id: scores[each.id] for each in expected}, abs=1e-4), filters
         assert len(library.search(CHAIR, match="category", **filters)) == len(expected)
     [hit] = library.search(CHAIR, name="608")
-    assert (hit.size, hit.source) == ((2, 5, 1), bearing.path)
+    assert (hit.size, hit.units, hit.source) == ((2, 5, 1), None, bearing.path)
+    assert library.search(CHAIR, top_k=5, offset=1) == library.search(CHAIR)[1:]
     for bad in ({"name": " - "}, {"size": (5, 1)}, {"size": 5}, {"size": (float("nan"), 1)}):
         with pytest.raises(InputError, match=next(iter(bad))):
             library.list(**bad)
@@ -49,6 +56,7 @@ def test_units_say_what_a_size_is_in_and_outlast_a_sync(library, tmp_path):
     assert [library.add(path, units=units)[0].status for units in ("in", None)] == ["updated", "unchanged"]
     library.add(write_wedge(path, 10))
     assert (library.get(added.id).size, library.get(added.id).units) == ((50.8, 254, 25.4), "mm")
+    assert [hit.units for hit in library.search(CHAIR, units="mm")] == ["mm"]
 
 
 def test_a_name_that_only_one_entry_has_stands_for_its_id(library, tmp_path):

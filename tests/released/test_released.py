@@ -11,23 +11,24 @@ import pytest
 
 import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
-from tests.commands import run
 from tests.released.pin import STYLES, digests, golden_arrays, search
-from tests.samples import SKETCHES, write_wedge
+from tests.samples import write_wedge
 
-RELEASE = Path(__file__).parent / "format1"
-PINNED = json.loads((RELEASE / "pinned.json").read_text())
+RELEASES = Path(__file__).parent
+PINS = {path.parent: json.loads(path.read_text()) for path in sorted(RELEASES.glob("format*/pinned.json"))}
+FIRST, SECOND = PINS
+each_release = pytest.mark.parametrize("release", PINS, ids=lambda path: path.name)
 # Processors round differently in eight bits. Each keeps a cosine of 0.99 to the exact vector, and so 0.98 to another.
 SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.98
 REFINED_TOLERANCE = 0.1  # rounding can also decide a tie between fixed views, and so move a predicted camera
 
 
-def unpack_library(folder):
-    with zipfile.ZipFile(RELEASE / "library.zip") as archive:
+def unpack_library(release, folder):
+    with zipfile.ZipFile(release / "library.zip") as archive:
         archive.extractall(folder)
     shipped = [path.read_bytes() for path in SHIPPED.glob("*/weights.safetensors")]
     by_digest = {hashlib.sha256(weights).hexdigest(): weights for weights in shipped}
-    for name, digest in PINNED["weights"].items():
+    for name, digest in PINS[release]["weights"].items():
         (folder / name).write_bytes(by_digest[digest])
     return folder
 
@@ -57,48 +58,41 @@ def check_holds(library, pinned):
             assert all(hit[key] == then[hit["id"]][key] for key in ("name", "tags", "metadata"))
 
 
-def test_the_released_library_opens_whole_ranks_as_it_did_and_takes_changes(tmp_path):
-    with sketchshape.open(unpack_library(tmp_path / "library")) as library:
-        check_holds(library, PINNED["library"])
+@each_release
+def test_a_released_library_opens_whole_ranks_as_it_did_and_takes_changes(release, tmp_path):
+    with sketchshape.open(unpack_library(release, tmp_path / "library")) as library:
+        check_holds(library, PINS[release]["library"])
         [added] = library.add(write_wedge(tmp_path / "new.obj", 3), up="y")
         library.remove("chair")
-        found = {hit.id for hit in library.search(like=added.id)}
-        assert found == {entry["id"] for entry in PINNED["library"]["entries"]} - {"chair"}
-    assert len(list(tmp_path.glob("library/index/*"))) == 1  # its Milvus Lite files take no more room
+        found = {hit.id for hit in library.search(like=added.id, top_k=99)}
+        assert found == {entry["id"] for entry in PINS[release]["library"]["entries"]} - {"chair"}
+    assert len([*tmp_path.glob("library/index/*"), *tmp_path.glob("library/register")]) == 2  # no earlier index is left
 
 
-def test_a_library_of_the_released_default_blends_what_it_has_and_says_once_how_to_move_on(tmp_path):
-    folder = unpack_library(tmp_path / "library")
-    first, second = (run("search", SKETCHES / "chair.png", "--library", folder, "--json") for _ in range(2))
-    assert "reindex --model default" in " ".join(first.stderr.split())
-    assert (second.stderr, second.stdout) == ("", first.stdout)
-    best = json.loads(first.stdout)["hits"][0]
-    assert best["name"] in ("chair_arms.glb", "copy.glb")
-    assert (best["good"], best["roll"]) == (True, 0)
-    for name in ("default", "classic"):
-        assert sketchshape.open(folder, model=name).count() == len(PINNED["library"]["entries"])
-
-
-def test_the_released_export_imports_whole_and_ranks_as_it_did(tmp_path):
+@each_release
+def test_a_released_export_imports_whole_and_ranks_as_it_did(release, tmp_path):
     with sketchshape.open(tmp_path / "library") as library:
-        assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"added"}
-        check_holds(library, PINNED["export"])
+        assert {result.status for result in library.import_(release / "export.zip")} == {"added"}
+        check_holds(library, PINS[release]["export"])
         assert library.engine.live().pipeline.model.weights  # as a search with an empty cache needs them
 
 
-def model_called(name):
-    return {"model": RELEASE / "model", "default": "classic"}.get(name, name)
+def model_called(release, name):
+    return {"model": release / "model", "default": "classic" if release == FIRST else "default"}.get(name, name)
 
 
-def test_released_fingerprints_stay():
-    assert {name: find_model(model_called(name)).fingerprint for name in PINNED["fingerprints"]} == PINNED[
-        "fingerprints"
-    ]
+@each_release
+def test_released_fingerprints_stay(release):
+    pinned = PINS[release]["fingerprints"]
+    assert {name: find_model(model_called(release, name)).fingerprint for name in pinned} == pinned
 
 
-@pytest.mark.parametrize("name", PINNED["fingerprints"])
-def test_a_released_model_makes_its_golden_features(name, tmp_path):
-    now, golden = golden_arrays(model_called(name), tmp_path / "library"), np.load(RELEASE / f"golden-{name}.npz")
+@pytest.mark.parametrize(
+    "file", sorted(RELEASES.glob("format*/golden-*")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_a_released_model_makes_its_golden_features(file, tmp_path):
+    model = model_called(file.parent, file.stem.removeprefix("golden-"))
+    now, golden = golden_arrays(model, tmp_path / "library"), np.load(file)
     assert sorted(now) == sorted(golden)
     for key, array in now.items():
         ours, theirs = array.astype(float), golden[key].astype(float)

@@ -1,7 +1,9 @@
-"""A library of format 1 gains what format 2 adds."""
+"""A library of an earlier format gains what later ones add."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import pytest
 from filelock import FileLock
@@ -15,8 +17,9 @@ from sketchshape.store.folder import FolderStore
 from sketchshape.writer import drafts, upgrading
 from tests import mesh_files as saved
 from tests.geometry.test_loading import POST, SCENES
-from tests.released.test_released import RELEASE, unpack_library
+from tests.released.test_released import FIRST, PINS, SECOND, check_holds, each_release, unpack_library
 from tests.samples import TINY_MODEL, wedges
+from tests.storage.test_catalog import Died, DyingStore
 
 FIRST_KEYS = ("id", "name", "source", "digest", "tags", "metadata", "triangles", "up")
 
@@ -24,7 +27,7 @@ FIRST_KEYS = ("id", "name", "source", "digest", "tags", "metadata", "triangles",
 def as_format_1(catalog):
     for record in catalog.records():
         old = {"entry": {key: getattr(record.entry, key) for key in FIRST_KEYS}, "linked": record.linked}
-        old |= {"files": record.files, "stamps": record.stamps[: len(record.files)]}
+        old |= {"files": record.files, "stamps": [stamp[:2] for stamp in record.stamps[: len(record.files)]]}
         catalog.store.put(layout.entry_key(record.slot), json.dumps(old).encode())
     catalog.store.put(layout.MANIFEST, json.dumps({"format": 1, "generation": catalog.generation()}).encode())
 
@@ -35,20 +38,44 @@ def sizes(library):
 
 def test_the_released_library_gains_sizes_words_and_signatures_without_embedding(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalEmbedder, "embed", None)
-    library = sketchshape.open(unpack_library(tmp_path))
+    library = sketchshape.open(unpack_library(FIRST, tmp_path))
     assert [name for name, size in sizes(library).items() if size is None] == ["linked.obj", "photo.jpg"]
     assert library.get("umbrella_open.glb").words[0] == "umbrella"
     assert [group.names for group in library.duplicates()] == [("chair_arms.glb", "copy.glb")]
     assert [entry.name for entry in library.list(name="lamp_desk")] == ["my lamp"]
-    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 2
+    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 3
     assert not library.engine.catalog.needs_upgrade()
 
 
 def test_the_released_export_gains_them_as_it_is_imported(tmp_path, monkeypatch):
     monkeypatch.setattr(LocalEmbedder, "embed", None)
-    (library := sketchshape.open(tmp_path)).import_(RELEASE / "export.zip")
+    (library := sketchshape.open(tmp_path)).import_(FIRST / "export.zip")
     assert [entry.name for entry in library.list() if entry.triangles and not entry.size] == ["linked.obj"]
-    assert {result.status for result in library.import_(RELEASE / "export.zip")} == {"unchanged"}
+    assert {result.status for result in library.import_(FIRST / "export.zip")} == {"unchanged"}
+
+
+@each_release
+def test_an_upgrade_that_dies_at_any_write_ends_whole(release, tmp_path, monkeypatch):
+    folder = unpack_library(release, tmp_path)
+    monkeypatch.setattr("sketchshape.embedded.FolderStore", DyingStore)
+    for last in count():  # each attempt gets one write further than the one before
+        monkeypatch.setattr(DyingStore, "writes_left", last)
+        with suppress(Died):
+            sketchshape.open(folder)
+            break
+    monkeypatch.undo()
+    library = sketchshape.open(folder)
+    assert (last > 2, library.engine.catalog.needs_upgrade(), library.check()) == (True, False, [])
+    check_holds(library, PINS[release]["library"])
+
+
+def test_format_2_keeps_its_trash_and_its_corrected_up_axes_and_follows_its_plates(tmp_path, monkeypatch):
+    monkeypatch.setattr("sketchshape.catalog.trash.KEPT_SECONDS", 10**10)
+    library = sketchshape.open(unpack_library(SECOND, tmp_path))
+    assert [(entry.id, entry.tags) for entry in library.restore("binned")] == [("binned", ("t",))]
+    assert library.upload("painted.obj", saved.obj(faces=saved.TRIANGLES[1:]), edits="replace").up == "-x"
+    library.upload("project.3mf", saved.project([2, 1, 5]), edits="replace")
+    assert [entry.plate for entry in library.list(tags=["second plate"])] == [1]
 
 
 def test_an_upgrade_that_is_cut_off_goes_on_where_it_stopped_and_a_busy_library_is_read_as_it_is(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The renderer's plain twin, which draws one view at a time. It is the first release's loop."""
+"""The renderer's plain twin, which draws one view at a time."""
 
 import math
 

@@ -1,5 +1,6 @@
 """The life of a job, a step at a time, on real MinIO, Valkey and Milvus Lite."""
 
+import json
 import threading
 import time
 import uuid
@@ -8,22 +9,26 @@ from functools import partial
 import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
+from sketchshape.api.commands import Patch, Reindex, Remove, Restore
 from sketchshape.api.queries import Drawing, Query
 from sketchshape.api.records import hashed
 from sketchshape.local.engine import Engine
 from sketchshape.models.folder import find_model
+from sketchshape.remote.commands import to_command, to_put
 from sketchshape.remote.messages import file_parts
 from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.local import LocalEmbedder, local_pipeline
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writer import preparing
 from sketchshape_services.backends import Backends
+from sketchshape_services.gateway.dispatching import checked
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ingest.jobs import MESH, READY
 from sketchshape_services.ingest.preparing import UploadPreparer
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import harm
+from tests.released.test_released import RELEASES
 from tests.released.test_upgrade import as_format_1
 from tests.samples import SKETCHES, TINY_MODEL
 from tests.stack import eventually
@@ -51,7 +56,10 @@ class Service:
 
     def upload(self, entry_id, name="a", data=WEDGE):
         header = pb.UploadRequest.Header(entry=pb.Entry(id=entry_id, name=name, file_name="a.obj"))
-        return self.intake.upload(header, file_parts({"": data}))
+        return self.submit(to_command(header, file_parts({"": data})))
+
+    def submit(self, command):
+        return self.intake.submit(checked(command, self.engine.database, self.intake))
 
     def settle(self, *jobs):
         def finished():
@@ -64,7 +72,7 @@ class Service:
 
     def found(self, mode="fast"):
         chair = Drawing(read_sketch(SKETCHES / "chair.png"))
-        hits = self.engine.search(Query(chair, None, 10, "category", mode, ()))
+        hits = self.engine.search(Query(subject=chair, match="category", mode=mode))
         return sorted((hit.id, hit.name) for hit in hits)
 
     def left_over(self):
@@ -96,8 +104,8 @@ def test_done_means_searchable_and_nothing_is_left_over(service):
     assert (service.found(), service.left_over()) == ([("x", "a")], [])
 
 
-def test_a_delete_cancels_earlier_adds_and_no_later_one(service):
-    jobs = service.upload("x", "early"), service.intake.delete("x"), service.upload("x", "late")
+def test_a_removal_for_good_cancels_earlier_adds_and_no_later_one(service):
+    jobs = service.upload("x", "early"), service.submit(Remove("x", True)), service.upload("x", "late")
     service.writer.step()  # the delete needs no worker, so it overtakes the first add
     assert states(service.settle(*jobs)) == [CANCELLED, DONE, DONE]
     assert (service.found(), service.left_over()) == ([("x", "late")], [])
@@ -106,15 +114,32 @@ def test_a_delete_cancels_earlier_adds_and_no_later_one(service):
 def test_the_later_upload_wins_even_if_its_worker_is_quicker(service):
     early, late = service.upload("x", "early"), service.upload("x", "late")
     with service.new_worker().consumer.take(1, retries=1):
-        service.settle(late)
-    time.sleep(TAKEOVER)
-    assert states(service.settle(early, late)) == [CANCELLED, DONE]
+        service.worker.step()
+        service.writer.step()
+        assert service.found() == []
+    assert states(service.settle(early, late)) == [DONE, DONE]
     assert service.found() == [("x", "late")]
+
+
+def test_no_job_takes_the_place_of_an_acknowledged_one(service):
+    jobs = service.upload("x"), service.submit(Patch("x", add_tags=("t",))), service.submit(Remove("x"))
+    *_, back = service.settle(*jobs, service.submit(Restore("x")))
+    assert (states(service.settle(*jobs)), list(back.entry.tags)) == ([DONE] * 3, ["t"])
+
+
+def test_jobs_that_were_accepted_in_format_2_are_carried_out(service):
+    store = service.backends.store
+    for key, text in json.loads((RELEASES / "format2/jobs.json").read_text()).items():
+        store.put(key, text.encode())
+    jobs = [pb.Job(id=job_id) for job_id in service.worker.jobs.ids()]
+    assert set(states(service.settle(*jobs))) == {DONE}
+    [entry] = (record.entry for record in service.backends.catalog.records())
+    assert (entry.id, entry.name, entry.tags, entry.up, entry.triangles) == ("x", "renamed", ("t",), "z", 3)
 
 
 def test_an_upload_that_is_cancelled_under_its_worker_is_no_fault(service, monkeypatch, caplog):
     def delete_first(*arguments):
-        service.intake.delete("x")
+        service.submit(Remove("x", for_good=True))
         service.writer.step()
         return real(*arguments)
 
@@ -130,18 +155,17 @@ def test_a_search_outlives_a_change_of_model_under_it(service, monkeypatch, two_
 
     def switch_after(sketches, encode=encoder.encode):
         encoded = encode(sketches)
-        assert states(service.settle(service.intake.reindex(other.files()))) == [DONE]
+        assert states(service.settle(service.submit(Reindex(other.files())))) == [DONE]
         return encoded
 
     monkeypatch.setattr(encoder, "encode", switch_after)
     assert service.found() == [("x", "a")]
 
 
-def test_a_refined_search_leaves_out_a_hit_that_is_deleted_and_still_in_the_index(service):
+def test_a_search_leaves_out_a_hit_that_is_deleted_and_still_in_the_index(service):
     service.settle(service.upload("x"), service.upload("y", data=TALLER))
     service.backends.catalog.write({hashed("x"): None})
-    assert service.found() == [("x", "a"), ("y", "a")]
-    assert service.found("refined") == [("y", "a")]
+    assert service.found() == service.found("refined") == [("y", "a")]
 
 
 def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(service):
@@ -169,7 +193,7 @@ def test_an_upload_that_is_damaged_on_its_way_to_the_writer_fails_alone(service)
     assert service.found() == [("y", "a")]
 
 
-@pytest.mark.parametrize("part", ["job", "file-0"])
+@pytest.mark.parametrize("part", ["job", "part-0"])
 def test_a_job_that_is_damaged_in_the_bucket_is_a_dead_letter_that_says_so(service, part):
     jobs = service.upload("x"), service.upload("y", data=TALLER)
     [key] = [key for key in service.left_over() if jobs[0].id[-17:] in key and part in key]
@@ -186,7 +210,7 @@ def test_a_job_that_an_earlier_release_prepared_is_prepared_again(service):
 
 
 def test_an_update_waits_for_the_upload_before_it(service):
-    jobs = service.upload("x"), service.intake.update(pb.Entry(id="x", name="renamed"), ["name"])
+    jobs = service.upload("x"), service.submit(Patch("x", name="renamed"))
     service.writer.step()
     assert states(service.settle(*jobs)) == [DONE, DONE]
     assert service.found() == [("x", "renamed")]
@@ -201,7 +225,10 @@ def test_an_upload_of_known_content_with_no_id_keeps_its_entry(service):
 def test_a_move_is_refused_if_the_entry_has_become_another_file(service):
     [first] = service.settle(service.upload("x"))
     first.entry.origin.path = b"/moved/a.obj"
-    jobs = service.upload("x", data=TALLER), service.intake.update(first.entry, ["origin"])
+    jobs = (
+        service.upload("x", data=TALLER),
+        service.submit(to_put(pb.UploadRequest.Header(entry=first.entry, labelling="add"), {})),
+    )
     assert states(service.settle(*jobs)) == [DONE, DEAD]
 
 
@@ -224,7 +251,7 @@ def test_a_job_is_taken_from_a_silent_worker_and_not_from_a_slow_one(service):
 
 def test_a_job_that_is_delivered_twice_is_applied_once(service):
     [job] = service.settle(service.upload("x"))
-    service.settle(service.intake.delete("x"))
+    service.settle(service.submit(Remove("x")))
     for stream in ("prepare", "commit"):
         service.backends.valkey.xadd(service.intake.queue.key(stream), {"job": job.id})
     service.settle(service.upload("y"))
@@ -252,7 +279,7 @@ def test_a_fault_is_retried_then_dead_lettered_without_internals_and_can_be_repl
 
 def test_a_replay_cannot_undo_a_later_delete(service):
     [dead] = service.settle(service.upload("x", data=b""))
-    service.settle(service.intake.delete("x"))
+    service.settle(service.submit(Remove("x")))
     with pytest.raises(LibraryError, match="not a dead letter"):
         service.intake.replay(dead.id)
 
@@ -308,7 +335,7 @@ def test_the_bucket_alone_restores_the_queue_and_the_index(service):
 
 
 def test_a_second_writer_stands_by_until_the_first_is_gone(service):
-    first, job = service.writer, service.intake.delete("x")
+    first, job = service.writer, service.submit(Remove("x"))
     service.writer = service.new_writer()
     service.writer.step()
     assert service.intake.status(job.id).state == QUEUED
@@ -325,4 +352,4 @@ def test_a_full_queue_refuses_uploads_and_still_takes_deletes(service):
         service.upload(str(number))
     with pytest.raises(BusyError, match="queue is full"):
         service.upload("one too many")
-    assert service.intake.delete("0").state == QUEUED
+    assert service.submit(Remove("0")).state == QUEUED

@@ -15,6 +15,8 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import KEPT, LONGEST, LogPosition
 from sketchshape.store.folder import FolderStore
 
+GENERATION = "0" * 24
+
 
 class Died(BaseException):
     pass
@@ -46,9 +48,9 @@ def put(catalog, entry_id, content, up="y", linked=False):
     record = Record(Entry(entry_id, "a", "/a", file.digest, (), {}, 1, up), ("a.obj",), (), linked)
     with catalog.writing({record.slot: record}):
         catalog.store.put(layout.normal_form_key(record.shape), content)
-        catalog.store.put(layout.features_key("g", record.shape), content)
+        catalog.store.put(layout.features_key(GENERATION, record.shape), content)
         if not linked:
-            catalog.put_original(file)
+            catalog.put_original(record, file)
     return None
 
 
@@ -56,7 +58,7 @@ def contents(catalog):
     """Each id's content, having checked that the store holds just what the entries need."""
     needed, found = set(), {}
     for record in catalog.records():
-        needed |= {layout.normal_form_key(record.shape), layout.features_key("g", record.shape)}
+        needed |= {layout.normal_form_key(record.shape), layout.features_key(GENERATION, record.shape)}
         needed |= {layout.holder_key(record.entry.digest, record.slot)}
         needed |= set() if record.linked else {layout.original_key(record.entry.digest, 0)}
         found[record.entry.id] = catalog.require(layout.normal_form_key(record.shape))
@@ -67,7 +69,7 @@ def contents(catalog):
 
 def new_catalog(folder):
     catalog = Catalog(DyingStore(folder), folder)
-    catalog.store.put(layout.model_key("g", "config.json"), b"")
+    catalog.store.put(layout.model_key(GENERATION, "config.json"), b"")
     return catalog
 
 

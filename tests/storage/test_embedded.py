@@ -11,11 +11,10 @@ import pytest
 
 import sketchshape
 from sketchshape import BusyError, LibraryError
+from sketchshape.api.records import hashed
 from sketchshape.search.finder import Finder
 from sketchshape.stages.local import LocalEmbedder
-from sketchshape.vectors import matrix
 from sketchshape.vectors.matrix import MatrixIndex
-from sketchshape.vectors.rows import Row
 from tests.commands import COMMAND, json_lines, run_process
 from tests.samples import (
     SKETCHES,
@@ -76,7 +75,14 @@ def remove_files(pattern):
     return lambda index: [path.unlink() for path in list(index.rglob(pattern))]
 
 
-@pytest.mark.parametrize("damage", [shutil.rmtree, cut_files("*.f32"), cut_files("*.sqlite"), remove_files("*.f32")])
+def alter_keys(index):
+    [path] = index.glob("*/keys.bin")
+    path.write_bytes(b"x" + path.read_bytes()[1:])
+
+
+@pytest.mark.parametrize(
+    "damage", [shutil.rmtree, alter_keys, *map(cut_files, ["*.f32", "*.sqlite", "*.json"]), remove_files("*.f32")]
+)
 def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, damage, caplog):
     folder, hits = filled
     damage(folder / "index")
@@ -93,17 +99,6 @@ def test_a_fault_of_our_own_leaves_the_index_as_it_is(filled, monkeypatch):
     with pytest.raises(TypeError):
         sketchshape.open(folder).search(CHAIR)
     assert before == {path: path.read_bytes() for path in folder.glob("index/*/*")} != {}
-
-
-def test_an_index_with_an_earlier_schema_is_rebuilt(filled, monkeypatch):
-    folder, hits = filled
-    shutil.rmtree(folder / "index")
-    with monkeypatch.context() as earlier, sketchshape.open(folder) as library:
-        earlier.setattr(matrix, "SCHEMA_VERSION", matrix.SCHEMA_VERSION + 1)
-        earlier.setattr(Row, "of", lambda record, features, real=Row.of: real(record.with_entry(name="?"), features))
-        assert library.search(CHAIR) != hits
-    with sketchshape.open(folder) as library:
-        assert library.search(CHAIR) == hits
 
 
 @pytest.mark.parametrize("match", ["category", "instance"])
@@ -124,12 +119,12 @@ def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monk
 
 
 def test_a_search_by_category_fetches_whole_rows_only_for_its_hits_and_only_once(filled, monkeypatch):
-    folder, fetched, real = filled[0], [], Row.candidate
-    monkeypatch.setattr(Row, "candidate", lambda row, views: fetched.append(row.id) or real(row, views))
+    folder, fetched, real = filled[0], [], MatrixIndex._fetch
+    monkeypatch.setattr(MatrixIndex, "_fetch", lambda own, it, slots: fetched.extend(slots) or real(own, it, slots))
     with sketchshape.open(folder) as library:
         [first], both = (library.search(CHAIR, top_k=count, match="category") for count in (1, 2))
     assert first == both[0]
-    assert fetched == [hit.id for hit in both]
+    assert fetched == [hashed(hit.id) for hit in both]
 
 
 def test_an_index_ahead_of_a_restored_store_is_rebuilt(filled, tmp_path):
@@ -219,12 +214,6 @@ def test_a_newer_format_is_refused_by_name(filled):
     (filled[0] / "manifest.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(LibraryError, match=r"format 99.*upgrade"):
         sketchshape.open(filled[0])
-
-
-def test_a_folder_of_other_files_is_left_alone(tmp_path):
-    write_wedge(tmp_path / "models/mine.obj")
-    with pytest.raises(LibraryError, match="holds other files"):
-        sketchshape.open(tmp_path)
 
 
 def test_reading_makes_no_library(tmp_path):

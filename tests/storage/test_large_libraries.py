@@ -46,9 +46,10 @@ def test_opening_adding_and_searching_touch_only_the_new_entry(library, touched,
 
 def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(library, touched, tmp_path):
     def costs():
+        library.count()  # which reads what the last change wrote
         touched.clear()
         library.add(write_wedge(tmp_path / "one.obj"), id="one", up="y")
-        library.remove("one")
+        library.remove("one", undoable=False)
         return sum(count for key, count in touched.items() if not key.startswith("log/"))  # which is kept short
 
     library.add(write_wedge(tmp_path / "first.obj"), up="y")
@@ -57,12 +58,12 @@ def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(li
     assert costs() == among_few
 
 
-def test_the_trash_is_emptied_at_the_first_change_after_a_day(library, tmp_path, monkeypatch):
-    [added] = library.add(write_wedge(tmp_path / "a.obj"))
-    monkeypatch.setattr("sketchshape.writer.trash.KEPT_SECONDS", -1)
-    library.remove(added.id, undoable=True)
+def test_the_trash_is_emptied_at_the_first_change_after_its_time(library, tmp_path, monkeypatch):
+    [added] = library.add(write_wedge(tmp_path / "in/a.obj"))
+    monkeypatch.setattr("sketchshape.catalog.trash.KEPT_SECONDS", -1)
+    library.remove(added.id)
     assert list(tmp_path.glob("library/originals/*/*"))
-    library.remove([])
+    assert [result.status for result in library.add(tmp_path / "in")] == ["skipped"]
     assert not [
         path for kind in ("originals", "meshes", "holders", "trash") for path in tmp_path.glob(f"library/{kind}/*")
     ]

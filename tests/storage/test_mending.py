@@ -60,7 +60,7 @@ def test_no_cut_and_no_flipped_bit_changes_an_object_unseen(data):
     if tensors.is_whole(changed := spoiled(saved)):
         assert changed[-18:] == saved[-18:]
     with pytest.raises((ValueError, TypeError, KeyError, AttributeError)):
-        Record.decode(spoiled(record.encode()))
+        layout.decode_record(spoiled(layout.encode_record(record)))
 
 
 def test_the_command_names_damage_and_ends_with_1_until_it_is_mended(folder):
@@ -82,7 +82,7 @@ def test_an_entry_that_is_deleted_by_hand_is_no_longer_found_even_after_another_
         assert ids(library) == ["1", "2", "3"]
 
 
-def test_a_damaged_record_comes_back_from_the_register(folder):
+def test_a_damaged_record_comes_back_from_the_database(folder):
     harm(FolderStore(folder), key := keys_of(FolderStore(folder), "0")["entry"])
     with sketchshape.open(folder) as library:
         assert library.check(repair=True) == [Damage(key, "corrupt", ("0",), ("000.obj",), "rebuilt")]
@@ -103,7 +103,7 @@ def test_a_damaged_head_of_the_log_is_named_and_stops_nothing(folder, tmp_path, 
     ("later", "whole"), one_quick((3, True), (1, True), (1, False), (3, False), (2 * LONGEST, True))
 )
 def test_after_an_older_copy_is_restored_over_a_library_all_that_is_listed_is_found(folder, tmp_path, later, whole):
-    shutil.copytree(folder, tmp_path / "older", ignore=None if whole else shutil.ignore_patterns("index", "register"))
+    shutil.copytree(folder, tmp_path / "older", ignore=None if whole else shutil.ignore_patterns("index"))
     with sketchshape.open(folder) as library:
         for number in range(later - 1):
             library.add(write_wedge(tmp_path / "new.obj", 9), id="new", tags=[str(number)], up="y")
@@ -115,17 +115,15 @@ def test_after_an_older_copy_is_restored_over_a_library_all_that_is_listed_is_fo
         assert (library.list()[0].name, library.check()) == ("000.obj", [])
 
 
-def test_a_wrong_vector_in_the_index_and_a_wrong_row_in_the_register_are_found(folder):
+def test_a_wrong_vector_in_the_index_and_a_wrong_row_in_the_database_are_found(folder):
     [matrix] = folder.glob("index/*/semantic.f32")
     hits = sketchshape.open(folder).search(CHAIR)
     matrix.write_bytes(bytes(8) + matrix.read_bytes()[8:])
-    with closing(sqlite3.connect(next(folder.glob("register/*.sqlite")))) as database, database:
-        database.execute("DELETE FROM entries WHERE slot = ?", [hashed("2")])
+    with closing(sqlite3.connect(next(folder.glob("index/*.sqlite")))) as database, database:
+        database.execute("DELETE FROM entries WHERE slot = ?", [hashed(max("012", key=hashed))])
     with sketchshape.open(folder) as library:
         found = library.check()
-        assert [(each.key, each.problem, len(each.ids)) for each in found] == [
-            (key, "outdated", 1) for key in ("index", "register")
-        ]
+        assert [(each.key, each.problem, len(each.ids)) for each in found] == [("index", "outdated", 2)]
         assert {each.outcome for each in library.check(repair=True)} == {"rebuilt"}
         assert (library.check(), library.search(CHAIR), len(library.list())) == ([], hits, 3)
 
@@ -160,7 +158,7 @@ def test_a_library_that_cannot_be_written_is_searched_listed_checked_and_exporte
         pytest.skip("root can write anywhere")
     (cache := tmp_path / "cache").mkdir()
     (cache / "exports").symlink_to(Runtime().cache / "exports")
-    for name in () if has_index else ("index", "register", "locks"):
+    for name in () if has_index else ("index", "locks"):
         shutil.rmtree(folder / name)
 
     def cli(*arguments):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import sketchshape
-from tests.samples import TINY_MODEL
+from tests.samples import TINY_MODEL, empty
 from tests.web.using import chromium, running_ui, watched_page
 
 expect.set_options(timeout=60_000)
@@ -14,7 +14,7 @@ expect.set_options(timeout=60_000)
 def ui(gallery_folder, tmp_path_factory):
     """The address of `sketchshape ui` on a copy of the example gallery."""
     folder = tmp_path_factory.mktemp("ui") / "library"
-    shutil.copytree(gallery_folder, folder, ignore=shutil.ignore_patterns("index", "locks", "register"))
+    shutil.copytree(gallery_folder, folder, ignore=shutil.ignore_patterns("index", "locks"))
     with running_ui(folder) as address:
         yield address
 
@@ -30,8 +30,7 @@ def tiny_ui(tmp_path_factory):
 def shelf(tiny_ui):
     """The address of a page for tests that change things, and its library: empty, with the tiny model."""
     address, library = tiny_ui
-    library.remove([entry.id for entry in library.list()])
-    return address, library
+    return address, empty(library)
 
 
 @pytest.fixture(scope="module")

@@ -82,15 +82,21 @@ def test_a_suggested_word_filters(page, ui):
 @pytest.mark.slow
 def test_a_models_view_turns_steadily_and_shows_its_facts_its_duplicates_and_what_holds_it(page, shelf, tmp_path):
     address, library = shelf
-    meshes = {"peg.stl": PEG, "twin.stl": turned(PEG, 2), "plate.stl": turned(PEG, 1, 1) + CONE}
+    meshes = {
+        "peg.stl": PEG,
+        "twin.stl": turned(PEG),
+        "large.stl": turned(PEG, 2),
+        "plate.stl": turned(PEG, 1, 1) + CONE,
+    }
     library.add([save(mesh, tmp_path / name) for name, mesh in meshes.items()], up="z", metadata={MARKUP: MARKUP})
     page.context.grant_permissions(["clipboard-read"])
     visit(page, address)
     model = open_model(page, "peg.stl")
-    for fact in ("2 × 1.73 × 5, in the file's own unit", "Triangles24", str(tmp_path / "peg.stl"), MARKUP * 2):
+    for fact in ("2 × 1.73 × 5, no units", "Triangles24", str(tmp_path / "peg.stl"), MARKUP * 2):
         expect(model.locator("dl")).to_contain_text(fact)
-    expect(model.locator(".twins .name")).to_have_text(["twin.stl"])
-    expect(model.locator(".holders .name")).to_have_text(["plate.stl"])
+    expect(model.locator(".copies .name")).to_have_text(["twin.stl"])
+    expect(model.locator(".variants .hit")).to_contain_text(["2 times the size"])
+    expect(model.locator(".containers .name")).to_have_text(["plate.stl"])
     press(model, "Copy the path")
     assert page.evaluate("navigator.clipboard.readText()") == str(tmp_path / "peg.stl")
 
@@ -113,7 +119,8 @@ def test_a_models_view_turns_steadily_and_shows_its_facts_its_duplicates_and_wha
     expect(page.get_by_role("button", name="peg.stl", exact=True)).to_be_focused()
     page.get_by_role("link", name="Duplicates").click()
     expect(page.locator("#groups")).to_contain_text("The same shape, 2 times")
-    expect(names(page)).to_have_text(["peg.stl", "twin.stl"])
+    expect(page.locator("#state")).to_contain_text("with 1 spare model. 1 group of variants, of which none is spare")
+    expect(names(page)).to_have_text(["peg.stl", "twin.stl", "large.stl", "peg.stl"])
 
 
 def test_one_model_is_renamed_tagged_described_and_stood_up_and_its_text_stays_text(page, shelf, tmp_path):

@@ -8,10 +8,17 @@ import httpx2
 import numpy as np
 import pytest
 import trimesh
+from fastapi.testclient import TestClient
 from PIL import Image
 
+import sketchshape
+from sketchshape import AccessError
+from sketchshape_services.gateway.keys import Keyring, create_keys, read_keys
+from sketchshape_services.web.access import Site
+from sketchshape_services.web.app import create_app
 from tests.commands import run
-from tests.samples import SKETCHES, write_wedge
+from tests.damage import harm, keys_of
+from tests.samples import SKETCHES, TINY_MODEL, write_wedge
 from tests.stack import KEY
 
 
@@ -101,7 +108,41 @@ def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address
         ]
     allowed, refused = [401, 200], [401, 403]
     reads = dict.fromkeys(["library", "search", "view", "duplicates", "entries", "entry", "labels"], allowed)
-    assert statuses == reads | dict.fromkeys(["download", "upload", "add", "update", "remove", "restore"], refused)
+    writes = ["upload", "add", "update", "remove", "restore", "trash", "empty-trash", "import", "check", "reindex"]
+    assert statuses == reads | dict.fromkeys(["download", "export", *writes], refused)
+
+
+def test_a_search_key_sees_no_path_by_either_protocol(stack, address, served, tmp_path):
+    [added] = served.add(path := write_wedge(tmp_path / "a.obj"))
+    library, sketch = stack.connect(stack.key("search")), {"sketch": (SKETCHES / "chair.png").read_bytes()}
+    found = [library.get(added.id), *library.list(), *library.search(sketch["sketch"])]
+    assert ([each.source for each in found], served.get(added.id).source) == ([""] * 3, str(path))
+    with pytest.raises(AccessError, match="write scope"):
+        library.trash()
+    api = client(address, stack.key("search"))
+    for reply in (api.get("entries"), api.get("entry", params={"id": added.id}), api.post("search", files=sketch)):
+        assert (added.id in reply.text, str(tmp_path) in reply.text) == (True, False)
+
+
+def test_a_search_key_of_ui_sees_no_path_even_in_an_error(tmp_path):
+    (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(write_wedge(tmp_path / "a.obj"), id="a")
+    create_keys(tmp_path / "keys.json")
+    keys, site = read_keys(tmp_path / "keys.json"), Site(lambda *_: library, Keyring(tmp_path / "keys.json", None), 99)
+    harm(library.engine.catalog.store, keys_of(library.engine.catalog.store, "a")["mesh"])
+    for name, sees in {"search": False, "admin": True}.items():
+        api = TestClient(create_app(site), headers={"authorization": f"Bearer {keys[name].key}"})
+        replies = [api.get(f"/api/v1/{route}", params={"id": "a", "steady": True}) for route in ("entry", "view")]
+        assert [(reply.status_code, str(tmp_path) in reply.text) for reply in replies] == [(200, sees), (409, sees)]
+
+
+@pytest.mark.slow
+def test_a_library_is_exported_checked_reindexed_and_imported_over_http(api, tmp_path):
+    entry = api.post("upload", files={"mesh": ("a.obj", write_wedge(tmp_path / "a.obj", 7).read_bytes())}).json()
+    export = api.get("export").content
+    api.post("remove", json={"ids": [entry["id"]], "undoable": False})
+    assert (api.post("reindex").status_code, api.post("check").json()) == (200, [])
+    results = api.post("import", files={"export": export}).json()["results"]
+    assert [result["id"] for result in results if result["status"] == "added"] == [entry["id"]]
 
 
 def test_the_stack_serves_no_linked_file_from_its_own_disk(address, served, tmp_path):

@@ -77,7 +77,7 @@ def test_a_drawing_is_searched_while_the_first_words_wait_for_their_network(page
     loading, loaded, real = threading.Event(), threading.Event(), SiglipConfig.text_tower
     monkeypatch.setattr(SiglipConfig, "text_tower", lambda *given: (loading.set(), loaded.wait(120), real(*given))[2])
     library = sketchshape.open(gallery_folder)
-    server = create_server(Site(lambda _: library, None, 1 << 20))
+    server = create_server(Site(lambda *_: library, None, 1 << 20))
     with listen("127.0.0.1", port := free_port(), "") as listener:
         (serving := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
@@ -120,7 +120,8 @@ def test_each_example_in_the_docs_works(page, shelf, tmp_path):
     page.goto(f"{address}/docs/")
     eventually(page.locator("pre").count)
     examples = page.locator("pre").all_text_contents()
-    assert len(examples) == page.locator("h2").count() == 13
+    assert len(examples) == page.locator("h2").count() == 19
+    library.export(tmp_path / "library.zip")
     for example in examples:
         command = example.replace("curl", "curl --silent --fail-with-body --noproxy '*'", 1)
         done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)

@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import Any
 
 from sketchshape.api.commands import LibraryCommand
-from sketchshape.api.errors import DamagedError, UnavailableError
+from sketchshape.api.errors import BusyError, DamagedError, UnavailableError
 from sketchshape.api.results import Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import create_library
@@ -210,7 +210,8 @@ class Committer:
 
     def _sweep(self) -> None:
         """Queue again what Valkey has lost, and delete what nobody will come back for."""
-        drop_expired(self.catalog)
+        with suppress(BusyError):
+            drop_expired(self.engine.database)
         now, uploads = time.time(), self.jobs.uploaded_sequences()
         for job_id in self.jobs.ids():
             uploads.discard(sequence_of(job_id))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sketchshape.api.errors import BusyError, LibraryError
-from sketchshape.api.filters import Filter, Order
+from sketchshape.api.filters import Filter, Lookup, Order
 from sketchshape.api.records import Record
 from sketchshape.api.results import Labels
 from sketchshape.catalog.catalog import Catalog
@@ -116,7 +116,7 @@ class CatalogDatabase:
         """Those of the catalog's slots, and any others, for which it holds something else. Nothing may be changing."""
         if self._ask("PRAGMA integrity_check", []) not in ([], [("ok",)]):
             return set(slots)
-        found = set(self._find_slots(Filter())).symmetric_difference(slots)
+        found = set(self._find_slots(Lookup(shelf="anywhere"))).symmetric_difference(slots)
         for slot, record in zip(slots, self.catalog.each(self.catalog.record, slots), strict=True):
             if record and self._ask("SELECT record FROM records WHERE slot = ?", [slot]) != [(encode_record(record),)]:
                 found.add(slot)

@@ -4,10 +4,12 @@ import threading
 import time
 from dataclasses import replace
 
+from sketchshape.api.filters import Lookup
 from sketchshape.api.records import Record
 from sketchshape.api.results import Trashed, TrashReason
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.database import CatalogDatabase
 
 KEPT_SECONDS = 30 * 24 * 3600
 ABSENT = ("removed", "gone", "left out")  # the fates of whole entries, where the others are of their versions
@@ -44,13 +46,14 @@ def dropping(catalog: Catalog, key: str) -> Writes:
     return {key: None} | (note_of(record) if record and is_last else {})
 
 
-def drop_expired(catalog: Catalog) -> None:
-    due, writes = now() - KEPT_SECONDS * 10**6, Writes()
-    for key in sorted(key for key in catalog.slots("trash/") if key < layout.trash_slot("", due)):
-        if (record := catalog.record(key)) and record.entry.trashed and record.entry.trashed.time <= due // 10**6:
-            writes |= dropping(catalog, key)
-    if writes:
-        catalog.write(writes)
+def drop_expired(database: CatalogDatabase) -> None:
+    def is_due(record: Record) -> bool:
+        return bool(record.entry.trashed and record.entry.trashed.time + KEPT_SECONDS <= time.time())
+
+    catalog = database.catalog
+    if any(map(is_due, database.records(Lookup(shelf="trash"), most=1))):  # they come oldest first
+        due = filter(is_due, database.records(Lookup(shelf="trash")))
+        catalog.write({slot: its for record in due for slot, its in dropping(catalog, record.place).items()})
 
 
 def recency(record: Record) -> tuple[bool, bool, str]:

@@ -46,6 +46,8 @@ export const add = async (fields, signal) => (await postForm("add", fields, sign
 export const update = (change) => post("update", change);
 export const remove = (ids) => post("remove", { ids });
 export const restore = (ids) => post("restore", { ids });
+export const trash = (fields, signal) => get("trash", fields, { signal });
+export const emptyTrash = (ids) => post("empty-trash", { ids });
 export const view = async (fields) => (await call(`view?${new URLSearchParams(fields)}`)).blob();
 
 export async function download(id) {

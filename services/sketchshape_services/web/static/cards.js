@@ -51,6 +51,7 @@ class Card {
     part("img").alt = title;
     part(".folder").textContent = folderOf(item.name).split("/").at(-1);
     part(".sides").textContent = sides(item.size, item.units);
+    part(".difference").textContent = item.difference ?? "";
     part(".trace").hidden = item.azimuth === null || item.up === null; // a photo
     Object.assign(part(".pick"), { ariaLabel: `Select ${title}`, checked: isSelected(item.id) });
     const camera = typeof item.azimuth === "number" ? [item.azimuth, item.elevation, item.roll] : USUAL_CAMERA;

@@ -56,8 +56,13 @@ export function editMetadata(entry) {
   }
   [...Object.entries(entry.metadata), undefined].forEach((pair) => addRow(pair));
   const pairs = () => [...rows.children].map((row) => [row.firstChild.value.trim(), row.lastChild.value]).filter(([key]) => key);
+  // Only what was changed here is sent, so that what others have saved meanwhile stays.
+  const change = () => ({
+    set_metadata: Object.fromEntries(pairs().filter(([key, value]) => entry.metadata[key]?.replace?.(/\r\n?/g, "\n") !== value)),
+    unset_metadata: Object.keys(entry.metadata).filter((key) => !pairs().some(([kept]) => kept === key)),
+  });
   const help = element("p", { className: "quiet" }, "To take a field off, empty its name.");
-  ask({ title: `Metadata of ${called([entry])}`, fields: [rows, help], verb: "Save", work: () => update([entry], { metadata: Object.fromEntries(pairs()) }) });
+  ask({ title: `Metadata of ${called([entry])}`, fields: [rows, help], verb: "Save", work: () => update([entry], change()) });
 }
 
 // Files from one program lie alike, so one choice serves for many.
@@ -82,12 +87,12 @@ export function standUp(items) {
 export function remove(items) {
   const gone = [];
   const undo = () => attempt("It was not brought back", async () => {
-    await inParts(gone, AT_ONCE, api.restore, tell);
+    await inParts([...gone], AT_ONCE, async (ids) => gone.splice(0, (await api.restore(ids)).entries.length), tell);
     tell(`${called(items)} ${items.length === 1 ? "is" : "are"} back.`);
   });
   return attempt("It was not removed", async () => {
     const left = items.map(({ id }) => id).filter((id) => !gone.includes(id));
     await inParts(left, 10 * AT_ONCE, async (ids) => gone.push(...(await api.remove(ids)).ids), tell);
-    tell(`Removed ${called(items)}. No file on a disk was deleted.`, { label: "Undo", run: undo, takesFocus: true });
+    tell(`Removed ${called(items)} to the trash. No file on a disk was deleted.`, { label: "Undo", run: undo, takesFocus: true });
   });
 }

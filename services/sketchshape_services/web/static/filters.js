@@ -4,22 +4,23 @@ import * as api from "./api.js";
 import { $, chip, element } from "./dom.js";
 import { tell } from "./notices.js";
 import { library } from "./session.js";
-import { change, hasSubject, hasWords, onState, state } from "./state.js";
+import { change, hasSubject, hasWords, onState, SETS, state } from "./state.js";
 import { counted } from "./wording.js";
 
 const LISTS = { folder: "folders", tag: "tags", word: "words" };
+const SAID = { any_folder: "Or in", any_tag: "Or", any_word: "Or like", not_folder: "Not in", not_tag: "Not", not_word: "Not like" };
 const alike = (text) => text.trim().normalize().toLowerCase();
 let known = { folders: {}, tags: {}, words: {} };
 
 export function filterFields() {
-  const { name, folder, word, tags, least, most } = state;
-  const single = Object.entries({ name, folder, word, least_size: least, most_size: most }).filter(([, value]) => value);
-  return [...single, ...tags.map((tag) => ["tag", tag])];
+  const { name, folder, word, tags, least, most, units } = state;
+  const single = Object.entries({ name, folder, word, least_size: least, most_size: most, units }).filter(([, value]) => value);
+  return [...single, ...tags.map((tag) => ["tag", tag]), ...SETS.flatMap((set) => state[set].map((value) => [set, value]))];
 }
 
-export function filterBy(kind, value) {
+export function filterBy(kind, value, page = "library") {
   const narrowed = kind === "tag" ? { tags: [...new Set([...state.tags, value])] } : { [kind]: value };
-  change({ ...narrowed, page: "library", model: "" });
+  change({ ...narrowed, page, model: "" });
 }
 
 export async function loadLabels() {
@@ -40,9 +41,10 @@ export function showFilters() {
   $("#chosen").replaceChildren(
     ...Object.keys(named).filter((kind) => state[kind]).map((kind) => without(`${named[kind]} ${state[kind]}`, { [kind]: "" })),
     ...state.tags.map((tag) => without(tag, { tags: state.tags.filter((other) => other !== tag) })),
-    ...(state.least || state.most ? [without(`Size ${state.least || 0} to ${state.most || "any"}`, { least: "", most: "" })] : []),
+    ...SETS.flatMap((set) => state[set].map((value) => without(`${SAID[set]} ${value}`, { [set]: state[set].filter((other) => other !== value) }))),
+    ...(state.least || state.most ? [without(`Size ${state.least || 0} to ${state.most || "any"}${state.units === "mm" ? " mm" : ""}`, { least: "", most: "" })] : []),
   );
-  for (const name of ["least", "most", "order"]) $(`#${name}`).value = state[name];
+  for (const name of ["least", "most", "units", "order"]) $(`#${name}`).value = state[name];
   const isRanked = hasSubject() || (hasWords() && Boolean(library?.reads_words));
   Object.assign($("#order"), { disabled: isRanked, title: isRanked ? "A search puts the best first" : "" });
 }
@@ -55,12 +57,14 @@ for (const [kind, list] of Object.entries(LISTS)) {
     const typed = input.value;
     const value = Object.hasOwn(known[list], typed) ? typed : Object.keys(known[list]).find((label) => alike(label) === alike(typed));
     input.value = "";
-    filterBy(kind, value ?? typed.trim());
+    const [label, set] = [value ?? typed.trim(), `${$("#how").value}_${kind}`];
+    if (SETS.includes(set)) change({ [set]: [...new Set([...state[set], label])] });
+    else filterBy(kind, label, state.page);
   }
   input.addEventListener("change", take);
   input.addEventListener("input", (event) => event.inputType === "insertReplacementText" && take());
 }
-for (const name of ["least", "most", "order"]) {
+for (const name of ["least", "most", "units", "order"]) {
   $(`#${name}`).addEventListener("change", ({ target }) => {
     if (target.validity.valid) change({ [name]: target.value });
     else tell("A size is a number from 0.", null, true);

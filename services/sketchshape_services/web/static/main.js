@@ -11,9 +11,11 @@ import { library, onLibrary, startSession } from "./session.js";
 import { hasSubject, hasWords, onState, startOver, state } from "./state.js";
 import { forgetViews } from "./views.js";
 
+const PAGES = ["library", "duplicates", "trash"];
+
 function showPage() {
   document.body.dataset.page = state.page;
-  for (const page of ["library", "duplicates"]) $(`#to-${page}`).ariaCurrent = state.page === page ? "page" : null;
+  for (const page of PAGES) $(`#to-${page}`).ariaCurrent = state.page === page ? "page" : null;
 }
 
 onState((differs) => {
@@ -29,12 +31,12 @@ onLibrary(async (why) => {
   if (why === "start") [showPage, showQuery, showFilters].forEach((show) => show());
   showModel();
   // Another's change does not shuffle hits under the pointer.
-  const isBrowsing = state.page === "library" && !hasSubject() && !hasWords();
+  const isBrowsing = state.page !== "duplicates" && !hasSubject() && !hasWords();
   if (why !== "other" || isBrowsing) await showResults({ keepsPlace: true });
   loadLabels();
 });
 
-for (const page of ["library", "duplicates"]) {
+for (const page of PAGES) {
   $(`#to-${page}`).addEventListener("click", (event) => {
     event.preventDefault();
     startOver({ page });

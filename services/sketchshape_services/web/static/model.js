@@ -1,4 +1,4 @@
-// One model, large: what is known of it, its duplicates, and what holds it.
+// One model, large: what is known of it, its copies and variants, and what contains it.
 
 import * as api from "./api.js";
 import { moreLike, startFrom } from "./asking.js";
@@ -18,7 +18,7 @@ const MOST_RELATED = 24;
 const dialog = $("#model");
 const options = (isDragged) => ({ steady: true, size: isDragged ? DRAGGED : AT_REST });
 const turning = new Turning($("img", dialog), { options, degreesAPixel: 0.5 });
-const [twins, holders] = [".twins", ".holders"].map((selector) => new Grid($(`${selector} ol`, dialog)));
+const [copies, variants, containers] = [".copies", ".variants", ".containers"].map((selector) => new Grid($(`${selector} ol`, dialog)));
 let [entry, latest] = [null, new AbortController()];
 
 export async function showModel() {
@@ -42,7 +42,7 @@ export async function showModel() {
   }
   describe((entry = found));
   if (!dialog.open) dialog.showModal();
-  if (isAnother) [twins, holders].forEach((grid) => related(grid, "Looking…", []));
+  if (isAnother) [copies, variants, containers].forEach((grid) => related(grid, "Looking…", []));
   if (isAnother) dialog.scrollTo(0, 0);
   if (may("search")) await showRelated(signal);
 }
@@ -51,7 +51,7 @@ function describe({ name, source, size, units, triangles, up, tags, words, metad
   const chips = (kind, values) => values.length && element("span", { className: "row" }, ...values.map((value) => chip(value, `Filter by ${value}`, () => filterBy(kind, value))));
   const facts = [
     ["Folder", folderOf(name)],
-    ["Size", size && `${sides(size, units)}${units ? "" : ", in the file's own unit"}`],
+    ["Size", sides(size, units)],
     ["Triangles", triangles && number(triangles)],
     ["Up", up?.replace("-", "−").toUpperCase()],
     ["Source", source && element("span", {}, element("code", {}, source), " ", button("Copy", copySource, { ariaLabel: "Copy the path" }))],
@@ -81,14 +81,17 @@ async function showRelated(signal) {
     const [items, failure] = await find().then((found) => [found], (error) => [[], error]);
     if (!signal.aborted) related(grid, failure ? `${what} could not be looked for: ${explain(failure)}` : heading(items.length), items);
   }
-  async function findTwins() {
-    const [group] = await api.duplicates({ id }, signal);
-    return Promise.all((group?.ids ?? []).filter((other) => other !== id).slice(0, MOST_RELATED).map((other) => api.entry(other, signal)));
+  const groups = api.duplicates({ id }, signal);
+  async function findAlike(areVariants) {
+    const { ids = [], differences } = (await groups).find(({ kind }) => (kind === "variant") === areVariants) ?? {};
+    const others = ids.map((other, place) => [other, differences[place]]).filter(([other]) => other !== id).slice(0, MOST_RELATED);
+    return Promise.all(others.map(async ([other, difference]) => ({ ...(await api.entry(other, signal)), difference })));
   }
-  const findHolders = async () => (up ? (await api.search([["containing", id], ["top_k", MOST_RELATED]], signal)).hits : []);
+  const findContainers = async () => (up ? (await api.search([["containing", id], ["top_k", MOST_RELATED]], signal)).hits : []);
   await Promise.all([
-    fill(twins, "Duplicates", findTwins, (count) => (count ? counted(count, "duplicate") : "No duplicates")),
-    fill(holders, "What holds it", findHolders, (count) => (count ? `A part of ${counted(count, "model")}` : "A part of no other model")),
+    fill(copies, "Copies", () => findAlike(false), (count) => (count ? `${count} ${count === 1 ? "copy" : "copies"}` : "No copies")),
+    fill(variants, "Variants", () => findAlike(true), (count) => (count ? `${counted(count, "variant")}: alike, but not the same part` : "No variants")),
+    fill(containers, "What contains it", findContainers, (count) => (count ? `A part of ${counted(count, "model")}` : "A part of no other model")),
   ]);
 }
 

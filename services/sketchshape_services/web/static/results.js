@@ -1,4 +1,4 @@
-// What the address asks for, on the screen: the library, a search's hits, or the groups of duplicates.
+// What the address asks for, on the screen: the library, a search's hits, the groups of duplicates, or the trash.
 
 import * as api from "./api.js";
 import { noteReadAs, queryFields } from "./asking.js";
@@ -9,6 +9,7 @@ import { filterFields } from "./filters.js";
 import { keepShownSelected } from "./selection.js";
 import { library, may } from "./session.js";
 import { change, hasSubject, hasWords, state } from "./state.js";
+import { dropForGood, trashRow } from "./trash.js";
 import { givingWay } from "./views.js";
 import { counted, explain, number } from "./wording.js";
 
@@ -24,13 +25,15 @@ function say(message, isError = false) {
   $("#retry").hidden = true;
 }
 
-function lay({ items = [], poor = [], groups = [], more = null }) {
+function lay({ items = [], poor = [], groups = [], trashed = [], more = null }) {
   main.show(items);
   weak.show(poor);
   $("#weak").hidden = !poor.length;
   $("#weak h2").hidden = !items.length;
   if (!groups.length) groupGrids.splice(0).forEach((grid) => grid.show([]));
   $("#groups").replaceChildren(...groups);
+  $("#trash").replaceChildren(...trashed.map(trashRow));
+  $("#empty-trash").hidden = !trashed.length || Boolean(filterFields().length);
   showMore = more;
   if (!more && document.activeElement === $("#more")) $("#state").focus({ preventScroll: true });
   $("#more").hidden = !more;
@@ -42,7 +45,7 @@ function lay({ items = [], poor = [], groups = [], more = null }) {
 // With `keepsPlace`, as many are shown as before.
 export function showResults({ keepsPlace = false } = {}) {
   if (!keepsPlace) steps = 1;
-  return load(state.page === "duplicates" ? duplicates : searchOrBrowse);
+  return load({ duplicates, trash }[state.page] ?? searchOrBrowse);
 }
 
 async function load(work) {
@@ -120,18 +123,31 @@ async function duplicates(signal, known = null) {
   showNamed({ entries: [] });
   if (!known && !groupGrids.length) lay({});
   if (!known) say("Comparing shapes. In a large library, the first time can take some minutes.");
-  const groups = known ?? (await settled(signal, api.duplicates({}, signal)));
+  const groups = known ?? (await settled(signal, api.duplicates(filterFields(), signal)));
   const sections = [];
-  for (const [place, { kind, ids, names }] of groups.slice(0, steps * STEPS.groups).entries()) {
+  for (const [place, { kind, ids, names, differences }] of groups.slice(0, steps * STEPS.groups).entries()) {
     const grid = (groupGrids[place] ??= new Grid(element("ol", { className: "grid small" })));
-    grid.show(await settled(signal, Promise.all(ids.map((id, n) => (n < MOST_NAMED ? api.entry(id, signal) : { id, name: names[n] })))));
-    sections.push(element("section", {}, element("h2", {}, `The same ${kind}, ${ids.length} times`), grid.list));
+    const items = await settled(signal, Promise.all(ids.map((id, n) => (n < MOST_NAMED ? api.entry(id, signal) : { id, name: names[n] }))));
+    grid.show(items.map((item, n) => ({ ...item, difference: differences[n] })));
+    const heading = kind === "variant" ? `${ids.length} variants, which are different parts` : `The same ${kind}, ${ids.length} times`;
+    sections.push(element("section", {}, element("h2", {}, heading), grid.list));
   }
   groupGrids.splice(sections.length).forEach((grid) => grid.show([]));
   lay({ groups: sections, more: sections.length < groups.length && ((next) => duplicates(next, groups)) });
-  const spare = groups.reduce((sum, { ids }) => sum + ids.length - 1, 0);
-  const found = `${counted(groups.length, "group")}, with ${counted(spare, "spare model")}. The same shape may be turned, mirrored or of another size.`;
-  say(groups.length ? found : "No two models are the same.");
+  const copies = groups.filter(({ kind }) => kind !== "variant");
+  const spare = copies.reduce((sum, { ids }) => sum + ids.length - 1, 0);
+  const ofCopies = copies.length ? `${counted(copies.length, "group")} of copies, with ${counted(spare, "spare model")}.` : "No two models are the same.";
+  say(`${ofCopies}${groups.length > copies.length ? ` ${counted(groups.length - copies.length, "group")} of variants, of which none is spare.` : ""}`);
+}
+
+async function trash(signal, shown = []) {
+  showNamed({ entries: [] });
+  const count = Math.min(steps * STEPS.entries - shown.length, MOST_AT_ONCE);
+  const { entries, total } = await settled(signal, api.trash([...filterFields(), ["offset", shown.length], ["count", count]], signal));
+  const trashed = [...shown, ...entries];
+  lay({ trashed, more: trashed.length < total && ((next) => trash(next, trashed)) });
+  if (total) say(`${counted(total, "model")} in the trash. Each is kept for 30 days.`);
+  else say(filterFields().length ? "Nothing in the trash passes those filters." : "The trash is empty.");
 }
 
 function goOn() {
@@ -142,5 +158,6 @@ function goOn() {
 
 const end = new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && goOn(), { rootMargin: "400px" });
 $("#more").addEventListener("click", goOn);
+$("#empty-trash").addEventListener("click", () => dropForGood("everything in the trash"));
 $("#retry").addEventListener("click", () => showResults({ keepsPlace: true }));
 $("#named h2 button").addEventListener("click", () => change({ name: `${state.name} ${state.words}`.trim(), words: "" }));

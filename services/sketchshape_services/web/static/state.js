@@ -1,7 +1,8 @@
 // What the page shows. All of it is in the address, so it lives through reload, Back and Forward, and can be sent on.
 
+export const SETS = ["any", "not"].flatMap((how) => ["folder", "tag", "word"].map((kind) => `${how}_${kind}`));
 const BLANK = {
-  page: "library", // or "duplicates"
+  page: "library", // or "duplicates", or "trash"
   words: "",
   marks: [], // on the pad: { tool: "pen" | "eraser", points } or { tool: "outline", id, camera }
   like: "", // an entry's id, in place of the marks
@@ -14,12 +15,14 @@ const BLANK = {
   folder: "",
   word: "",
   tags: [],
+  ...Object.fromEntries(SETS.map((name) => [name, []])),
+  units: "",
   least: "",
   most: "",
   order: "name",
   model: "", // the id of the one that is open
 };
-const CHOICES = { match: ["best", "category", "instance"], order: ["name", "folder", "largest", "smallest", "triangles"] };
+const CHOICES = { page: ["duplicates", "trash"], units: ["mm", "none"], match: ["best", "category", "instance"], order: ["name", "folder", "largest", "smallest", "triangles"] };
 const listeners = [];
 
 export let state = read();
@@ -53,6 +56,7 @@ function address(wanted) {
   for (const [name, value] of Object.entries(wanted)) {
     if (name === "marks") value.forEach((mark) => fields.append("mark", packed(mark)));
     else if (name === "tags") value.forEach((tag) => fields.append("tag", tag));
+    else if (SETS.includes(name)) value.forEach((each) => fields.append(name, each));
     else if (value !== BLANK[name]) fields.set(name, value);
   }
   return location.pathname + (fields.size ? `#${fields}` : "");
@@ -64,6 +68,7 @@ function read() {
     if (typeof BLANK[name] === "boolean") found[name] = true;
     else if (typeof BLANK[name] === "string" && (CHOICES[name]?.includes(value) ?? true)) found[name] = value;
   }
+  for (const name of SETS) found[name] = fields.getAll(name).filter(Boolean);
   return { ...found, tags: fields.getAll("tag").filter(Boolean), marks: fields.getAll("mark").flatMap(unpacked) };
 }
 

@@ -5,7 +5,9 @@ import { $, button, element, onFiles } from "./dom.js";
 import { tagsIn } from "./editing.js";
 import { checkSize, chosen, isHidden, isMesh, isPhoto, meshFields } from "./files.js";
 import { checkLibrary, library } from "./session.js";
-import { explain, fileName, number, plain } from "./wording.js";
+import { restore } from "./trash.js";
+import { thumbnail } from "./views.js";
+import { counted, explain, fileName, number, plain, sides } from "./wording.js";
 
 // Each state, as the summary counts it. The lines are in this order too, so what needs the user is on top.
 const STATES = {
@@ -22,6 +24,7 @@ const STATES = {
   attached: "kept with a model",
 };
 const BINS = /(^|\/)(\$recycle\.bin|recycler|[#@]recycle)\//i;
+const MOST_NAMESAKES = 12;
 const panel = $("#uploads");
 const lines = new Set(); // each { path, state, element, job }, where a job is what to send
 let sending = null; // an AbortController, while they are being sent
@@ -43,7 +46,7 @@ export async function addModels(items) {
   for (const item of items.filter(isModel)) {
     const { fields, companions } = await meshFields(item, items);
     for (const companion of companions) attached.set(companion, item);
-    note({ path: item.path, job: [...fields, ...tags.map((tag) => ["tag", tag])], edits: "ask" }, "waiting", "waiting");
+    note({ path: item.path, job: [...fields, ...tags.map((tag) => ["tag", tag])], answer: [["edits", "ask"]] }, "waiting", "waiting");
   }
   for (const item of items.filter((each) => !isModel(each))) {
     const why = BINS.test(item.path) ? "in a recycle bin" : isHidden(item) ? "hidden" : "not a kind of model that can be read";
@@ -54,9 +57,9 @@ export async function addModels(items) {
   sendAll();
 }
 
-function again(some, edits) {
+function again(some, answer = (line) => line.answer) {
   $("strong", panel).focus();
-  for (const line of some) note(Object.assign(line, { edits: edits ?? line.edits }), "waiting", "waiting");
+  for (const line of some) note(Object.assign(line, { answer: answer(line) }), "waiting", "waiting");
   sendAll();
 }
 
@@ -68,7 +71,7 @@ async function sendAll() {
     summarise();
     try {
       checkSize(line.job, library.max_upload_bytes);
-      record(line, await api.add([...line.job, ["edits", line.edits]], sending.signal));
+      await record(line, await api.add([...line.job, ...line.answer], sending.signal));
     } catch (error) {
       const isFinal = [undefined, 400, 413].includes(error.status);
       if (sending.signal.aborted) note(line, "cancelled", "cancelled, though it may have arrived already");
@@ -81,26 +84,41 @@ async function sendAll() {
   checkLibrary("own");
 }
 
-// An archive or a project gives a result for each model in it. Sent again, those that are there stay as they were noted.
-function record(line, results) {
-  const edited = results.filter(({ status, id }) => status === "skipped" && id);
-  line.parts ??= new Map();
-  for (const result of results.filter((each) => !edited.includes(each))) {
-    if (line.parts.has(result.path)) continue;
-    line.parts.set(result.path, true);
+// An archive or a project gives a result for each model in it.
+async function record(line, results) {
+  const isReplacing = line.answer.some(([field]) => field === "replaces");
+  for (const result of results) {
     const [own, cause] = [{ path: result.path }, plain(result.error?.replace(`${fileName(result.path)}: `, "") ?? "")];
-    if (result.error) note(own, result.status, `${result.status}: ${cause}`);
+    if (result.namesakes.length) await askAbout({ ...own, job: [...line.job, ["only", result.path]], namesakes: result.namesakes });
+    else if (result.error) note(own, result.status, `${result.status}: ${cause}`);
     else if (result.status === "added") note(own, "added", "added");
-    else if (result.status === "updated" && line.edits === "replace") note(own, "replaced", "replaced, with its name and tags kept");
+    else if (result.status === "updated" && isReplacing) await noteReplaced(own, result.id);
     else noteKnown(own, result.id);
-  }
-  if (edited.length) {
-    const what = edited.length > 1 ? `${edited.length} of its models are` : "it is";
-    const choices = [["Replace", () => again([line], "replace")], ["Keep both", () => again([line], "keep")], ["Skip", () => skip(line)]];
-    return note(line, "asking", `${what} in the library in another version.`, ...choices.map(([label, act]) => button(label, act)));
   }
   lines.delete(line);
   line.element.remove();
+}
+
+// A file name says little, so each model that has it is shown.
+async function askAbout(line) {
+  const found = await Promise.all(line.namesakes.slice(0, MOST_NAMESAKES).map((id) => api.entry(id).catch(() => null)));
+  const choices = found.filter(Boolean).map(({ id, name, size, units, tags }) => {
+    const facts = element("span", { className: "quiet" }, [sides(size, units), tags.join(", ")].filter(Boolean).join(" · "));
+    const replace = button("Replace", () => again([line], () => [["replaces", id]]));
+    return element("div", { className: "namesake" }, thumbnail(id), element("div", {}, element("b", {}, name), facts), replace);
+  });
+  const others = [button("Keep both", () => again([line], () => [])), button("Skip", () => skip(line))];
+  note(line, "asking", `the library has ${counted(line.namesakes.length, "other model")} of this file name.`, ...others, ...choices);
+}
+
+async function noteReplaced(line, id) {
+  const { entries } = await api.trash({ count: 20 }).catch(() => ({ entries: [] }));
+  const earlier = entries.find((entry) => entry.id === id);
+  const undo = button("Undo", async () => {
+    undo.remove();
+    await restore(earlier);
+  });
+  note(line, "replaced", "replaced, with its name and tags kept. The earlier version is in the trash.", ...(earlier ? [undo] : []));
 }
 
 async function noteKnown(line, id) {
@@ -123,7 +141,8 @@ function summarise() {
   $("#cancel-uploads").hidden = !left;
   $("#dismiss").hidden = Boolean(left);
   $("#send-again").hidden = !linesIn("failed", "cancelled").length;
-  $("#replace-all").hidden = linesIn("asking").length < 2;
+  $("#replace-all").hidden = linesIn("asking").length < 2 || linesIn("asking").some(({ namesakes }) => namesakes.length > 1);
+  $("#keep-all").hidden = linesIn("asking").length < 2;
 }
 
 $("strong", panel).tabIndex = -1;
@@ -134,7 +153,8 @@ $("#add").addEventListener("click", () => {
 onFiles($("#open-models"), $("#choose-files"), (files) => addModels(chosen(files)));
 onFiles($("#open-folder"), $("#choose-folder"), (files) => addModels(chosen(files)));
 $("#send-again").addEventListener("click", () => again(linesIn("failed", "cancelled")));
-$("#replace-all").addEventListener("click", () => again(linesIn("asking"), "replace"));
+$("#replace-all").addEventListener("click", () => again(linesIn("asking"), ({ namesakes }) => [["replaces", namesakes[0]]]));
+$("#keep-all").addEventListener("click", () => again(linesIn("asking"), () => []));
 $("#cancel-uploads").addEventListener("click", () => {
   $("strong", panel).focus();
   for (const line of linesIn("waiting")) note(line, "cancelled", "cancelled");

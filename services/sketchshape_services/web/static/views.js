@@ -1,6 +1,8 @@
 // Pictures of models: fetched a few at a time, only while they are wanted, and kept for a while.
 
 import * as api from "./api.js";
+import { element } from "./dom.js";
+import { may } from "./session.js";
 
 const AT_ONCE = 3; // a browser has six connections to a server, and a search must never wait for one
 const KEPT = 600;
@@ -20,6 +22,13 @@ export async function viewOf(id, [azimuth, elevation, roll], more = {}) {
   urls.set(key, url);
   if (urls.size > KEPT) forget([urls.keys().next().value]);
   return url;
+}
+
+// Outside a card, of an entry or of what is in the trash.
+export function thumbnail(id) {
+  const picture = element("img", { alt: "", className: "thumbnail needs-search", width: 72, height: 72 });
+  if (may("search")) queue(() => viewOf(id, USUAL_CAMERA).then((url) => (picture.src = url), () => {}));
+  return picture;
 }
 
 function forget(keys) {

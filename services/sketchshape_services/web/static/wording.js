@@ -7,7 +7,7 @@ export const folderOf = (path) => path.split("/").slice(0, -1).join("/");
 
 export function sides(size, units) {
   const short = (side) => number(side < 100 ? Number(side.toPrecision(3)) : Math.round(side));
-  return size ? size.map((side) => (side && side < 0.01 ? side.toPrecision(2) : short(side))).join(" × ") + (units ? ` ${units}` : "") : "";
+  return size ? size.map((side) => (side && side < 0.01 ? side.toPrecision(2) : short(side))).join(" × ") + (units ? ` ${units}` : ", no units") : "";
 }
 
 const BY_STATUS = {

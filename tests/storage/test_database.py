@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchshape import Entry
-from sketchshape.api.filters import Selection
+from sketchshape.api.filters import Filter
 from sketchshape.api.records import Record, hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
@@ -43,22 +43,22 @@ def test_a_name_finds_itself(name):
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["x", "y", None]), st.booleans()), max_size=14))
-def test_the_register_agrees_with_the_catalog_however_much_of_the_log_it_missed(tmp_path_factory, steps):
+def test_the_database_agrees_with_the_catalog_however_much_of_the_log_it_missed(tmp_path_factory, steps):
     folder = tmp_path_factory.mktemp("library")
-    register = CatalogDatabase(catalog := Catalog(FolderStore(folder), folder), folder / "register")
+    database = CatalogDatabase(catalog := Catalog(FolderStore(folder), folder), folder / "database")
     for entry_id, name, loses_the_log in steps:
         catalog.write({hashed(entry_id): name and record(entry_id, name)})
         if loses_the_log:
             for key in set(catalog.store.keys("log/")) - {"log/head.json"}:
                 catalog.store.delete(key)
         else:
-            assert register.slots(Selection(name="x")) == {r.slot for r in catalog.records() if r.entry.name == "x"}
-    assert register.records(Selection()) == sorted(catalog.records(), key=lambda each: each.slot)
+            assert database.slots(Filter(name="x")) == {r.slot for r in catalog.records() if r.entry.name == "x"}
+    assert database.records(Filter()) == sorted(catalog.records(), key=lambda each: each.slot)
 
 
-def test_a_damaged_register_is_built_again(tmp_path):
-    register = CatalogDatabase(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "register")
+def test_a_damaged_database_is_built_again(tmp_path):
+    database = CatalogDatabase(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "database")
     catalog.write({hashed("a"): record("a", "x")})
-    register.catch_up()
-    (tmp_path / "register" / FILE).write_bytes(b"damage" * 1000)
-    assert register.records(Selection()) == [record("a", "x")]
+    database.catch_up()
+    (tmp_path / "database" / FILE).write_bytes(b"damage" * 1000)
+    assert database.records(Filter()) == [record("a", "x")]

@@ -7,6 +7,7 @@ from sketchshape import Entry
 from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.search.reranking import unit
 from sketchshape.store.folder import FolderStore
 from sketchshape.vectors.interface import IndexLayout
@@ -15,6 +16,7 @@ from sketchshape.vectors.milvus import MilvusIndex
 from sketchshape_services.backends import MilvusServer
 
 SIZE, VIEWS, VIEW_SIZE = 16, 3, 8
+LIVE, NEXT = "0" * 24, "1" * 24
 
 
 class Indexed:
@@ -28,10 +30,10 @@ class Indexed:
         self.folder, self.milvus, self.name = folder, milvus, uuid.uuid4().hex
         self.catalog = Catalog(FolderStore(folder), folder)
 
-    def index(self, kind, generation="g", large="IVF_FLAT", searches_views=True):
-        given = self.catalog, generation, IndexLayout(SIZE, VIEWS, VIEW_SIZE, searches_views)
+    def index(self, kind, generation=LIVE, large="IVF_FLAT", searches_views=True):
+        given = self.catalog, generation, IndexLayout(SIZE, VIEWS, VIEW_SIZE, 0, searches_views)
         if kind == "matrix":
-            return MatrixIndex(*given, self.folder / "index", self.folder / "lock", 5)
+            return MatrixIndex(*given, CatalogDatabase(self.catalog, self.folder / "index"), self.folder / "lock", 5)
         return MilvusIndex(*given, self.milvus.connected, self.name, large)
 
     def put(self, numbers, tags=lambda number: (), ids=None):
@@ -44,7 +46,7 @@ class Indexed:
         with self.catalog.writing({record.slot: record for record in records}):
             for number, record in zip(numbers, records, strict=True):
                 features = layout.Features(self.semantic[number], self.views[number], np.zeros(0)).encode()
-                for generation in ("g", "next"):
+                for generation in (LIVE, NEXT):
                     self.catalog.store.put(layout.features_key(generation, record.shape), features)
 
     def remove(self, ids):

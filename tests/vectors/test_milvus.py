@@ -15,6 +15,7 @@ from sketchshape_services.backends import MilvusServer
 from tests.relay import Relay
 from tests.samples import one_quick
 from tests.stack import eventually
+from tests.vectors.conftest import LIVE
 
 
 @pytest.fixture(autouse=True)
@@ -98,12 +99,12 @@ def test_a_collection_of_format_1_goes_only_with_the_library_whose_log_it_follow
         indexed.put([0])
     head = owner.catalog.log.head()
     with owner.milvus.connected() as client:
-        client.create_collection("shapes_g", 4)
-        client.alter_collection_properties("shapes_g", {"sketchshape.mark2": f"{head.number}:{head.token}"})
+        client.create_collection(f"shapes_{LIVE}", 4)
+        client.alter_collection_properties(f"shapes_{LIVE}", {"sketchshape.mark2": f"{head.number}:{head.token}"})
         stranger.index("milvus").catch_up()
-        assert client.has_collection("shapes_g")
+        assert client.has_collection(f"shapes_{LIVE}")
         owner.index("milvus").catch_up()
-        assert not client.has_collection("shapes_g")
+        assert not client.has_collection(f"shapes_{LIVE}")
 
 
 def test_a_writer_that_is_overtaken_as_it_starts_to_catch_up_builds_nothing_again(indexed, monkeypatch):

@@ -10,7 +10,7 @@ from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
 from sketchshape.search.reranking import unit
 from sketchshape.vectors import interface, milvus
-from tests.index.conftest import VIEWS
+from tests.vectors.conftest import NEXT, VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
 
@@ -49,8 +49,8 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
             assert {*by_kind[:2], *by_view[:3]} <= set(shortlist) <= set(tagged)
             assert len(shortlist) == len(set(shortlist))
         for candidate in reader.load(reader.nearest(semantic, 10, [], True)):
-            number, tags = live[int(candidate.id)]
-            assert (candidate.name, candidate.tags) == (str(number), tuple(tags))
+            number, _ = live[int(candidate.id)]
+            assert candidate.shape.digest == str(number)
             np.testing.assert_array_equal(candidate.features.view_specific, indexed.views[number])
             np.testing.assert_array_equal(candidate.features.semantic, indexed.semantic[number])
 
@@ -107,9 +107,9 @@ def test_dropping_other_generations_leaves_other_libraries_alone(new_indexed, ki
     for indexed in (ours, theirs):
         indexed.put([0, 1])
         indexed.index(kind).catch_up()
-    ours.index(kind, "next").catch_up()
-    ours.index(kind, "next").drop_other_generations()
-    assert (ours.index(kind, "next").count(), theirs.index(kind).count()) == (2, 2)
+    ours.index(kind, NEXT).catch_up()
+    ours.index(kind, NEXT).drop_other_generations()
+    assert (ours.index(kind, NEXT).count(), theirs.index(kind).count()) == (2, 2)
     with pytest.raises(SketchshapeError):
         ours.index(kind).check_ready()
 
@@ -140,7 +140,7 @@ def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(inde
     assert index.differences() == set()
     store, slots = indexed.catalog.store, [hashed(str(number)) for number in range(5)]
     store.delete(layout.entry_key(slots[0]))
-    store.put(layout.entry_key(slots[1]), indexed.catalog.record(slots[1]).with_entry(tags=("new",)).encode())
+    store.put(layout.entry_key(slots[1]), layout.encode_record(indexed.catalog.record(slots[1]).with_entry(digest="2")))
     assert index.differences() == set(slots[:2])
     index.catch_up(also=slots[:2])
     assert (index.differences(), index.count()) == (set(), 4)

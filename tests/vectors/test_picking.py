@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sketchshape.vectors.interface import ViewQuery
 from sketchshape.vectors.picking import best
-from tests.index.conftest import SIZE, VIEW_SIZE, VIEWS
+from tests.vectors.conftest import SIZE, VIEW_SIZE, VIEWS
 
 
 @given(st.lists(st.integers(0, 5)), st.integers(1, 12))

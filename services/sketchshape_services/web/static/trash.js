@@ -1,0 +1,35 @@
+// The trash: what was removed or replaced, to be brought back or dropped for good.
+
+import * as api from "./api.js";
+import { button, element } from "./dom.js";
+import { attempt, tell } from "./notices.js";
+import { ask } from "./questions.js";
+import { checkLibrary } from "./session.js";
+import { thumbnail } from "./views.js";
+import { counted, fileName, folderOf, sides } from "./wording.js";
+
+const REASONS = { removed: "Removed", gone: "Its file was gone", replaced: "An earlier version, replaced", overwritten: "Overwritten" };
+
+export const restore = ({ name, trashed }) => attempt(`${fileName(name)} was not brought back`, async () => {
+  await api.restore([trashed.key]);
+  await checkLibrary("own");
+  tell(trashed.reason === "replaced" ? `The earlier ${fileName(name)} is back, and the later one is in the trash.` : `${fileName(name)} is back.`);
+});
+
+// With no keys, all of it.
+export function dropForGood(what, keys = null) {
+  const warning = element("p", {}, "This cannot be undone. No file on a disk is deleted.");
+  ask({ title: `Delete ${what} for good?`, fields: [warning], verb: "Delete for good", work: () => api.emptyTrash(keys).then(() => checkLibrary("own")) });
+}
+
+export function trashRow(entry) {
+  const { name, size, units, triangles, tags, trashed } = entry;
+  const when = new Date(1000 * trashed.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const facts = [folderOf(name), sides(size, units), triangles && counted(triangles, "triangle"), tags.join(", ")];
+  const about = element("div", {},
+    element("strong", {}, fileName(name)),
+    element("span", {}, `${REASONS[trashed.reason]} ${when}${trashed.by && `, by ${trashed.by}`}`),
+    element("span", { className: "quiet" }, facts.filter(Boolean).join(" · ")));
+  const actions = [button("Restore", () => restore(entry)), button("Delete for good", () => dropForGood(fileName(name), [trashed.key]))];
+  return element("li", {}, thumbnail(trashed.key), about, element("div", { className: "row" }, ...actions));
+}
