@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import fields
 from functools import wraps
 from typing import Annotated, Any
@@ -11,7 +12,9 @@ from sketchshape.api.filters import Filter, Texts
 Function = Callable[..., Any]
 
 
-def taking_filters(spell: Callable[[str], object], size: Function) -> Callable[[Function], Function]:
+def taking_filters(
+    spell: Callable[[str], object], size: Function, checking: Callable[[], Any] = nullcontext
+) -> Callable[[Function], Function]:
     """Decorates a function that takes a dict of `filters`, so that it takes each one by its name.
 
     `spell` makes a face's annotation from a help text. The parameters of `size` are how that face writes a range, and
@@ -30,6 +33,8 @@ def taking_filters(spell: Callable[[str], object], size: Function) -> Callable[[
         def wrapper(**given: Any) -> Any:
             filters = {each.name: value for name, each in plain.items() if (value := given.pop(name)) is not None}
             filters |= size(**{name: given.pop(name) for name in of_size})
+            with checking():
+                Filter(**filters)
             return function(**given, filters=filters)
 
         own = [each for each in inspect.signature(function).parameters.values() if each.name != "filters"]

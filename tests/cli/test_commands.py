@@ -5,13 +5,17 @@ import sys
 from functools import partial
 
 import numpy as np
+import psutil
 import pytest
+from filelock import FileLock
 from PIL import Image
 
 from sketchshape import Runtime
 from sketchshape_services.cli.sheet import CELL, GAP
-from tests.commands import json_lines, run, run_process
+from tests import mesh_files as saved
+from tests.commands import COMMAND, json_lines, run, run_process
 from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, write_wedge
+from tests.stack import eventually
 
 CHAIR = SKETCHES / "chair.png"
 
@@ -62,6 +66,51 @@ def test_a_collection_is_accounted_for_filtered_and_checked_for_duplicates(cli, 
     assert [hit["size"] for hit in found["hits"]] == [[20, 80, 10]]
     assert json_lines(cli("update", "M10 bolt.obj", "--up", "-x", "--json").stdout)[0]["up"] == "-x"
     assert "No entry holds that part" in cli("search", "--containing", "M10 bolt.obj").stderr
+
+
+def test_the_trash_the_filters_and_paging_have_their_commands(cli, tmp_path):
+    def names(*arguments):
+        return [entry["name"] for entry in json_lines(cli(*arguments, "--json").stdout)]
+
+    cli("add", write_wedge(tmp_path / "in/bare/a.obj", 30).parent)
+    cli("add", write_wedge(tmp_path / "in/metric/b.obj", 3).parent, "--units", "cm", "--tag", "t")
+    table = cli("search", CHAIR, "--size", "25..35").stdout
+    assert ("2 × 30 × 1 (no units)" in table, "20 × 30 × 10 mm" in table) == (True, True)
+    for flags in (
+        ["--size", "1..2in"],
+        ["--folder", "metric"],
+        ["--not-folder", "bare"],
+        ["--any-tag", "t"],
+        ["--offset", 1],
+    ):
+        assert names("list", *flags) == ["b.obj"]
+    assert json_lines(cli("labels", "--json").stdout)[0]["folders"] == {"bare": 1, "metric": 1}
+    assert (cli("remove", "a.obj", "b.obj").returncode, names("trash")) == (0, ["b.obj", "a.obj"])
+    assert "was removed from the library" in cli("add", tmp_path / "in/bare").stderr
+    assert [cli("restore", "b.obj").returncode for _ in range(2)] == [0, 1]
+    assert ("1 dropped" in cli("empty-trash").stderr, names("trash"), names("list", "--tag", "t")) == (
+        True,
+        [],
+        ["b.obj"],
+    )
+
+
+@pytest.mark.slow
+def test_updates_that_wait_for_each_other_both_count(cli, tmp_path):
+    cli("add", write_wedge(tmp_path / "a.obj"))
+    with FileLock(tmp_path / "library/locks/writer"):
+        command = [*COMMAND, "update", "a.obj", "--library", tmp_path / "library", "--tag"]
+        waiting = [subprocess.Popen([*command, tag], stdout=subprocess.DEVNULL) for tag in "ab"]
+        eventually(lambda: all(psutil.Process(each.pid).cpu_percent(0.2) < 10 for each in waiting))
+    assert [each.wait() for each in waiting] == [0, 0]
+    assert json_lines(cli("get", "a.obj", "--json").stdout)[0]["tags"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("members", [{"a.stl": b"cut short", "b.obj": b"v 0 0 0"}, {"a.blend": b"x"}])
+def test_a_named_archive_that_gives_no_model_is_a_failure(cli, tmp_path, members):
+    (tmp_path / "pack.zip").write_bytes(saved.zipped(members))
+    done = cli("add", tmp_path / "pack.zip")
+    assert (done.returncode, "holds no model that could be added" in done.stderr) == (1, True)
 
 
 def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery, gallery_folder, tmp_path):

@@ -177,6 +177,14 @@ def test_labels_that_an_own_id_overwrites_are_in_the_trash(library, tmp_path):
     assert library.restore(earlier.trashed.key)[0].tags == ("first", "second")
 
 
+@pytest.mark.slow
+def test_a_removed_file_does_not_take_back_an_id_that_another_has_now(library, tmp_path):
+    first, second = wedges(tmp_path, 2)
+    library.remove(library.add(first, id="own")[0].id)
+    library.add(second, id="own")
+    assert (library.add(first)[0].id != "own", library.get("own").source) == (True, str(second))
+
+
 def test_an_upload_asks_about_every_namesake_and_a_replacement_outlasts_a_sync(library, tmp_path):
     files = [write_wedge(tmp_path / f"in/{folder}/clip.obj", height) for height, folder in enumerate("ab", start=1)]
     first, second = library.add(tmp_path / "in", tags=["t"])

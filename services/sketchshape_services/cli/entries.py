@@ -33,7 +33,6 @@ def list_(
     filters: dict[str, Any],
 ) -> None:
     """List the entries."""
-    options.check_filters(filters)
     with options.open_library(library, server) as shapes:
         if order or offset or count:
             entries = shapes.browse(order=order or "name", offset=offset, count=count or 100, **filters).entries
@@ -65,7 +64,6 @@ def duplicates(
     filters: dict[str, Any],
 ) -> None:
     """Find copies of one part, however turned or saved; and variants, which are mirrored, rescaled or nearly equal."""
-    options.check_filters(filters)
     with options.open_library(library, server) as shapes, output.progress_bar("Comparing") as bar:
         groups = shapes.duplicates(**filters, of=of, progress=bar)
     for group in groups:

@@ -84,12 +84,7 @@ def _size(
     return {"size": (least, most)} | ({"units": "mm"} if unit else {})
 
 
-filtered = taking_filters(lambda text: typer.Option(help=text, rich_help_panel="Filters"), _size)
-
-
-def check_filters(filters: dict[str, Any]) -> None:
-    with usage():
-        sketchshape.Filter(**filters)
+filtered = taking_filters(lambda text: typer.Option(help=text, rich_help_panel="Filters"), _size, usage)
 
 
 def parse_metadata(pairs: list[str] | None) -> dict[str, str]:

@@ -45,7 +45,6 @@ def trash(
     filters: dict[str, Any],
 ) -> None:
     """List the entries that were removed, and the versions that were replaced, in the last 30 days."""
-    options.check_filters(filters)
     with options.open_library(library, server) as shapes:
         entries = shapes.trash(**filters)
     rows = (

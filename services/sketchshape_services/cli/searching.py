@@ -66,7 +66,6 @@ def search(
             "give sketches, --like or --photo; or --text or --containing, which can also go with any of them. "
             "To find entries by name or size alone, use list"
         )
-    options.check_filters(filters)
     filters = filters | {"containing": containing}
     if together and not sketches:
         raise typer.BadParameter("--together needs sketches")

@@ -59,20 +59,8 @@ class LeasedStore:
     def __init__(self, store: Store, lease: Lease) -> None:
         self.store, self.lease = store, lease
 
-    def get(self, key: str) -> bytes | None:
-        return self.store.get(key)
-
-    def peek(self, key: str, count: int) -> tuple[bytes, int] | None:
-        return self.store.peek(key, count)
-
-    def has(self, key: str) -> bool:
-        return self.store.has(key)
-
-    def keys(self, prefix: str) -> Iterator[str]:
-        return self.store.keys(prefix)
-
-    def versions(self, prefix: str) -> Iterator[tuple[str, str]]:
-        return self.store.versions(prefix)
+    def __getattr__(self, reading: str) -> Any:
+        return getattr(self.store, reading)
 
     def put(self, key: str, data: bytes) -> None:
         self.lease.check()

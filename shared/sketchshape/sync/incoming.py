@@ -37,6 +37,8 @@ class Inventory:
         """Those that have left the library too, as they last did. The likeliest to be meant come last."""
         found = sorted(self.records(Lookup(shelf="anywhere", **lookup)), key=trash.recency)
         latest = {record.entry.id: record for record in found if record.fate in (None, *trash.ABSENT)}
+        for entry_id in [entry_id for entry_id, record in latest.items() if record.fate and self.entry(entry_id)]:
+            del latest[entry_id]  # it is back, with another file
         return sorted(latest.values(), key=trash.recency)
 
     def unused_id(self, choices: Iterable[str]) -> str:

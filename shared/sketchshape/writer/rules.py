@@ -48,7 +48,8 @@ def _content(put: Put, new: Record, before: Record) -> Record:
     """Whose file the entry has afterwards."""
     is_same = new.content == before.content and suffix_of(new.files[0]) == suffix_of(before.files[0])
     if not put.has_bytes:
-        return replace(before, files=(new.files[0], *before.files[1:])) if is_same and new.entry.source else before
+        has_moved = is_same and new.entry.source and put.labelling != "merge"
+        return replace(before, files=(new.files[0], *before.files[1:])) if has_moved else before
     if put.labelling == "merge":  # an older copy undoes nothing
         brings_the_files = is_same and before.linked and not new.linked
         return new if brings_the_files or (not is_same and new.stored > before.stored) else before
