@@ -21,7 +21,13 @@ from sketchshape.sync.sources import find_meshes
 from tests.samples import TINY_MODEL
 
 COPIES, PLATES = 100, 50
-KINDS = ("turned", "mirrored", "rescaled", "decimated", "saved")
+KINDS = {  # and what each should be found as. A mirror image is a copy if the part has a mirror plane.
+    "turned": ["copy"],
+    "mirrored": ["variant", "copy"],
+    "rescaled": ["variant"],
+    "decimated": ["copy"],
+    "saved": ["copy"],
+}
 DECIMATED_FROM = 1000  # triangles. Half of a box is no copy of it.
 
 
@@ -38,7 +44,7 @@ def plant_copies(parts, folder, random):
     """Each copy's path → its kind and its original's path. All but the saved ones are turned as well."""
     planted, unused = {}, list(random.permutation(len(parts)))
     for number in range(COPIES):
-        kind = KINDS[number % len(KINDS)]
+        kind = list(KINDS)[number % len(KINDS)]
         while len((mesh := read(path := parts[unused.pop()])).faces) < DECIMATED_FROM and kind == "decimated":
             pass
         if kind == "decimated":
@@ -66,7 +72,18 @@ def lay_out_plates(parts, folder, random):
 
 
 def groups_by_source(library):
-    return [{Path(library.get(entry_id).source) for entry_id in group.ids} for group in library.duplicates()]
+    """The sets of copies, and each group of variants as its entries' differences from the first."""
+    sources, groups = {entry.id: Path(entry.source) for entry in library.list()}, library.duplicates()
+    copies = [{sources[each] for each in group.ids} for group in groups if group.kind != "variant"]
+    variants = [group for group in groups if group.kind == "variant"]
+    return copies, [dict(zip(map(sources.get, group.ids), group.differences, strict=True)) for group in variants]
+
+
+def relation(first, second, copies, variants):
+    own, other = (next((group for group in copies if path in group), {path}) for path in (first, second))
+    if own == other:
+        return "copy"
+    return "variant" if any(own & group.keys() and other & group.keys() for group in variants) else "not found"
 
 
 def draw_groups(library, groups, path):
@@ -88,21 +105,37 @@ def main(options, scratch):
         assert {result.status for result in results} == {"added"}, [result for result in results if result.error]
         return [result.id for result in results]
 
-    ids, groups = with_added(root / "step"), groups_by_source(library)
-    stems = [Counter(path.relative_to(root).with_suffix("").parts[1:] for path in group) for group in groups]
-    print(f"STEP files with their STL twin: {sum(n > 1 for each in stems for n in each.values())} of {len(ids)}")
+    sizes = {Path(entry.source): entry.size for entry in library.list()}
+    copies, variants = groups_by_source(library)
+    print(f"Among the {len(parts)} parts, groups of copies: {len(copies)}; of variants: {len(variants)}")
+    for group in copies:
+        print("  Copies:", " = ".join(f"{path.name} {sizes[path]}" for path in sorted(group)))
+    for group in variants:
+        print("  Variants:", "; ".join(f"{path.name} ({how or 'first'})" for path, how in group.items()))
+    if copies and options.sheet:
+        draw_groups(library, copies, options.sheet)
+
+    def stem(path):
+        return path.relative_to(root).with_suffix("").parts[1:]
+
+    ids, groups, twins = with_added(root / "step"), groups_by_source(library), {stem(path): path for path in parts}
+    found = {path: relation(path, twins[stem(path)], *groups) for path in find_meshes([root / "step"])}
+    print(f"STEP files that are copies of their STL twin: {list(found.values()).count('copy')} of {len(ids)}")
+    for path in (path for path in found if found[path] != "copy"):
+        print(f"  {path.name}: {found[path]}")
     library.remove(ids)
 
     (scratch / "copies").mkdir()
     planted = plant_copies(parts, scratch / "copies", random)
     ids, groups = with_added(scratch / "copies"), groups_by_source(library)
-    found = Counter(kind for copy, (kind, path) in planted.items() if any({copy, path} <= group for group in groups))
-    print(f"Planted copies found: {found.total()} of {COPIES}; of {COPIES // len(KINDS)} each, {dict(found)}")
-    others = [originals for group in groups if len(originals := {planted.get(p, (0, p))[1] for p in group}) > 1]
-    for group in others:
-        print("  Also grouped:", " = ".join(sorted(path.name for path in group)))
-    if others and options.sheet:
-        draw_groups(library, others, options.sheet)
+    found = [(kind, relation(copy, path, *groups), path) for copy, (kind, path) in planted.items()]
+    print(f"Planted ones that are found as they should be: {sum(as_ in KINDS[k] for k, as_, _ in found)} of {COPIES}")
+    for kind, wanted in KINDS.items():
+        print(f"  {kind}: {dict(Counter(as_ for each, as_, _ in found if each == kind))}")
+        for _, as_, path in (each for each in found if each[0] == kind and each[1] not in wanted):
+            print(f"    {path.name}: {as_}")
+    originals = ({planted.get(path, (0, path))[1] for path in group} for group in groups[0])
+    print(f"  Other groups of copies: {sum(len(group) > 1 and group not in copies for group in originals)}")
     library.remove(ids)
 
     (scratch / "plates").mkdir()
@@ -122,6 +155,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", type=Path, help="a folder with stl/ and step/")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--sheet", type=Path, help="a picture of the groups that were not planted")
+    parser.add_argument("--sheet", type=Path, help="a picture of the groups of copies among the parts")
     with tempfile.TemporaryDirectory() as folder:
         main(parser.parse_args(), Path(folder).resolve())

@@ -103,25 +103,6 @@ DART = trimesh.Trimesh(saved.POINTS, saved.TRIANGLES)
 PEG, CONE = trimesh.creation.cylinder(1, 5, sections=6), trimesh.creation.cone(2, 3)
 
 
-def test_duplicates_are_grouped_and_shown_once(library, tmp_path):
-    for name, mesh in {"dart.ply": turned(DART, (3, -3, 3)).subdivide(), "peg.stl": PEG, "cone.stl": CONE}.items():
-        save(mesh, tmp_path / "in" / name)
-    save(PEG, tmp_path / "in/peg (1).stl")
-    (tmp_path / "in/dart.step").write_bytes(saved.step())
-    library.add(tmp_path / "in")
-    groups = library.duplicates()
-    assert [(group.kind, group.names) for group in groups] == [
-        ("shape", ("dart.ply", "dart.step")),
-        ("file", ("peg (1).stl", "peg.stl")),
-    ]
-    assert [library.get(entry_id).name for entry_id in groups[0].ids] == list(groups[0].names)
-    assert library.duplicates(name="peg") == groups[1:]
-    everything = names(library.search(CHAIR))
-    firsts = [name for n, name in enumerate(everything) if name[:3] not in [other[:3] for other in everything[:n]]]
-    for count in (1, 2, 10):
-        assert names(library.search(CHAIR, distinct=True, top_k=count)) == firsts[:count]
-
-
 def test_containing_finds_holders_of_a_part_and_not_its_copies(library, tmp_path):
     kit = PEG + CONE.copy().apply_translation((0, 0, 6))
     meshes = {

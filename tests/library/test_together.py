@@ -66,7 +66,8 @@ class Machine:
         entry_id, mark = self.chance.choice(list(self.entries)), f"m{next(self.numbers)}"
         removed = [each for each, its in self.entries.items() if its.is_removed]
         entry_id = removed[0] if act == "restore" and removed else entry_id
-        loose = sorted((entry := self.entries[entry_id]).tags - self.exported.get(entry_id, set()))
+        entry = self.entries[entry_id]
+        loose = sorted(entry.tags - self.exported.get(entry_id, set()))
         claim = ("remove" if act == "restore" else act, entry_id)
         if act != "label" and (
             claim in claims or (act == "import" and (removed or any(c[0] == "remove" for c in claims)))

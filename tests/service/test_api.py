@@ -142,7 +142,7 @@ def test_keys_are_private_and_change_without_a_restart(stack):
     path, new = stack.data / "keys.json", "a second key, long enough"
     original = path.read_text()
     path.write_text(json.dumps(json.loads(original) | {"new": {"key": new, "scopes": ["search"]}}))
-    assert stack.connect(new).list() == stack.connect(stack.key("admin")).list()
+    assert stack.connect(new).list() == stack.connect(stack.key("search")).list()
     path.write_text(original)
     with pytest.raises(AccessError):
         stack.connect(new).list()

@@ -70,11 +70,12 @@ class Hit:
 
 @dataclass(frozen=True)
 class DuplicateGroup:
-    """Entries that are all one file, or all one shape however it is turned, mirrored, scaled, saved or tessellated."""
+    """Copies of one file, or of one part however it is turned, saved or tessellated; or one entry of each variant."""
 
-    kind: Literal["file", "shape"]
+    kind: Literal["file", "shape", "variant"]
     ids: tuple[str, ...]
     names: tuple[str, ...]  # in the same order
+    differences: tuple[str, ...] = ()  # of each variant from the first, such as "mirrored, 2 times the size"
 
 
 @dataclass(frozen=True)

@@ -105,11 +105,12 @@ class CatalogDatabase:
         query = f"SELECT slot, min(max({distance})) FROM {rows} GROUP BY slot"
         return dict(self._ask(query, [*signature.tolist(), *bounds]))
 
-    def verdict(self, pair: str, judge: Callable[[], bool]) -> bool:
-        """What `judge` says, or once said, of a pair that is named by its content."""
+    def verdict(self, pair: str, judge: Callable[[], str | None]) -> str | None:
+        """What `judge` says, or once said, of a pair that is named by its content. None is not remembered."""
         if known := self._ask("SELECT same FROM verdicts WHERE pair = ?", [pair]):
-            return bool(known[0][0])
-        self._ask("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", [pair, same := bool(judge())])
+            return str(known[0][0])
+        if (same := judge()) is not None:
+            self._ask("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", [pair, same])
         return same
 
     def differences(self, slots: Sequence[str]) -> set[str]:

@@ -25,7 +25,7 @@ CREATE INDEX IF NOT EXISTS by_labelled ON labels (slot);
 CREATE TABLE IF NOT EXISTS pieces (whole INTEGER, {" REAL, ".join(NUMBERS)} REAL, slot TEXT);
 CREATE INDEX IF NOT EXISTS by_signature ON pieces (whole, {", ".join(NUMBERS)}, slot);
 CREATE INDEX IF NOT EXISTS by_holder ON pieces (slot);
-CREATE TABLE IF NOT EXISTS verdicts (pair TEXT PRIMARY KEY, same INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS verdicts (pair TEXT PRIMARY KEY, same TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS applied (number INTEGER, token TEXT);
 """
 # The plus sign keeps SQLite from taking the slots' index where another gives the order.

@@ -24,7 +24,7 @@ from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import on_host
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.search.containing import find_containers
-from sketchshape.search.duplicates import Steps, Twins
+from sketchshape.search.duplicates import Duplicates, Steps
 from sketchshape.search.finder import Finder
 from sketchshape.search.probes import make_probe
 from sketchshape.search.searching import search
@@ -93,10 +93,10 @@ class Engine:
         best = self._ranker(live, query, is_retry)
         if not query.distinct:
             return best(query.top_k)
-        twins, count = Twins(self.database), query.top_k
+        judge, count = Duplicates(self.database), query.top_k
         while True:
             hits = best(count := min(SPARE_HITS * count, MAX_TOP_K))
-            if len(kept := twins.distinct(hits, query.top_k)) == query.top_k or len(hits) < count or count == MAX_TOP_K:
+            if len(kept := judge.distinct(hits, query.top_k)) == query.top_k or len(hits) < count or count == MAX_TOP_K:
                 return kept
 
     def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
@@ -117,7 +117,7 @@ class Engine:
         return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
 
     def duplicates(self, selection: Filter, of: str | None) -> Iterator[Steps | DuplicateGroup]:
-        return Twins(self.database).groups(selection, of)
+        return Duplicates(self.database).groups(selection, of)
 
     def overview(self, model: Model, entries: int) -> Overview:
         config, revision = model.config, self.catalog.log.head().token

@@ -1,7 +1,8 @@
-"""Entries that are the same file, or the same shape: signatures say which may be, and an alignment decides."""
+"""Entries that are copies or variants of one part: signatures say which may be, and an alignment decides."""
 
+import json
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -12,129 +13,141 @@ from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import DuplicateGroup, Hit
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.layout import is_normal_form, normal_form_key
+from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, suffix_of
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.geometry.signatures import LENGTH, PROPORTIONS, Floats, Survey
 from sketchshape.system.blas import one_blas_thread
 
 if TYPE_CHECKING:
-    from sketchshape.geometry.alignment import Surface
+    from sketchshape.geometry.surfaces import Surface
 
 # How far apart each number of two signatures may be, if they are worth aligning. Decimation spares the proportions.
-REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.012, 0.04)
-CLOSE = 0.4  # of that, if they have equally many triangles, as tessellation then explains no gap
-NEAREST = 4  # that each is aligned with, at most
-MOST_AROUND, CACHED_SURFACES = 100, 64
+REACH, SIZE_REACH = np.where(np.isin(np.arange(LENGTH), PROPORTIONS), 0.012, 0.04), 0.04
+MOST_MISSES, MOST_AROUND, CACHED_SURFACES = 8, 100, 64
+COPY = "may be a copy"  # among variants, only if nearer ones used up its tries
 
 Steps = tuple[int, int]  # done, and in all
 
 
-class Twins:
-    """Says which entries of one library are the same. The database remembers each alignment's verdict."""
+class Duplicates:
+    """Says which entries of one library are copies or variants. The database remembers each alignment's verdict."""
 
     def __init__(self, database: CatalogDatabase) -> None:
         self.database = database
-        self._surface = lru_cache(CACHED_SURFACES)(self._sample)
+        self._surface = lru_cache(CACHED_SURFACES)(self._read)
 
     def groups(self, selection: Filter, of: str | None = None) -> Iterator[Steps | DuplicateGroup]:
-        """How far the comparing is, again and again, and then the groups, or that of one id. None share an entry."""
-        copies, records = defaultdict(list), self._around(of, selection) if of else self.database.records(selection)
-        for record in sorted(records, key=lambda each: (each.entry.name, each.entry.id)):
-            copies[record.content].append(record)
-        files = list(copies.values())
-        groups = [[same] for same in files if not same[0].survey]
-        surveyed = [same for same in files if same[0].survey]
-        clusters = yield from self._cluster([same[0] for same in surveyed])
-        groups += [[surveyed[number] for number in cluster] for cluster in clusters]
-        found = []
-        for group in groups:
-            members = sorted((record.entry.name, record.entry.id) for same in group for record in same)
-            if len(members) > 1 and of in (None, *(entry_id for _, entry_id in members)):
-                names, ids = zip(*members, strict=True)
-                found.append(DuplicateGroup("shape" if len(group) > 1 else "file", ids, names))
-        yield from sorted(found, key=lambda group: (group.names, group.ids))
+        """How far the comparing is, again and again, with the groups of copies and then of variants; or one id's."""
+        files, records = defaultdict(list), self._around(of, selection) if of else self.database.records(selection)
+        sizes = {record.content: record.entry.size for record in records if record.entry.size}
+        # The surest lead, as a bare number or a coarse mesh may match two parts that differ.
+        for record in sorted(records, key=lambda r: (not r.entry.units, -(r.entry.triangles or 0), r.entry.id)):
+            files[record.content, record.entry.size or sizes.get(record.content)].append(record)
+        same = {each[0].slot: sorted((r.entry.name, r.entry.id) for r in each) for each in files.values()}
+        sets = yield from _cluster([each[0] for each in files.values()], LENGTH + 2, self._is_copy)
+        parts = sorted(((sorted(e for r in each for e in same[r.slot]), each) for each in sets), key=lambda p: p[0])
+        for members, each in parts:
+            names, ids = zip(*members, strict=True)
+            if len(ids) > 1 and of in (None, *ids):
+                yield DuplicateGroup("shape" if len(each) > 1 else "file", ids, names)
+        shown = {each[0].slot: min(members, key=lambda member: member[1] != of) for members, each in parts}
+        leaders = sorted((each[0] for _, each in parts), key=lambda record: shown[record.slot][1] != of)
+        for first, *others in (yield from _cluster(leaders, LENGTH, self._difference, 1 if of else None)):
+            names, ids = zip(*(shown[record.slot] for record in (first, *others)), strict=True)
+            if others and of in (None, ids[0]):
+                yield DuplicateGroup("variant", ids, names, ("", *(self._difference(first, r) for r in others)))
 
     def distinct(self, hits: Sequence[Hit], most: int) -> list[Hit]:
-        """The hits that are the same as no better one."""
+        """The hits that are copies of no better one."""
         records, kept = self.database.load(hashed(hit.id) for hit in hits), list[Hit]()
-        contents, shown, signatures = set(), list[Record](), list[Floats]()
+        shown, places = list[Record](), np.empty((len(hits), LENGTH + 2))
         for hit in hits:
-            if (record := records.get(hashed(hit.id))) is None or record.content in contents:
-                continue
-            contents.add(record.content)
-            if record.survey:
-                signature = _signature(record)
-                distances = np.abs(np.reshape(signatures, (-1, len(signature))) - signature).max(axis=1)
-                if any(self._same(shown[n], record) for n in np.argsort(distances)[:NEAREST]):
-                    continue
-                shown.append(record)
-                signatures.append(signature)
-            kept.append(hit)
-            if len(kept) == most:
-                break
+            if len(kept) < most and (record := records.get(hashed(hit.id))):
+                places[len(shown)] = _place(record)
+                gaps = np.abs(places[: len(shown)] - places[len(shown)]).max(axis=1)
+                near = [other for other in shown if other.content == record.content]
+                near += [shown[n] for n in np.argsort(gaps)[:MOST_MISSES] if gaps[n] <= 1]
+                if not any(self._is_copy(other, record) for other in near):
+                    shown, kept = [*shown, record], [*kept, hit]
         return kept
 
     def _around(self, entry_id: str, selection: Filter) -> list[Record]:
-        """The entries that may be the same as this one."""
-        record, near = self.database.catalog.find(entry_id), {}
-        if record.survey:
-            near = self.database.near(_signature(record) * REACH, REACH, whole=True)
-        slots = {
-            *sorted(near, key=near.__getitem__)[:MOST_AROUND],
-            *self.database.slots(Lookup(digest=record.entry.digest)),
-        }
-        return list(
-            self.database.load(slots if selection == Filter() else slots & self.database.slots(selection)).values()
-        )
+        """The entries that may be copies or variants of this one."""
+        place = _place(own := self.database.catalog.find(entry_id))
+        near = self.database.near(place[:LENGTH] * REACH, REACH, whole=True) if own.survey else {}
+        slots = {*near, *self.database.slots(Lookup(digest=own.entry.digest))}
+        found = self.database.load(slots if selection == Filter() else slots & self.database.slots(selection))
+        records = sorted(found.values(), key=lambda r: (np.fmin(np.abs(_place(r) - place), 1).sum(), r.slot))
+        return [record for n, record in enumerate(records) if n < MOST_AROUND or record.content == own.content]
 
-    def _cluster(self, records: Sequence[Record]) -> Generator[Steps, None, list[list[int]]]:
-        """Each group has a leader, and only leaders are compared, so a series of near sizes does not chain into one."""
-        signatures, leader_of = np.array([_signature(record) for record in records]), list(range(len(records)))
-        members, before = {number: [number] for number in leader_of}, 0
-        while len(members) not in (0, before):
-            before, pairs = len(members), _near_pairs(signatures, list(members))
-            for done, pair in enumerate(pairs, start=1):
-                first, second = sorted((leader_of[n] for n in pair), key=lambda n: (-len(members[n]), n))
-                if first != second and self._same(records[first], records[second]):
-                    for number in members[second]:
-                        leader_of[number] = first
-                    members[first] += members.pop(second)
-                yield done, len(pairs)
-        return list(members.values())
+    def _is_copy(self, first: Record, second: Record) -> bool:
+        sizes = {first.entry.size, second.entry.size} - {None}
+        return len(sizes) < 2 if first.content == second.content else self._difference(first, second) == COPY
 
-    def _same(self, *pair: Record) -> bool:
+    def _difference(self, *pair: Record) -> str:
+        """How the second differs from the first, or nothing if they are not known to be alike."""
         first, second = sorted(pair, key=lambda record: record.shape.name)
-        reach = CLOSE if first.entry.triangles == second.entry.triangles else 1
-        if np.abs(_signature(first) - _signature(second)).max() > reach:
-            return False
+        ratio = _ratio(first, second)
 
         @one_blas_thread()
-        def align() -> bool:
-            from sketchshape.geometry.alignment import same_shape
+        def align() -> str | None:
+            from sketchshape.geometry.alignment import compare
 
-            surfaces = [self._surface(normal_form_key(record.shape)) for record in (first, second)]
-            return bool(surfaces[0] and surfaces[1] and same_shape(surfaces[0], surfaces[1]))
+            one, other = (self._surface(normal_form_key(record.shape)) for record in (first, second))
+            return json.dumps(compare(one, other, ratio or 1)) if one and other else None
 
-        return self.database.verdict(hashed(first.shape.name + first.survey + second.shape.name + second.survey), align)
+        key = hashed(f"{first.shape.name}{first.survey} {second.shape.name}{second.survey} {ratio}")
+        if not (likeness := json.loads(self.database.verdict(key, align) or "null")):
+            return ""
+        in_detail, is_mirrored, scale = likeness
+        times, digits = scale if first is pair[0] else 1 / scale, 4 if abs(scale - 1) < 0.01 else 3
+        size = f"{float(f'{times:.{digits}g}'):g} times the size" * (scale != 1) if ratio else "size unknown"
+        return ", ".join(filter(None, ["mirrored" * is_mirrored, size, "differs in detail" * in_detail])) or COPY
 
-    def _sample(self, key: str) -> "Surface | None":
+    def _read(self, key: str) -> "Surface | None":
         """None if it is damaged, or its entry has been removed meanwhile."""
-        from sketchshape.geometry.alignment import Surface
+        from sketchshape.geometry.surfaces import Surface
 
         data = self.database.catalog.store.get(key)
         return Surface(decode_mesh(data)) if is_normal_form(data) else None
 
 
-def _signature(record: Record) -> Floats:
-    """In which a distance of one is the reach."""
-    return Survey.decode(record.survey).signatures[0] / REACH
+def _ratio(first: Record, second: Record) -> float:
+    """The second's longest side over the first's, or 0 if unknown. Beside a glTF file, a bare number may be metres."""
+    ratio = max(second.entry.size) / max(first.entry.size) if first.entry.size and second.entry.size else 0
+    for gltf, bare, metres in ((first, second, ratio * 1000), (second, first, ratio / 1000)):
+        if suffix_of(gltf.files[0]) in GLTF_SUFFIXES and not bare.entry.units and 0.5 < metres < 2:
+            return metres
+    return ratio
 
 
-def _near_pairs(signatures: Floats, among: list[int]) -> list[tuple[int, int]]:
-    """Each with its few nearest, the closest pairs first."""
+def _place(record: Record) -> Floats:
+    """Its signature, then its size on a circle that joins metres to millimetres. One is the reach; NaN is unknown."""
+    if not record.survey:
+        return np.full(LENGTH + 2, np.nan)
+    survey, radius = Survey.decode(record.survey), np.log(1000) / (2 * np.pi)
+    angle = (survey.log_radii[0] + np.log(max(record.entry.size or [np.nan]))) / radius
+    return np.append(survey.signatures[0] / REACH, np.array([np.cos(angle), np.sin(angle)]) * radius / SIZE_REACH)
+
+
+def _cluster(
+    records: Sequence[Record], numbers: int, belongs: Callable[..., object], most: int | None = None
+) -> Generator[Steps, None, list[list[Record]]]:
+    """The earliest leads each group, and all are compared with it, so a series of near sizes does not chain."""
     from scipy.spatial import KDTree
 
-    points, numbers = signatures[among], np.array(among)
-    gaps, others = KDTree(points).query(points, NEAREST + 1, p=np.inf, distance_upper_bound=1)
-    rows, columns = np.nonzero(np.isfinite(gaps))
-    pairs = np.sort([numbers[rows], numbers[others[rows, columns]]], axis=0).T[np.argsort(gaps[rows, columns])]
-    return list(dict.fromkeys((first, second) for first, second in pairs.tolist() if first != second))
+    places = np.reshape([_place(record)[:numbers] for record in records], (-1, numbers))
+    places = np.where(np.isnan(places), 1e6 + 2 * np.indices(places.shape)[0], places)  # the unknown are near nothing
+    tree, is_free, groups = KDTree(places), np.ones(len(records), bool), []
+    for leader in filter(is_free.__getitem__, range(len(records))[:most]):
+        is_free[leader], group, near = False, [leader], np.array(tree.query_ball_point(places[leader], 1, np.inf))
+        near = near[np.lexsort([near, np.abs(places[near] - places[leader]).sum(axis=1)])]
+        for tried, other in enumerate(near[is_free[near]], start=1):
+            if belongs(records[leader], records[other]):
+                is_free[other] = False
+                group.append(other)
+            yield leader + 1, len(records)
+            if tried >= MOST_MISSES + 3 * (len(group) - 1):  # each that belongs earns more tries
+                break
+        groups.append([records[n] for n in sorted(group)])
+    return groups
