@@ -1,1 +1,1 @@
-"""One module for each Ray Serve deployment. `application.py` joins them."""
+"""The Ray Serve deployments. `application.py` joins them."""

@@ -4,13 +4,10 @@ from typing import Any
 
 from ray import serve
 
-from sketchshape_services.deployments.embedder import Embedder
 from sketchshape_services.deployments.gateway import Gateway
 from sketchshape_services.deployments.index_writer import IndexWriter
 from sketchshape_services.deployments.ingest_worker import IngestWorker
-from sketchshape_services.deployments.renderer import Renderer
-from sketchshape_services.deployments.sketch_encoder import SketchEncoder
-from sketchshape_services.deployments.viewpoint_predictor import ViewpointPredictor
+from sketchshape_services.deployments.stages import Embedder, Renderer, SketchEncoder, ViewpointPredictor
 
 
 def _deploy(name: str, kind: type, *arguments: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape_services.deployments.host import Host
-from sketchshape_services.deployments.stage import set_niceness
+from sketchshape_services.deployments.stages import set_niceness
 from sketchshape_services.ingest.consumer import keep_running
 from sketchshape_services.ingest.preparing import UploadPreparer
 

@@ -1,4 +1,4 @@
-"""What the four stages' deployments share: batching, models from the bucket, and a place in the CPU's queue."""
+"""The four stages' deployments. They share batching, models from the bucket, and a place in the CPU's queue."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import ray
@@ -17,14 +17,16 @@ from numpy.typing import NDArray
 from ray import serve
 
 from sketchshape.api.errors import SketchshapeError
+from sketchshape.api.options import Style
 from sketchshape.catalog.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
 from sketchshape.models.runtime.devices import resolve_device
+from sketchshape.models.runtime.runners import on_host
 from sketchshape.remote.failures import explain
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.stages.local import local_pipeline
 from sketchshape_services.backends import Backends
-from sketchshape_services.deployments.arrays import from_array
+from sketchshape_services.deployments.arrays import from_array, to_array, to_mesh
 from sketchshape_services.exporter import export_metrics
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.settings import ServiceSettings
@@ -90,6 +92,68 @@ class Stage:
             reason, message = explain(error, requests[0].request_id)
             return [StageResponse(reason=reason, error=message)]
         return [StageResponse(arrays=map(from_array, arrays)) for arrays in results]
+
+
+class SketchEncoder(Stage):
+    part = "encoder"
+
+    def batch_key(self, request: StageRequest) -> object:
+        return request.HasField("read")
+
+    def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        if requests[0].HasField("read"):
+            return [[pipeline.encoder.read(request.read)] for request in requests]
+        sketches = [to_array(request.encode.sketches) for request in requests]
+        return stacked(sketches, lambda batch: list(vars(pipeline.encoder.encode(batch)).values()))
+
+
+class ViewpointPredictor(Stage):
+    """A request is a batch already: all of one search's best hits."""
+
+    part = "predictor"
+
+    def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        [request] = requests
+        if request.HasField("describe"):
+            return [[pipeline.predictor.describe(to_mesh(request.describe))]]
+        call = request.predict
+        return [[pipeline.predictor.predict(*map(to_array, (call.sketch, call.surfaces, call.likeness)))]]
+
+
+class Renderer(Stage):
+    """A request is for several views of one mesh."""
+
+    part = "renderer"
+
+    def batch_key(self, request: StageRequest) -> object:
+        return request.render.style, request.render.size, tuple(request.render.angles.shape)
+
+    def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        calls = [request.render for request in requests]
+        meshes, angles = [to_mesh(call.mesh) for call in calls], np.stack([to_array(call.angles) for call in calls])
+        views = pipeline.renderer.render(meshes, angles, cast(Style, calls[0].style), calls[0].size)
+        return [[own] for own in on_host(views)]
+
+
+class Embedder(Stage):
+    part = "embedder"
+
+    def batch_key(self, request: StageRequest) -> object:
+        pictures = request.embed.lines, request.embed.shaded, request.recognise, request.photos
+        return [tuple(each.shape[1:]) for each in pictures]
+
+    def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
+        embedder, first = pipeline.embedder, requests[0]
+        if first.HasField("recognise"):
+            pictures = [to_array(request.recognise) for request in requests]
+            return stacked(pictures, lambda batch: [embedder.recognise(batch)])
+        if first.HasField("photos"):
+            photos = [to_array(request.photos) for request in requests]
+            return stacked(photos, lambda batch: list(vars(embedder.embed_photos(batch)).values()))
+        lines, shaded = [to_array(request.embed.lines) for request in requests], None
+        if first.embed.HasField("shaded"):
+            shaded = np.concatenate([to_array(request.embed.shaded) for request in requests])
+        return stacked(lines, lambda batch: list(vars(embedder.embed(batch, shaded)).values()))
 
 
 def stacked(inputs: Sequence[NDArray[Any]], run: Callable[[NDArray[Any]], Arrays]) -> list[Arrays]:
