@@ -11,7 +11,7 @@ from sketchshape.models.folder import find_model
 from sketchshape.models.network import load_network
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.preparation import prepare
-from sketchshape_training.data.selection import select_files
+from sketchshape_training.data.selection import TrainingData, select_files
 from sketchshape_training.distributed import RECIPE, RUN, claim_checkpoints
 from sketchshape_training.initial import initial_network, with_vocabulary
 from sketchshape_training.objective import Objective
@@ -25,8 +25,8 @@ CPU = Runtime(device="cpu")
 
 def begin(classes, preset, *settings, unlabelled=False, start=None):
     meshes = classes / "meshes"
-    folders = (None, None, [meshes]) if unlabelled else (meshes, None, [])
-    files, _ = select_files([classes / "sketches"], *folders, None, None, "category")
+    given = {"unlabelled": [meshes]} if unlabelled else {"shapes": meshes}
+    files, _ = select_files(TrainingData([classes / "sketches"], **given))
     recipe = make_recipe(preset, settings)
     corpus = prepare(files, recipe, CPU)
     recipe = with_vocabulary(recipe, corpus.labels, ["zebra"], start)
@@ -79,7 +79,7 @@ def test_a_run_can_start_from_the_shipped_weights(classes):
 
 @pytest.mark.slow
 def test_training_further_on_a_few_classes_keeps_what_was_known_of_others(classes):
-    files, _ = select_files([SKETCHES], None, None, [classes / "meshes"], None, None, "category")
+    files, _ = select_files(TrainingData([SKETCHES], unlabelled=[classes / "meshes"]))
     corpus = prepare(files, make_recipe("default", ["drawings=0"]), CPU)
     is_other = [not (classes / "sketches" / corpus.labels[label]).exists() for label in corpus.sketches.label]
     others = torch.tensor(corpus.sketches.inputs[is_other]).float()
@@ -157,5 +157,5 @@ def test_held_out_classes_and_test_folders_never_reach_training(classes, tmp_pat
     (tmp_path / "more/cup/test/1.png").touch()
     (tmp_path / "more/cup/2.png").touch()
     folders = [classes / "sketches", tmp_path / "more"]
-    files, _ = select_files(folders, None, None, [classes / "meshes"], None, held, "category")
+    files, _ = select_files(TrainingData(folders, unlabelled=[classes / "meshes"], hold_out=held))
     assert sorted(item.path.name for item in files.sketches) == ["2.png", "cup.png", "lamp.png", "umbrella.png"]

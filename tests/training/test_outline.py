@@ -12,7 +12,7 @@ from sketchshape.models.heads.latent import SKETCH
 from sketchshape.models.network import load_network
 from sketchshape.sketches.reading import read_sketch
 from sketchshape_training.data.preparation import prepare
-from sketchshape_training.data.selection import select_files
+from sketchshape_training.data.selection import TrainingData, select_files
 from sketchshape_training.initial import initial_network
 from sketchshape_training.joining.distilling import distilled
 from sketchshape_training.losses import info_nce
@@ -33,7 +33,7 @@ def test_a_pair_that_looks_the_same_is_no_negative():
 
 def test_the_outline_network_learns_a_batch_and_goes_on_from_a_checkpoint_as_if_never_stopped(classes, tmp_path):
     recipe = make_recipe("outline", [*SMALL, "annealed=false"])
-    corpus = prepare(select_files([], None, None, [classes / "meshes"], None, None, "category")[0], recipe, CPU)
+    corpus = prepare(select_files(TrainingData(unlabelled=[classes / "meshes"]))[0], recipe, CPU)
     first, second = (
         Optimisation(OutlineObjective(initial_network(recipe, corpus, CPU, "default"), recipe, corpus, CPU, "cpu"))
         for _ in range(2)

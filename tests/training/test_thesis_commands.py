@@ -11,7 +11,7 @@ from sketchshape import InputError, Runtime
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import load_network
 from sketchshape_training.data.preparation import prepare
-from sketchshape_training.data.selection import select_files
+from sketchshape_training.data.selection import TrainingData, select_files
 from sketchshape_training.initial import initial_network
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
@@ -24,11 +24,10 @@ SMALL = ["model.backbone.size=64", "drawings=2", "siamese.tuples=3", "siamese.ne
 
 
 def siamese(classes, *settings, labelled=False, start=None):
-    folders = (
-        ([classes / "sketches"], classes / "meshes", None, []) if labelled else ([], None, None, [classes / "meshes"])
-    )
+    meshes = classes / "meshes"
+    data = TrainingData([classes / "sketches"], meshes) if labelled else TrainingData(unlabelled=[meshes])
     recipe = make_recipe("edgemac", [*SMALL, *settings])
-    corpus = prepare(select_files(*folders, None, None, "category")[0], recipe, CPU)
+    corpus = prepare(select_files(data)[0], recipe, CPU)
     return Optimisation(SiameseObjective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU, "cpu"))
 
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +32,10 @@ MAY_CHANGE: dict[str, Any] = {  # when a run is resumed
 log = logging.getLogger("sketchshape")
 
 
-@dataclass(frozen=True)
-class Placement:
-    workers: int
-    gpu: bool  # one for each worker
-    checkpoints: str  # a folder or an s3:// address that every node can reach
+def connect(address: str | None) -> AbstractContextManager[object]:
+    """To a cluster or, without an address, to a Ray of this machine alone, which needs `isolated_ray` around it."""
+    where: dict[str, Any] = {"address": address} if address else {"address": "local", "include_dashboard": False}
+    return ray.init(**where, log_to_driver=False, logging_level=logging.ERROR)
 
 
 def claim_checkpoints(checkpoints: str, resume: bool, recipe: Recipe) -> None:
@@ -67,28 +66,27 @@ def fit(
     recipe: Recipe,
     corpus: Corpus,
     runtime: Runtime,
-    placement: Placement,
+    workers: int,
+    checkpoints: str,  # a folder or an s3:// address that every node can reach
     logs: Path,
-    on_event: Callable[[Event], None],
+    on_event: Callable[[Event], None] | None,
 ) -> list[str]:
     """Train the network in place. Returns a digest of each worker's last weights."""
     resources = ray.cluster_resources()
-    if placement.gpu and resources.get("GPU", 0) < placement.workers:
-        log.warning("Ray has %d GPUs for %d workers; waiting for more", resources.get("GPU", 0), placement.workers)
+    gpus = resources.get("GPU", 0)
+    on_gpus = gpus > 0 if runtime.device == "auto" else runtime.device != "cpu"
+    if on_gpus and gpus < workers:
+        log.warning("Ray has %d GPUs for %d workers; waiting for more", gpus, workers)
     # A worker's torch gets as many threads as the worker has CPUs.
-    cpus = resources.get("CPU", 1) / placement.workers
-    cpus = (
-        1 if placement.gpu else min(int(cpus), *(int(n["Resources"].get("CPU", 1)) or 1 for n in ray.nodes())) or cpus
-    )
+    share = resources.get("CPU", 1) / workers
+    cpus = 1 if on_gpus else min(int(share), *(int(n["Resources"].get("CPU", 1)) or 1 for n in ray.nodes())) or share
     events = Queue(actor_options={"num_cpus": 0})
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    files, root = pyarrow.fs.FileSystem.from_uri(placement.checkpoints)
+    files, root = pyarrow.fs.FileSystem.from_uri(checkpoints)
     trainer = TorchTrainer(
         work,
-        train_loop_config={"job": Job(recipe, ray.put(corpus), ray.put(weights), runtime, events, placement.gpu)},
-        scaling_config=train.ScalingConfig(
-            num_workers=placement.workers, use_gpu=placement.gpu, resources_per_worker={"CPU": cpus}
-        ),
+        train_loop_config={"job": Job(recipe, ray.put(corpus), ray.put(weights), runtime, events, on_gpus)},
+        scaling_config=train.ScalingConfig(num_workers=workers, use_gpu=on_gpus, resources_per_worker={"CPU": cpus}),
         run_config=train.RunConfig(
             name=RUN,
             storage_path=root,
@@ -113,11 +111,12 @@ def fit(
     return list(result.metrics["weight_digests"])
 
 
-def _listen(events: Queue, logs: Path, on_event: Callable[[Event], None]) -> None:
+def _listen(events: Queue, logs: Path, on_event: Callable[[Event], None] | None) -> None:
     with SummaryWriter(str(logs)) as writer:
         while event := events.get():
             for name, value in event.losses.items():
                 writer.add_scalar(f"loss/{name}", value, event.steps_done)
             if event.picture is not None:
                 writer.add_image("sketches and predicted views", event.picture, event.steps_done, dataformats="HW")
-            on_event(event)
+            if on_event:
+                on_event(event)

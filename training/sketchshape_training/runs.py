@@ -1,22 +1,20 @@
 """A whole training run, from folders of files to a model folder. `sketchshape train` only calls `train`."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sketchshape.api.options import LabelKind, Runtime
+from sketchshape.api.options import Runtime
 from sketchshape.api.results import Progress
-from sketchshape.api.shapes import Axis
 from sketchshape.models.folder import CONFIG, Model, check_is_free, find_model, save_model
-from sketchshape.models.network import Network, load_network
+from sketchshape.models.network import load_network
 from sketchshape.system.local_ray import isolated_ray
 from sketchshape_training.card import kept_look, model_card
-from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.preparation import prepare
-from sketchshape_training.data.selection import TrainingFiles, select_files
+from sketchshape_training.data.selection import TrainingData, TrainingFiles, select_files
 from sketchshape_training.data.vocabulary import as_word, read_words
 from sketchshape_training.fitting import fit_to_edge_backbone, is_fitted
 from sketchshape_training.initial import initial_network, with_vocabulary
@@ -27,22 +25,6 @@ if TYPE_CHECKING:
     from sketchshape_training.worker import Event
 
 log = logging.getLogger("sketchshape")
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    """The folders that a run learns from. `docs/training.md` says how files get their labels."""
-
-    sketches: Sequence[Path] = ()
-    shapes: Path | None = None  # meshes with the sketches' labels
-    shape_classes: Path | None = None  # their .cla file
-    unlabelled: Sequence[Path] = ()
-    match: LabelKind = "category"  # whether a label names a kind, or one mesh
-    up: Axis | None = None
-    class_map: Path | None = None
-    hold_out: Path | None = None  # a class map, of whose unseen classes no sketch is used
-    hold_out_words: bool = False  # nor their names
-    words: Path | None = None  # more object names
 
 
 @dataclass(frozen=True)
@@ -74,20 +56,23 @@ def train(
     if not (cluster.resume and (out / CONFIG).exists()):
         check_is_free(out)
     files, recipe = _select(data, recipe, init)
+    checkpoints = cluster.checkpoints or str(out / "checkpoints")
+    if "://" not in checkpoints:
+        checkpoints = str(Path(checkpoints).absolute())
 
-    def start() -> tuple[Corpus, Network]:
+    digests: list[str] = []
+    with isolated_ray() if recipe.steps and not cluster.address else nullcontext():
+        if recipe.steps:
+            from sketchshape_training.distributed import claim_checkpoints, connect, fit  # which imports Ray
+
+            claim_checkpoints(checkpoints, cluster.resume, recipe)  # first, as preparing can take an hour
         corpus = prepare(files, recipe, runtime, preparing)
         network = initial_network(recipe, corpus, runtime, init)
         if recipe.outline and not is_fitted(network):
             fit_to_edge_backbone(network, corpus, recipe, runtime, grid=True)
-        return corpus, network
-
-    digests: list[str] = []
-    if recipe.steps:
-        with nullcontext() if cluster.address else isolated_ray():
-            corpus, network, digests = _take_steps(start, recipe, cluster, runtime, out, on_event or (lambda _: None))
-    else:
-        corpus, network = start()
+        if recipe.steps:
+            with connect(cluster.address):
+                digests = fit(network, recipe, corpus, runtime, cluster.workers, checkpoints, out / "logs", on_event)
     if recipe.model.takes_photos:
         fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not recipe.outline)
     card = model_card(recipe, corpus)
@@ -111,34 +96,8 @@ def _look_to_keep(init: str | None, recipe: Recipe, files: TrainingFiles) -> Mod
 
 def _select(data: TrainingData, recipe: Recipe, init: str | None) -> tuple[TrainingFiles, Recipe]:
     """The files, and the recipe with the vocabulary that they lead to."""
-    folders = data.sketches, data.shapes, data.shape_classes, data.unlabelled
-    files, held_out = select_files(*folders, data.class_map, data.hold_out, data.match, data.up)
+    files, held_out = select_files(data)
     held_words = set(map(as_word, held_out))
     more_words = [*sorted(held_words), *(read_words(data.words) if data.words else [])]
     labels = [] if files.paired else sorted({item.label for item in (*files.sketches, *files.shapes)})
     return files, with_vocabulary(recipe, labels, more_words, init, held_words if data.hold_out_words else set())
-
-
-def _take_steps(
-    start: Callable[[], tuple[Corpus, Network]],
-    recipe: Recipe,
-    cluster: Cluster,
-    runtime: Runtime,
-    out: Path,
-    on_event: Callable[["Event"], None],
-) -> tuple[Corpus, Network, list[str]]:
-    import ray
-
-    from sketchshape_training.distributed import Placement, claim_checkpoints, fit
-
-    checkpoints = cluster.checkpoints or str(out / "checkpoints")
-    if "://" not in checkpoints:
-        checkpoints = str(Path(checkpoints).absolute())
-    claim_checkpoints(checkpoints, cluster.resume, recipe)  # before the data is prepared, which can take an hour
-    corpus, network = start()
-    where = {"address": cluster.address} if cluster.address else {"address": "local", "include_dashboard": False}
-    with ray.init(**where, log_to_driver=False, logging_level=logging.ERROR):
-        has_gpus = ray.cluster_resources().get("GPU", 0) > 0
-        on_gpus = has_gpus if runtime.device == "auto" else runtime.device != "cpu"
-        placement = Placement(cluster.workers, on_gpus, checkpoints)
-        return corpus, network, fit(network, recipe, corpus, runtime, placement, out / "logs", on_event)

@@ -16,6 +16,22 @@ log = logging.getLogger("sketchshape")
 
 
 @dataclass(frozen=True)
+class TrainingData:
+    """The folders that a run learns from. `docs/training.md` says how files get their labels."""
+
+    sketches: Sequence[Path] = ()
+    shapes: Path | None = None  # meshes with the sketches' labels
+    shape_classes: Path | None = None  # their .cla file
+    unlabelled: Sequence[Path] = ()
+    match: LabelKind = "category"  # whether a label names a kind, or one mesh
+    up: Axis | None = None
+    class_map: Path | None = None
+    hold_out: Path | None = None  # a class map, of whose unseen classes no sketch is used
+    hold_out_words: bool = False  # nor their names
+    words: Path | None = None  # more object names
+
+
+@dataclass(frozen=True)
 class TrainingFiles:
     sketches: Sequence[Labelled]
     shapes: Sequence[Labelled]
@@ -24,30 +40,21 @@ class TrainingFiles:
     up: Axis | None = None  # of every mesh; None leaves it to the format, or else to the geometry
 
 
-def select_files(
-    sketch_folders: Sequence[Path],
-    shape_folder: Path | None,
-    shape_classes: Path | None,
-    unlabelled_folders: Sequence[Path],
-    class_map: Path | None,
-    hold_out: Path | None,
-    match: LabelKind,
-    up: Axis | None = None,
-) -> tuple[TrainingFiles, set[str]]:
+def select_files(data: TrainingData) -> tuple[TrainingFiles, set[str]]:
     """The files, and the sketch classes that are held out. Only the train split of sketches is read."""
-    held = read_class_map(hold_out)[1] if hold_out else set()
-    shapes = find_shapes(shape_folder, shape_classes) if shape_folder else []
-    found = (sketch for folder in sketch_folders for sketch in find_sketches(folder, split="train"))
+    held = read_class_map(data.hold_out)[1] if data.hold_out else set()
+    shapes = find_shapes(data.shapes, data.shape_classes) if data.shapes else []
+    found = (sketch for folder in data.sketches for sketch in find_sketches(folder, split="train"))
     sketches = [sketch for sketch in found if sketch.label not in held]
-    if class_map or match == "instance":
-        sketches = through_map(sketches, read_class_map(class_map)[0] if class_map else {}, shapes)
+    if data.class_map or data.match == "instance":
+        sketches = through_map(sketches, read_class_map(data.class_map)[0] if data.class_map else {}, shapes)
     if shapes and not {sketch.label for sketch in sketches} & {shape.label for shape in shapes}:
         raise InputError(
-            f"no sketch has the label of a mesh in {shape_folder} (such as {shapes[0].label!r}); name their "
+            f"no sketch has the label of a mesh in {data.shapes} (such as {shapes[0].label!r}); name their "
             "folders alike, give a class map, or give the meshes with --unlabelled"
         )
-    unlabelled = [shape.path for folder in unlabelled_folders for shape in find_shapes(folder)]
-    return TrainingFiles(sketches, shapes, unlabelled, match == "instance", up), held
+    unlabelled = [shape.path for folder in data.unlabelled for shape in find_shapes(folder)]
+    return TrainingFiles(sketches, shapes, unlabelled, data.match == "instance", data.up), held
 
 
 def select_sketches(
