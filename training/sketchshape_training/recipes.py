@@ -1,6 +1,7 @@
 """The presets, and every setting of a training run."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -10,7 +11,7 @@ from sketchshape.models.backbones.bow import BowConfig
 from sketchshape.models.backbones.edgemac import EdgeMacConfig
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.inception import InceptionConfig
-from sketchshape.models.backbones.interface import EdgeBackbone
+from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.resnet import ResnetConfig
 from sketchshape.models.config import ModelConfig, ViewerConfig
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
@@ -18,8 +19,6 @@ from sketchshape.models.search_config import RefinementConfig, SearchConfig
 from sketchshape.models.views import every_side, ring
 from sketchshape.system.sections import Section
 from sketchshape_training.overrides import override
-
-UNSTATED = "not stated"
 
 
 class Losses(Section):
@@ -98,34 +97,44 @@ class Recipe(Section):
         return self.cached_steps + self.rendered_steps
 
 
-def _paper_search(rendered_again: int) -> SearchConfig:
+_model = partial(ModelConfig, licence="not stated")
+_small = partial(Recipe, decoded_size=16)  # only paper-full decodes pictures at the paper's size
+
+
+def _paper_model(backbone: Backbone, viewer: ViewerConfig, rendered_again: int) -> ModelConfig:
     refinement = RefinementConfig(count=rendered_again, view_weight=0, semantic_weight=1)
-    return SearchConfig(diffusion=None, instance_pooling="max", refinement=refinement)
+    search = SearchConfig(diffusion=None, instance_pooling="max", refinement=refinement)
+    return _model(
+        name="paper", backbone=backbone, views=ring(12), heads=PerceptronConfig(), viewer=viewer, search=search
+    )
 
 
+_ANCHORED_VIEWER = ViewerConfig(
+    cameras=2,
+    layers=(128, 128, 128),
+    head_sizes=(128,),
+    rank=8,
+    anchored=True,
+    points=192,
+    neighbours=8,
+    edge_sizes=(32, 32),
+    surface_size=64,
+)
+_SMALL_VIEWER = ViewerConfig(
+    cameras=3,
+    layers=(32, 32, 32),
+    head_sizes=(64,),
+    predictor_size=64,
+    points=128,
+    neighbours=8,
+    edge_sizes=(16, 16),
+    surface_size=32,
+)
 PRESETS = {
-    "untrained": Recipe(
-        model=ModelConfig(name="untrained", licence=UNSTATED, heads=WhiteningConfig()),
-        drawings=0,
-        decoded_size=16,
-    ),
-    "default": Recipe(
-        model=ModelConfig(
-            name="default",
-            licence=UNSTATED,
-            heads=AlignedConfig(),
-            viewer=ViewerConfig(
-                cameras=2,
-                layers=(128, 128, 128),
-                head_sizes=(128,),
-                rank=8,
-                anchored=True,
-                points=192,
-                neighbours=8,
-                edge_sizes=(32, 32),
-                surface_size=64,
-            ),
-            search=SearchConfig(expansion_neighbours=5),
+    "untrained": _small(model=_model(name="untrained", heads=WhiteningConfig()), drawings=0),
+    "default": _small(
+        model=_model(
+            name="default", heads=AlignedConfig(), viewer=_ANCHORED_VIEWER, search=SearchConfig(expansion_neighbours=5)
         ),
         losses=Losses(reconstruction=0.01, triplet=0.1, spread=0, word=1, adapter=0.01, instance=1, camera=1),
         cached_steps=800,
@@ -137,29 +146,11 @@ PRESETS = {
         alike=16,
         pairs=2,
         support=0,
-        decoded_size=16,
         decoder_width=64,
         checkpoint_every=200,
     ),
-    "paper": Recipe(
-        model=ModelConfig(
-            name="paper",
-            licence=UNSTATED,
-            backbone=ResnetConfig(size=64),
-            views=ring(12),
-            heads=PerceptronConfig(),
-            viewer=ViewerConfig(
-                cameras=3,
-                layers=(32, 32, 32),
-                head_sizes=(64,),
-                predictor_size=64,
-                points=128,
-                neighbours=8,
-                edge_sizes=(16, 16),
-                surface_size=32,
-            ),
-            search=_paper_search(24),
-        ),
+    "paper": _small(
+        model=_paper_model(ResnetConfig(size=64), _SMALL_VIEWER, 24),
         rendered_steps=400,
         rendered_classes=7,
         pairs=4,
@@ -168,28 +159,12 @@ PRESETS = {
         learning_rate=1e-3,
         first_log_variance=-8,
         annealed=True,
-        decoded_size=16,
         decoder_width=64,
     ),
-    "paper-full": Recipe(
-        model=ModelConfig(
-            name="paper",
-            licence=UNSTATED,
-            backbone=InceptionConfig(),
-            views=ring(12),
-            heads=PerceptronConfig(),
-            viewer=ViewerConfig(),
-            search=_paper_search(200),
-        ),
-        rendered_steps=100_000,
-    ),
-    "edgemac": Recipe(
-        model=ModelConfig(
-            name="edgemac",
-            licence=UNSTATED,
-            backbone=EdgeMacConfig(scales=(1, 1.5)),
-            views=ring(12),
-            heads=WhiteningConfig(cell_size=64),
+    "paper-full": Recipe(model=_paper_model(InceptionConfig(), ViewerConfig(), 200), rendered_steps=100_000),
+    "edgemac": _small(
+        model=_model(
+            name="edgemac", backbone=EdgeMacConfig(scales=(1, 1.5)), views=ring(12), heads=WhiteningConfig(cell_size=64)
         ),
         siamese=Siamese(),
         whitening="learned",
@@ -197,13 +172,11 @@ PRESETS = {
         learning_rate=5e-5,
         annealed=True,
         drawings=4,
-        decoded_size=16,
         checkpoint_every=100,
     ),
-    "outline": Recipe(
-        model=ModelConfig(
+    "outline": _small(
+        model=_model(
             name="outline",
-            licence=UNSTATED,
             backbone=EdgeMacConfig(cell_share=0.375),
             views=every_side(),
             heads=WhiteningConfig(cell_size=24),
@@ -214,14 +187,9 @@ PRESETS = {
         learning_rate=2.5e-4,
         annealed=True,
         drawings=1,
-        decoded_size=16,
         checkpoint_every=200,
     ),
-    "bow": Recipe(
-        model=ModelConfig(name="bow", licence=UNSTATED, backbone=BowConfig(), views=ring(12), heads=WhiteningConfig()),
-        drawings=4,
-        decoded_size=16,
-    ),
+    "bow": _small(model=_model(name="bow", backbone=BowConfig(), views=ring(12), heads=WhiteningConfig()), drawings=4),
 }
 
 
