@@ -83,11 +83,9 @@ def _take_weights(network: Network, start: str) -> set[str]:
         offered = (other.look if other.look and sees_edges else other).state_dict()
         if isinstance(other.heads, AlignedHeads):
             drawn = {word for word, seen in zip(other.heads.config.words, other.heads.drawn, strict=True) if seen}
-    own = network.state_dict()
-    fitting = {name: tensor for name, tensor in offered.items() if name in own and own[name].shape == tensor.shape}
-    if not fitting:
-        raise InputError(f"no tensor of {start} fits this model, whose first is called {next(iter(own))}")
-    network.load_state_dict(fitting, strict=False)
+    if not network.take_fitting(offered):
+        first = next(iter(network.state_dict()))
+        raise InputError(f"no tensor of {start} fits this model, whose first is called {first}")
     return drawn
 
 
@@ -105,11 +103,8 @@ def _fit_whitening(heads: WhiteningHeads | AlignedHeads, corpus: Corpus, recipe:
     sketches = sample(corpus.sketches.inputs, np.flatnonzero(is_real | ~is_real.any()), SAMPLES)
     views = embeddings(torch.tensor(corpus.shapes.descriptors[:, :, :1]).float())
     is_shaded = (torch.arange(views.shape[1]) >= lines).float()
-    for modality, vectors in (
-        (SKETCH, embeddings(sketches)),
-        (LINES, views[:, :lines]),
-        (SHADED, views[:, lines:]),
-    ):
+    of_modality = {SKETCH: embeddings(sketches), LINES: views[:, :lines], SHADED: views[:, lines:]}
+    for modality, vectors in of_modality.items():
         if vectors.numel():
             heads.embedding.means[modality] = vectors.flatten(0, -2).mean(dim=0)
     shapes = pool_views(heads.embedding.centre(views, LINES + is_shaded.long()), is_shaded, heads.config.shaded_weight)

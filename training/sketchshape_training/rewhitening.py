@@ -9,8 +9,7 @@ from torch import Tensor
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import PhotoShape
-from sketchshape.models.config import ModelConfig
-from sketchshape.models.folder import CARD, CONFIG, WEIGHTS, Model
+from sketchshape.models.folder import CARD, Model
 from sketchshape.models.heads.config import RewhiteningConfig
 from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
 from sketchshape.models.heads.whitening import Whitening
@@ -18,6 +17,7 @@ from sketchshape.models.network import Network, load_network
 from sketchshape.search.probes import sketch_probe
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.evaluation.gallery import Gallery
+from sketchshape_training.joining.assembling import as_model
 
 PAIRS = 20_000  # of each kind, at most
 SECTION = "\n## Whitening\n"
@@ -38,12 +38,8 @@ def without_whitening(model: Model) -> Model:
     config, look = model.config, model.config.look
     if not config.whitening and not (look and look.whitening):
         return model
-    network = load_network(model)
-    network.whitening = None
-    if look and network.look:
-        network.look.whitening, look = None, look.model_copy(update={"whitening": None})
-    bare = config.model_copy(update={"whitening": None, "look": look}).model_dump_json().encode()
-    return Model((model.files() | {CONFIG: bare, WEIGHTS: network.encode_weights()}).get, config.name)
+    bare = load_network(model).altered(whitening=None, look=look and look.model_copy(update={"whitening": None}))
+    return Model((model.files() | as_model(bare).files()).get, config.name)
 
 
 def entry_vectors(gallery: Gallery) -> Vectors:
@@ -70,9 +66,8 @@ def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Picture, str]]) ->
 def rewhiten(base: Model, config: RewhiteningConfig, shrinkage: float, sketches: Vectors, entries: Vectors) -> Network:
     look = base.config.look and base.config.look.model_copy(update={"whitening": config})
     blend = base.config.search.blend.model_copy(update={"query_gains": ()})  # they were fitted to other axes
-    changes = {"whitening": config, "look": look, "search": base.config.search.model_copy(update={"blend": blend})}
-    network = Network(ModelConfig.model_validate(dict(base.config) | changes))
-    network.load_state_dict(load_network(base).state_dict(), strict=False)
+    search = base.config.search.model_copy(update={"blend": blend})
+    network = load_network(base).altered(whitening=config, look=look, search=search)
     of_views = (network.look or network).whitening
     assert network.whitening and of_views
     pairs = _pairs(sketches.labels, entries.labels) if config.method == "learned" else None

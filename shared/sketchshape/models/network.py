@@ -1,10 +1,11 @@
 """A model's weights as one torch module, and the parts of it that the stages run."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from sketchshape.api.errors import InputError
 from sketchshape.models.anchors import PROFILE_SIZE
@@ -51,6 +52,19 @@ class Network(nn.Module):
         if config.viewer:
             fixed = torch.tensor(config.angles("lines"))
             self.viewer = DynamicViewer(config.viewer, self.heads.descriptor_size, fixed)
+
+    def altered(self, **sections: object) -> "Network":
+        """With those sections of its config replaced, and with these weights wherever name and size still fit."""
+        network = Network(ModelConfig.model_validate(dict(self.config) | sections))
+        network.take_fitting(self.state_dict())
+        return network
+
+    def take_fitting(self, offered: Mapping[str, Tensor]) -> bool:
+        """Load the tensors whose name and size fit. False if none does."""
+        own = self.state_dict()
+        fitting = {name: tensor for name, tensor in offered.items() if name in own and own[name].shape == tensor.shape}
+        self.load_state_dict(fitting, strict=False)
+        return bool(fitting)
 
     def last_heads(self) -> Heads | RewhitenedHeads:
         """Those whose vectors are stored and compared."""

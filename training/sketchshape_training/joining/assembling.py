@@ -1,7 +1,7 @@
 """Putting two models' networks into one."""
 
 from sketchshape.api.errors import InputError
-from sketchshape.models.config import LookConfig, ModelConfig
+from sketchshape.models.config import LookConfig
 from sketchshape.models.folder import CONFIG, WEIGHTS, Model
 from sketchshape.models.network import Network
 from sketchshape.models.search_config import BlendConfig, RefinementConfig
@@ -29,16 +29,14 @@ def assemble(kind: Network, outline: Network) -> Network:
         raise InputError("the two models must draw alike, but their rendering sections differ")
     if hasattr(backbone, "eight_bits"):
         backbone = backbone.model_copy(update={"eight_bits": True})
-    changes = {
-        "views": outline.config.views + LEVEL_SHADED_VIEWS,
-        "look": LookConfig(backbone=backbone, heads=heads),
-        "viewer": None,
-        "sources": tuple(dict.fromkeys(kind.config.sources + outline.config.sources)),
-        "search": kind.config.search.model_copy(update=SEARCH),
-    }
-    joined = Network(ModelConfig.model_validate(dict(kind.config) | changes))
+    joined = kind.altered(
+        views=outline.config.views + LEVEL_SHADED_VIEWS,
+        look=LookConfig(backbone=backbone, heads=heads),
+        viewer=None,
+        sources=tuple(dict.fromkeys(kind.config.sources + outline.config.sources)),
+        search=kind.config.search.model_copy(update=SEARCH),
+    )
     assert joined.look
-    joined.heads, joined.student = kind.heads, kind.student
     joined.look.load_state_dict(outline.state_dict(), strict=False)
     return joined
 
@@ -46,9 +44,9 @@ def assemble(kind: Network, outline: Network) -> Network:
 def with_look_of(kind: Network, other: Network) -> Network:
     """Kind heads that were trained further, with all that belongs to the look of the model that they started from."""
     taken = {name: getattr(other.config, name) for name in ("views", "look", "search")}
-    taken["sources"] = tuple(dict.fromkeys(kind.config.sources + other.config.sources))
-    joined = Network(ModelConfig.model_validate(dict(kind.config) | taken | {"viewer": None}))
-    joined.heads, joined.look, joined.look_viewer = kind.heads, other.look, other.look_viewer
+    sources = tuple(dict.fromkeys(kind.config.sources + other.config.sources))
+    joined = kind.altered(**taken, viewer=None, sources=sources)
+    joined.look, joined.look_viewer = other.look, other.look_viewer
     return joined
 
 

@@ -1,8 +1,7 @@
 """Teaching a student what the frozen backbone makes of sketches. It needs no labels."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -36,27 +35,25 @@ def some_of_each(sketches: Sequence[Labelled], count: int, seed: int) -> list[Pi
 def distilled(network: Network, pictures: Sequence[Picture], runtime: Runtime, progress: Progress) -> Network:
     """With a student that has seen each picture once more. It starts from the network's own, if there is one."""
     earlier, backbone = network.config.student, network.config.backbone
-    config = (earlier or StudentConfig()).model_copy(
-        update={"drawings": len(pictures) + (earlier.drawings if earlier else 0)}
-    )
+    seen = len(pictures) + (earlier.drawings if earlier else 0)
+    config = (earlier or StudentConfig()).model_copy(update={"drawings": seen})
     torch.manual_seed(0)
     taught = Network(network.config.model_copy(update={"student": config}))
-    taught.load_state_dict(network.state_dict(), strict=False)
+    taught.take_fitting(network.state_dict())
     device = resolve_device(runtime.device)
     heads = taught.to(device).heads.eval().requires_grad_(False)
     assert isinstance(backbone, FrozenBackbone) and isinstance(heads, AlignedHeads) and taught.student
     teacher = load_frozen_backbone(backbone, backbone.size, runtime)
-    student, usual = (
-        backbone.student(taught.student, config.size, runtime).to(device),
-        heads.grid.means[SKETCH].mean(dim=0),
-    )
+    student = backbone.student(taught.student, config.size, runtime).to(device)
+    usual = heads.grid.means[SKETCH].mean(dim=0)
 
     steps, rate = math.ceil(len(pictures) / BATCH), FURTHER_RATE if earlier else FIRST_RATE
     optimiser = torch.optim.AdamW(taught.student.parameters(), rate, weight_decay=0)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, max(steps, 3 * int(1 / WARM_UP)), pct_start=WARM_UP)
-    for step, batch in enumerate(_batches(pictures)):
+    order = np.random.default_rng(0).permutation(len(pictures))
+    for step in range(steps):
         progress(step, steps)
-        inputs = np.stack([network.config.as_input(picture) for picture in batch])
+        inputs = np.stack([network.config.as_input(pictures[n]) for n in order[step * BATCH :][:BATCH]])
         wanted, made = torch.tensor(teacher(inputs), device=device), student(torch.tensor(inputs, device=device) / 255)
         # Centred as the heads centre them, since most of either vector only says that it is a sketch.
         embedding = cosine_similarity(heads.centred(made, SKETCH), heads.centred(wanted, SKETCH))
@@ -67,9 +64,3 @@ def distilled(network: Network, pictures: Sequence[Picture], runtime: Runtime, p
         optimiser.step()
         schedule.step()
     return taught.cpu()
-
-
-def _batches(pictures: Sequence[Picture]) -> Iterator[list[Picture]]:
-    shuffled = (pictures[number] for number in np.random.default_rng(0).permutation(len(pictures)))
-    while batch := list(islice(shuffled, BATCH)):
-        yield batch

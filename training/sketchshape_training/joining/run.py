@@ -73,8 +73,7 @@ def fitted(network: Network, examples: Examples, name: str) -> Network:
     search = config.search.model_copy(update={"blend": fit_blend(all_tasks, config.search.blend), "good": good})
     look = config.look.model_copy(update={"viewer": (viewer := LookViewerConfig())})
     torch.manual_seed(0)
-    whole = Network(config.model_copy(update={"name": name, "look": look, "search": search}))
-    whole.load_state_dict(network.state_dict(), strict=False)
+    whole = network.altered(name=name, look=look, search=search)
     assert whole.look_viewer
     likeness = np.einsum("sdte,sve->sdtv", examples.drawn_views, examples.views, optimize=True)
     of_each_drawing = examples.drawn_views[:, :, 0], likeness[:, :, poses.turn, poses.view], examples.drawn_axes
