@@ -29,5 +29,5 @@ def join(
         amounts = override(Amounts(), settings or [], ", ".join(Amounts.model_fields))
     runtime, axis = options.read_settings(Settings).runtime, None if up == "auto" else up
     with output.progress_bar("Drawing and embedding") as bar:
-        run.join(out, kind, look, sketches, unlabelled, up=axis, amounts=amounts, runtime=runtime, progress=bar)
+        run.join(out, kind, look, sketches, unlabelled, axis, amounts, runtime, bar)
     output.say(f"Wrote {out}; use it with --model {out}")

@@ -19,7 +19,7 @@ from sketchshape.api.errors import InputError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.options import Runtime, Style
 from sketchshape.api.results import Progress
-from sketchshape.api.shapes import Axis
+from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, decode_mesh, encode_mesh, sample_surface, turn
@@ -87,6 +87,12 @@ def prepare(files: TrainingFiles, recipe: Recipe, runtime: Runtime, progress: Pr
     )
 
 
+def load_upright(file: MeshFile, up: Axis | None) -> Mesh:
+    """Without `up`, the format says, or else the geometry alone."""
+    loaded = load_mesh(file)
+    return turn(loaded.mesh, UPRIGHT[up or loaded.up or choose_up(loaded.mesh, None)])
+
+
 class _Describer:
     def __init__(self, recipe: Recipe, runtime: Runtime, up: Axis | None) -> None:
         self.recipe, self.model, self.runtime, self.up = recipe, recipe.model, runtime, up
@@ -137,8 +143,7 @@ class _Describer:
 
     def _views(self, file: MeshFile) -> Arrays:
         """The render mesh and, for a frozen backbone, the fixed views of each style."""
-        loaded = load_mesh(file)
-        mesh = turn(loaded.mesh, UPRIGHT[self.up or loaded.up or choose_up(loaded.mesh, None)])
+        mesh = load_upright(file, self.up)
         arrays: Arrays = {"mesh": np.frombuffer(encode_mesh(mesh), np.uint8)}
         for style in get_args(Style):
             angles, size = self.model.angles(style), self.model.backbone.side(style)

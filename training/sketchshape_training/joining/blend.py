@@ -34,7 +34,16 @@ class Task:
 
 def tasks(examples: Examples, config: ModelConfig) -> list[Task]:
     """Doodles want their word. A drawing wants its own shape, among all, and among those of its kind."""
-    doodles, drawings = _doodles(examples, config), _drawings(examples, config)
+    assert isinstance(config.heads, AlignedConfig)
+    latent = slice(-len(config.heads.words))
+
+    def task(semantic: Floats, views: Floats, right: NDArray[np.bool_]) -> Task:
+        return Task(semantic[:, latent], semantic @ examples.semantic.T, _looks(views, examples.views, config), right)
+
+    doodles = task(examples.doodle_semantic, examples.doodle_views, examples.doodle_word[:, None] == examples.word)
+    whole = examples.views.reshape(len(examples.views), -1)
+    look_the_same = whole @ whole.T / examples.views.shape[1] > SAME_LOOK
+    drawings = task(examples.drawn_semantic, examples.drawn_views[:, 0], look_the_same)
     nearest = np.argsort(-examples.semantic @ examples.semantic.T, axis=1, kind="stable")[:, :ONE_KIND]
     near = np.arange(len(nearest))[:, None], nearest
     among_its_kind = Task(drawings.latents, drawings.kinds[near], drawings.looks[near], drawings.right[near])
@@ -71,26 +80,6 @@ def good_look(doodles: Task) -> float:
 def _tensors(task: Task) -> list[torch.Tensor]:
     cues = np.hstack([4 * np.array(list(map(blend_cues, task.kinds, task.looks))) - 2, QUERY_SCALE * task.latents])
     return [torch.tensor(part, dtype=torch.float32) for part in (cues, task.kinds, task.looks, task.right)]
-
-
-def _doodles(examples: Examples, config: ModelConfig) -> Task:
-    right = examples.doodle_word[:, None] == examples.word
-    looks = _looks(examples.doodle_views, examples.views, config)
-    return Task(
-        _latents(examples.doodle_semantic, config), examples.doodle_semantic @ examples.semantic.T, looks, right
-    )
-
-
-def _drawings(examples: Examples, config: ModelConfig) -> Task:
-    whole = examples.views.reshape(len(examples.views), -1)
-    right = whole @ whole.T / examples.views.shape[1] > SAME_LOOK
-    looks = _looks(examples.drawn_views[:, 0], examples.views, config)
-    return Task(_latents(examples.drawn_semantic, config), examples.drawn_semantic @ examples.semantic.T, looks, right)
-
-
-def _latents(semantic: Floats, config: ModelConfig) -> Floats:
-    assert isinstance(config.heads, AlignedConfig)
-    return semantic[:, : -len(config.heads.words)]
 
 
 def _looks(sketches: Floats, views: Floats, config: ModelConfig) -> Floats:

@@ -13,16 +13,14 @@ from sketchshape.api.options import Runtime
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.geometry.loading import load_mesh
-from sketchshape.geometry.mesh import UPRIGHT, turn
 from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
 from sketchshape.models.folder import check_is_free, find_model, save_model
 from sketchshape.models.network import Network, load_network
 from sketchshape.sketches.normal import Picture
-from sketchshape.upright.choosing import choose_up
 from sketchshape_training.card import card
 from sketchshape_training.data.folders import find_shapes, find_sketches
 from sketchshape_training.data.parts import generate_part
+from sketchshape_training.data.preparation import load_upright
 from sketchshape_training.joining.assembling import as_model, assemble
 from sketchshape_training.joining.blend import fit_blend, good_look, tasks
 from sketchshape_training.joining.distilling import distilled, some_of_each
@@ -41,14 +39,12 @@ def join(
     look: str,
     sketches: Sequence[Path],
     unlabelled: Sequence[Path],
-    *,
-    up: Axis | None = None,
-    amounts: Amounts | None = None,
-    runtime: Runtime | None = None,
-    progress: Progress | None = None,
+    up: Axis | None,
+    amounts: Amounts,
+    runtime: Runtime,
+    progress: Progress,
 ) -> None:
     """Write a model folder, whose name is the model's. `kind` and `look` are models, and neither is changed."""
-    amounts = amounts or Amounts()
     check_is_free(out)
     network = assemble(load_network(find_model(kind)), load_network(find_model(look)))
     doodles = [sketch for folder in sketches for sketch in find_sketches(folder, split="validation")]
@@ -56,11 +52,9 @@ def join(
     meshes += [generate_part(FIRST_PART + number) for number in range(amounts.parts)]
     if len(meshes) < 2:
         raise InputError("a blend is fitted on two meshes or more; give more with --unlabelled")
-    report = progress or (lambda done, total: None)
-    runtime = runtime or Runtime()
     if amounts.distilled_doodles or amounts.distilled_imitations:
-        network = distilled(network, _lessons(network, sketches, meshes, amounts), runtime, report)
-    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime, report)
+        network = distilled(network, _lessons(network, sketches, meshes, amounts), runtime, progress)
+    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime, progress)
     network = fitted(network, examples, out.resolve().name)
     save_model(out, network.config, network.encode_weights(), _card(network.config, examples, amounts))
 
@@ -96,11 +90,9 @@ def _shuffled_meshes(folders: Sequence[Path], up: Axis | None) -> Iterator[Mesh]
     paths = [shape.path for folder in folders for shape in find_shapes(folder)]
     for number in np.random.default_rng(0).permutation(len(paths)):
         try:
-            loaded = load_mesh(read_mesh_file(paths[number]))
+            yield load_upright(read_mesh_file(paths[number]), up)
         except InputError as error:
             log.warning("left out %s", error)
-        else:
-            yield turn(loaded.mesh, UPRIGHT[up or loaded.up or choose_up(loaded.mesh, None)])
 
 
 def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:
