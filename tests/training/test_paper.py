@@ -17,7 +17,7 @@ from sketchshape_training.data.corpus import Shapes
 from sketchshape_training.paper import __main__ as experiment
 from sketchshape_training.paper import runs
 from sketchshape_training.paper.plans import PLANS, PUBLISHED, Variant
-from sketchshape_training.paper.protocol import similarities
+from sketchshape_training.paper.runs import similarities
 from sketchshape_training.paper.tables import interval
 from sketchshape_training.recipes import make_recipe
 from tests.commands import set_flags

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sketchshape import InputError
 from sketchshape_training.data.ground_truth import Truth, read_ground_truth
-from sketchshape_training.evaluation.revisited import Judgement, average_precision, precision_at, score_protocols
+from sketchshape_training.evaluation.metrics import Judgement, average_precision, precision_at, score_protocols
 
 GALLERY, QUERIES = [Path("g/old/a.obj"), Path("g/new/a.obj"), Path("g/b.v2.stl")], [Path("q/one.png")]
 FILE = {"imlist": ["old/a", "new\\a.obj", "b.v2"], "qimlist": ["one"], "gnd": [{"easy": [2], "junk": [0], "bbx": [0]}]}

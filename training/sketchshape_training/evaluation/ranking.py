@@ -14,8 +14,7 @@ from sketchshape.api.queries import Drawing
 from sketchshape_training.data.folders import read_drawings
 from sketchshape_training.data.ground_truth import Truth
 from sketchshape_training.evaluation.gallery import Gallery
-from sketchshape_training.evaluation.metrics import measure, precision_at_recall
-from sketchshape_training.evaluation.revisited import Judgement, score_protocols
+from sketchshape_training.evaluation.metrics import Judgement, measure, precision_at_recall, score_protocols
 
 
 @dataclass(frozen=True)

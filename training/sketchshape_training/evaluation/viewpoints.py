@@ -16,8 +16,8 @@ from sketchshape.search.refining import look_again
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.evaluation.gallery import Gallery
+from sketchshape_training.evaluation.metrics import Judgement
 from sketchshape_training.evaluation.ranking import Asked
-from sketchshape_training.evaluation.revisited import Judgement
 
 Floats = NDArray[np.floating]
 

@@ -44,9 +44,8 @@ def load(options: argparse.Namespace, recipe: Recipe, runtime: Runtime, is_turne
     if options.validate:
         held = np.arange(len(corpus.sketches.label)) % VALIDATION_EVERY == 0
         rest = Sketches(*(getattr(corpus.sketches, field.name)[~held] for field in fields(Sketches)))
-        return Data(
-            replace(corpus, sketches=rest), corpus.sketches.inputs[held].astype(np.uint8), corpus.sketches.label[held]
-        )
+        queries = corpus.sketches.inputs[held].astype(np.uint8)
+        return Data(replace(corpus, sketches=rest), queries, corpus.sketches.label[held])
     tests = select_sketches(options.sketches, options.sketch_classes, None, "test", shapes)
     pictures = np.stack([recipe.model.as_input(picture) for picture, _ in tests])
     return Data(corpus, pictures, np.array([corpus.labels.index(label) for _, label in tests]))
@@ -70,22 +69,14 @@ def main(options: argparse.Namespace) -> None:
     base, runtime = make_recipe(options.preset, options.set), Runtime(device=options.device)
     assert base.model.viewer
     begin = (_on_cluster if options.address else _here)(options, partial(load, options, base, Runtime(device="cpu")))
+    # With the recipe and the variant, whatever would change a result, so that no folder is taken for another run's.
+    protocol = options.models.resolve(), options.sketches.resolve(), options.validate, options.rounding
     begun = []
     for seed in range(options.seeds):
         for variant in PLANS[options.plan]:
-            recipe = make_recipe(
-                options.preset, [*options.set, *variant.settings(base.model.viewer.layers), f"seed={seed}"]
-            )
-            # Whatever would change the result, so that no folder is ever taken for another run's.
-            what = (
-                recipe,
-                variant,
-                options.models.resolve(),
-                options.sketches.resolve(),
-                options.validate,
-                options.rounding,
-            )
-            folder = options.out.resolve() / hashed(repr(what))
+            settings = [*options.set, *variant.settings(base.model.viewer.layers), f"seed={seed}"]
+            recipe = make_recipe(options.preset, settings)
+            folder = options.out.resolve() / hashed(repr((recipe, variant, *protocol)))
             begun.append((variant, begin(recipe, variant.turned, runtime, options.rounding, folder)))
     results: dict[Variant, list[Measures]] = defaultdict(list)
     for done, (variant, result) in enumerate(begun, start=1):
