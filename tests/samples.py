@@ -16,14 +16,14 @@ from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import SHIPPED
 from sketchshape.rendering.appearance import Appearance
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.choice import mesh_renderer
 
 ROOT = Path(__file__).parents[1]
 MODELS, SKETCHES = ROOT / "examples/models", ROOT / "examples/sketches"
 # The paper's model at a toy size, for tests in which the model is not what is tested. It reads no words.
 TINY_MODEL = ROOT / "tests/released/format1/model"
 TWO_AZIMUTHS = {200, 250}
-RENDERER = MeshRenderer.create(Appearance(), "numba")
+RENDERER = mesh_renderer(Appearance(), "numba")
 
 
 def empty(library):

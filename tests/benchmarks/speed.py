@@ -18,8 +18,8 @@ from sketchshape.geometry.loading import parse_mesh
 from sketchshape.geometry.mesh import normalise
 from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend
-from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
+from sketchshape.rendering.renderer import MeshBatch
 from sketchshape.sync.sources import find_sources
 from sketchshape_training.data.folders import find_sketches
 from tests.benchmarks.baseline import LOAD_ONLY, Baseline

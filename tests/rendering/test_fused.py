@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from sketchshape.rendering.angles import camera_angles, camera_axes
 from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.choice import mesh_renderer
 from sketchshape.rendering.fused import FusedRenderer
-from sketchshape.rendering.renderer import MeshRenderer
 from tests.samples import example_mesh
 
 ANGLES = st.tuples(st.floats(-720, 720), st.floats(-90, 90), st.floats(-720, 720))
@@ -17,7 +17,7 @@ UNUSUAL = Appearance(stroke_width=7, crease_degrees=10, depth_step=1, key_light=
 @pytest.mark.parametrize("style", ["lines", "shaded"])
 @pytest.mark.parametrize("appearance", [Appearance(), UNUSUAL], ids=["usual", "unusual"])
 def test_the_fused_loops_draw_what_the_styles_in_torch_do(style, appearance):
-    mesh, renderers = example_mesh("piano_grand"), (FusedRenderer(appearance), MeshRenderer.create(appearance, "numba"))
+    mesh, renderers = example_mesh("piano_grand"), (FusedRenderer(appearance), mesh_renderer(appearance, "numba"))
     fused, plain = (renderer.pictures(mesh, CAMERAS, style, 128).astype(int) for renderer in renderers)
     assert np.mean(plain < 255) > 0.05
     assert np.mean(np.abs(fused - plain) > 1) < 0.0002

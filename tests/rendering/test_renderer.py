@@ -10,10 +10,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchshape.api.shapes import Mesh
 from sketchshape.rendering import numba_backend
-from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras
 from sketchshape.rendering.motion import with_edge_gradients
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.renderer import MeshBatch, MeshRenderer
 from sketchshape.sketches.normal import FILL
 from tests.pytorch3d_environment import pytorch3d_process
 from tests.rendering.one_view import OneViewRenderer

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.mesh import normalise
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.appearance import Appearance
+from sketchshape.rendering.choice import mesh_renderer
 from sketchshape_training import losses
 from sketchshape_training.mining import hard_negatives, hard_positive, shared_surface
 
 BOX = trimesh.creation.box()
-CUBE, RENDERER = normalise(Mesh(BOX.vertices, BOX.faces)), MeshRenderer.create("numba")
+CUBE, RENDERER = normalise(Mesh(BOX.vertices, BOX.faces)), mesh_renderer(Appearance(), "numba")
 
 
 def test_the_contrastive_loss_matches_a_worked_value():

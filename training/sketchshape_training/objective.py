@@ -15,11 +15,10 @@ from sketchshape.models.heads.latent import LINES, SKETCH, Latent
 from sketchshape.models.heads.whitening import WhiteningHeads
 from sketchshape.models.network import Network
 from sketchshape.rendering.cameras import Cameras
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.choice import mesh_renderer
 from sketchshape_training import losses
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.data.vocabulary import as_word
-from sketchshape_training.decoder import Decoder
 from sketchshape_training.recipes import Recipe
 from sketchshape_training.tasks import Task, TaskSampler
 
@@ -30,6 +29,23 @@ WORD_SHARPNESS = {"adapter": 30, "expert": 20, "shape": 50}
 def has_bfloat16() -> bool:
     """Whether this processor is quicker in it."""
     return torch.cpu._is_avx512_bf16_supported()
+
+
+class Decoder(nn.Module):
+    """The VAE's: transposed convolutions from latents (N, D) to pictures (N, size, size) between −1 and 1."""
+
+    def __init__(self, latent_size: int, size: int, width: int) -> None:
+        super().__init__()
+        side = 7 if size % 7 == 0 else 4
+        self.layers = nn.Sequential(nn.ConvTranspose2d(latent_size, width, side, bias=False))
+        while side < size:
+            side, narrower = 2 * side, max(width // 2, 8) if 2 * side < size else 1
+            self.layers.extend([nn.BatchNorm2d(width), nn.ReLU(), nn.ConvTranspose2d(width, narrower, 4, 2, 1)])
+            width = narrower
+        self.layers.append(nn.Tanh())
+
+    def forward(self, latents: Tensor) -> Tensor:
+        return self.layers(latents[:, :, None, None])[:, 0]
 
 
 class Step(NamedTuple):
@@ -55,7 +71,7 @@ class Objective(nn.Module):
         assert not isinstance(network.heads, WhiteningHeads)
         self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
         self.sampler = TaskSampler(corpus)
-        self.renderer = MeshRenderer.create(recipe.model.rendering, runtime.renderer, device)
+        self.renderer = mesh_renderer(recipe.model.rendering, runtime.renderer, device)
         config, size = recipe.model, recipe.model.heads.view_size
         self.decoder = Decoder(size, recipe.decoded_size, recipe.decoder_width)
         self.to_common = nn.ModuleList(
@@ -179,11 +195,7 @@ class Objective(nn.Module):
         views = self.renderer(meshes, Cameras(*cameras.unbind(dim=2)), "lines", size).to(self.device)
         descriptors = self._describe(views.flatten(0, 1)).unflatten(0, views.shape[:2])
         picture = torch.cat([functional.interpolate(drawn[:, None], (size, size)), views.detach()], dim=1)
-        return (
-            heads.latent(descriptors, LINES),
-            functional.adaptive_avg_pool2d(views, drawn.shape[-1]),
-            picture,
-        )
+        return heads.latent(descriptors, LINES), functional.adaptive_avg_pool2d(views, drawn.shape[-1]), picture
 
     def _vae_terms(
         self, sketch: Latent, views: Latent, drawn: Tensor, seen: Tensor, group: Tensor

@@ -12,9 +12,9 @@ from sketchshape.api.queries import GivenShape
 from sketchshape.api.shapes import MILLIMETRES, Axis, Mesh, Size, Units
 from sketchshape.geometry.files import check_is_model, check_suffix, naming
 from sketchshape.geometry.floors import without_floor
-from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.formats.registry import read_format, suffix_of
+from sketchshape.geometry.formats.scene import Geometry
 from sketchshape.geometry.mesh import MAX_PASSING_FACES, normalise, simplify
 
 _AREA_BATCH = 1 << 14

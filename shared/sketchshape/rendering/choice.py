@@ -1,14 +1,18 @@
 """Choosing what draws pictures: the torch styles over a back end, or on a CPU one compiled pass."""
 
-from typing import Protocol
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.errors import SetupError
 from sketchshape.api.options import REHEARSAL, Backend, Style
 from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.appearance import Appearance
-from sketchshape.rendering.backends import uses_pytorch3d
+
+if TYPE_CHECKING:
+    from sketchshape.rendering.renderer import MeshRenderer
 
 
 class PictureRenderer(Protocol):
@@ -16,12 +20,29 @@ class PictureRenderer(Protocol):
         """(views, size, size) for azimuths, elevations and any rolls (views, 2 or 3)."""
 
 
+def _uses_pytorch3d(backend: Backend, device: str) -> bool:
+    """By default PyTorch3D rasterises on a GPU, and Numba on a CPU."""
+    installed = find_spec("pytorch3d") is not None
+    if backend == "pytorch3d" and not installed:
+        raise SetupError("PyTorch3D is not installed; install it, or choose the numba renderer")
+    return backend == "pytorch3d" or (backend == "auto" and installed and device != "cpu")
+
+
+def mesh_renderer(appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
+    from sketchshape.rendering import numba_backend
+    from sketchshape.rendering.renderer import MeshRenderer
+
+    if _uses_pytorch3d(backend, device):
+        from sketchshape.rendering import pytorch3d_backend
+
+        return MeshRenderer(pytorch3d_backend.rasterize, appearance, device)
+    return MeshRenderer(numba_backend.rasterize, appearance)
+
+
 def picture_renderer(appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> PictureRenderer:
     """For views that need no gradient."""
-    if uses_pytorch3d(backend, device) or device == REHEARSAL:
-        from sketchshape.rendering.renderer import MeshRenderer
-
-        return MeshRenderer.create(appearance, backend, device)
+    if _uses_pytorch3d(backend, device) or device == REHEARSAL:
+        return mesh_renderer(appearance, backend, device)
     from sketchshape.rendering.fused import FusedRenderer
 
     return FusedRenderer(appearance)

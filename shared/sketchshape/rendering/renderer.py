@@ -1,6 +1,8 @@
 """The renderer: a back end finds what each pixel sees, and a style turns that into a picture."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -8,19 +10,40 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from sketchshape.api.options import Backend, Style
+from sketchshape.api.options import Style
 from sketchshape.api.shapes import Mesh
 from sketchshape.rendering import styles
 from sketchshape.rendering.angles import camera_axes
 from sketchshape.rendering.appearance import Appearance
-from sketchshape.rendering.backends import uses_pytorch3d
-from sketchshape.rendering.batch import MeshBatch
 from sketchshape.rendering.cameras import Cameras, projection
 from sketchshape.rendering.motion import with_edge_gradients
 
 # Takes vertices (shapes, views, N, 3) as column, row and depth, a batch's faces and starts, and the picture's side.
 # Gives each pixel's nearest face (-1 for none) and its depth (infinite for none), both (shapes, views, side, side).
 Rasterizer = Callable[[Tensor, Tensor, Tensor, int], tuple[Tensor, Tensor]]
+
+
+@dataclass(frozen=True)
+class MeshBatch:
+    """Meshes of any sizes as one set of tensors."""
+
+    vertices: Tensor  # (shapes, N, 3). A smaller mesh is filled up with its mean, which widens no view of it.
+    faces: Tensor  # (F, 3): all meshes' in a row, each numbering its own mesh's vertices
+    starts: Tensor  # (shapes + 1,): where each mesh's faces begin, and where the last end
+    normals: Tensor  # (3, 1 + F), after one of zeros for the ground
+
+    @classmethod
+    def of(cls, meshes: Sequence[Mesh], device: str) -> Self:
+        padded = np.empty((len(meshes), max(len(mesh.vertices) for mesh in meshes), 3), np.float32)
+        for own, mesh in zip(padded, meshes, strict=True):
+            own[: len(mesh.vertices)], own[len(mesh.vertices) :] = mesh.vertices, mesh.vertices.mean(axis=0)
+        counts = [len(mesh.faces) for mesh in meshes]
+        joined = np.concatenate([mesh.faces for mesh in meshes], dtype=np.int64)
+        arrays = padded, joined, np.cumsum([0, *counts]), np.repeat(np.arange(len(meshes)), counts)
+        vertices, faces, starts, owners = (torch.as_tensor(array, device=device) for array in arrays)
+        a, b, c = vertices[owners[:, None], faces].unbind(dim=1)
+        normals = functional.normalize(torch.linalg.cross(b - a, c - a), dim=1)
+        return cls(vertices, faces, starts, functional.pad(normals.T, (1, 0)))
 
 
 class MeshRenderer:
@@ -33,16 +56,6 @@ class MeshRenderer:
         self.rasterize = rasterize
         self.appearance = appearance
         self.device = device
-
-    @classmethod
-    def create(cls, appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
-        if uses_pytorch3d(backend, device):
-            from sketchshape.rendering import pytorch3d_backend
-
-            return cls(pytorch3d_backend.rasterize, appearance, device)
-        from sketchshape.rendering import numba_backend
-
-        return cls(numba_backend.rasterize, appearance)
 
     def __call__(self, meshes: Sequence[Mesh], cameras: Cameras, style: Style, size: int) -> Tensor:
         """(shapes, views, size, size), from 0 (black) to 1 (white)."""

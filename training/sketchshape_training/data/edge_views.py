@@ -12,7 +12,7 @@ from sketchshape.api.options import Runtime
 from sketchshape.api.shapes import Mesh
 from sketchshape.models.backbones.interface import EdgeBackbone
 from sketchshape.models.config import ModelConfig
-from sketchshape.rendering.renderer import MeshRenderer
+from sketchshape.rendering.choice import mesh_renderer
 from sketchshape.sketches.normal import CANVAS, Picture
 
 GRAINS = (12, 40, 110)  # control points across the canvas, of each scale of texture
@@ -26,7 +26,7 @@ class EdgeViews:
         assert isinstance(model.backbone, EdgeBackbone)
         self.meshes, self.device, self.size = meshes, device, model.backbone.size
         self.edges = model.backbone.edge_map(model.rendering.stroke_width)
-        self.renderer = MeshRenderer.create(model.rendering, runtime.renderer, device)
+        self.renderer = mesh_renderer(model.rendering, runtime.renderer, device)
 
     def lines(self, shape: int, camera: NDArray[np.floating]) -> Tensor:
         view = self.renderer.pictures(self.meshes[shape], camera[None], "lines", self.size)

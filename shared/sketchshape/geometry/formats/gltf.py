@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
-from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.gltf_accessors import Accessors
 from sketchshape.geometry.formats.gltf_container import Json, split_gltf
 from sketchshape.geometry.formats.limits import check_counts
-from sketchshape.geometry.formats.scene import join
+from sketchshape.geometry.formats.scene import Geometry, join
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _PLACE = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}

@@ -12,9 +12,8 @@ import numpy as np
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats import limits
-from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.gltf import read_gltf
-from sketchshape.geometry.formats.scene import join
+from sketchshape.geometry.formats.scene import Geometry, join
 from sketchshape.geometry.mesh import UPRIGHT
 from sketchshape.system.isolation import isolated
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.gltf import read_gltf
 from sketchshape.geometry.formats.native import read_cad, read_scene
 from sketchshape.geometry.formats.obj import read_obj
 from sketchshape.geometry.formats.off import read_off
 from sketchshape.geometry.formats.ply import read_ply
+from sketchshape.geometry.formats.scene import Geometry
 from sketchshape.geometry.formats.stl import read_stl
 from sketchshape.geometry.formats.threemf import read_3mf
 

@@ -1,13 +1,23 @@
-"""Parts placed by transforms, joined into one mesh."""
+"""What a reader makes of a file: parts placed by transforms, joined into one mesh."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.api.shapes import Mesh
+from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.polygons import check_indices
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Triangles in a file's own axes and numbers, and what the file or its format says of them."""
+
+    mesh: Mesh
+    up: Axis | None = None
+    millimetres: float | None = None  # in one unit of length
 
 
 def join(parts: Sequence[tuple[Mesh, Sequence[NDArray[np.float64]]]]) -> Mesh:

@@ -9,9 +9,8 @@ import numpy as np
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
-from sketchshape.geometry.formats.geometry import Geometry
 from sketchshape.geometry.formats.limits import check_counts
-from sketchshape.geometry.formats.scene import join
+from sketchshape.geometry.formats.scene import Geometry, join
 from sketchshape.geometry.formats.slicers import SlicerProject, is_helper
 from sketchshape.geometry.formats.threemf_package import BUILD, Key, Package
 

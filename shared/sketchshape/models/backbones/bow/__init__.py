@@ -49,6 +49,4 @@ class BowConfig(EdgeBackbone):
         return BagOfWords(self)
 
     def fit(self, network: "BagOfWords", drawings: "Tensor", seed: int) -> None:
-        from sketchshape.models.backbones.bow.vocabularies import fit_vocabularies
-
-        fit_vocabularies(network, drawings, seed)
+        network.fit(drawings, seed)

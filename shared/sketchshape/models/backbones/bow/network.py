@@ -1,11 +1,15 @@
 """The thesis's bags of words: local gradient descriptors, counted in several vocabularies."""
 
 import math
+import warnings
 
+import numpy as np
 import torch
+from scipy.cluster.vq import kmeans2
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sketchshape.api.errors import InputError
 from sketchshape.models.backbones.bow import BowConfig
 from sketchshape.models.backbones.interface import GRID_SIDE
 from sketchshape.sketches.edges import blur
@@ -15,6 +19,7 @@ LENGTH = ORIENTATIONS * BINS**2 + 2
 POINTS = 16  # along each side of the picture
 COARSE = 32  # the side at which orientations are pooled
 FAINTEST = 0.01  # the mean gradient below which a region is empty
+BATCH, DESCRIPTORS_A_WORD = 16, 100  # when words are found
 
 
 def _bin_weights(region: float) -> Tensor:
@@ -69,3 +74,15 @@ class BagOfWords(nn.Module):
             # Square roots damp words that come in bursts, and give each bag length 1.
             bags.append((torch.cat([whole, cells], dim=1) / whole.sum(dim=2, keepdim=True).clamp(min=1)).sqrt())
         return torch.cat(bags, dim=2) / math.sqrt(len(bags))
+
+    def fit(self, pictures: Tensor, seed: int) -> None:
+        """Find each vocabulary's words, by k-means."""
+        maps = torch.cat([orientation_maps(batch) for batch in pictures.split(BATCH)])
+        for number, words in enumerate(self.words):
+            random = np.random.default_rng([seed, number])
+            descriptors, inked = self.local_descriptors(maps, number)
+            if (found := int(inked.sum())) < len(words):
+                raise InputError(f"{found} local descriptors cannot make {len(words)} words; give more meshes")
+            sample = descriptors[inked].numpy()[random.permutation(found)[: DESCRIPTORS_A_WORD * len(words)]]
+            with warnings.catch_warnings(action="ignore"):  # a word that loses all its descriptors stays where it was
+                words.copy_(torch.tensor(kmeans2(sample, len(words), iter=15, minit="points", rng=random)[0]))
