@@ -12,7 +12,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from sketchshape.api.errors import InputError
 from sketchshape.sketches import images, reading, strokes
 from sketchshape.sketches.normal import draw_strokes
-from sketchshape.sketches.reading import parse_strokes, read_sketch, read_sketches
+from sketchshape.sketches.reading import read_sketch, read_sketches
+from sketchshape.sketches.strokes import parse_strokes
 
 # A chair from the side, in a square of 100. No turn or mirror image of it is the same.
 CHAIR = [[[25, 30, 28], [10, 55, 90]], [[30, 72, 75], [55, 52, 88]]]

@@ -6,9 +6,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.rendering.angles import Floats
 from sketchshape.rendering.renderer import MeshRenderer
-
-Floats = NDArray[np.floating]
 
 CANDIDATES = 8  # cameras that are tried for each positive
 SPREAD = (20, 10)  # of their azimuths and elevations about the query's, in degrees

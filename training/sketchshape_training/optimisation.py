@@ -55,9 +55,8 @@ class Optimisation:
         for number, moments in self.optimiser.state_dict()["state"].items():
             tensors |= {f"{OPTIMISER}.{number}.{name}": tensor for name, tensor in moments.items()}
         tensors["steps_done"] = torch.tensor(steps_done)
-        safetensors.torch.save_file(
-            {name: tensor.contiguous() for name, tensor in tensors.items()}, folder / CHECKPOINT
-        )
+        contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
+        safetensors.torch.save_file(contiguous, folder / CHECKPOINT)
 
     def restore(self, folder: Path) -> int:
         """Returns the number of steps that are done."""

@@ -54,13 +54,11 @@ def entry_vectors(gallery: Gallery) -> Vectors:
 
 
 def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Picture, str]]) -> Vectors:
-    probes, labels = zip(
-        *((sketch_probe([picture], gallery.pipeline), label) for picture, label in sketches), strict=True
-    )
-    semantic, views = np.array([probe.semantic for probe in probes]), np.array([probe.views for probe in probes])
-    return Vectors(
-        torch.tensor(semantic)[:, None], torch.tensor(views[:, 0]), torch.full([len(probes)], SKETCH), labels
-    )
+    labelled = [(sketch_probe([picture], gallery.pipeline), label) for picture, label in sketches]
+    probes, labels = zip(*labelled, strict=True)
+    semantic = torch.tensor(np.array([probe.semantic for probe in probes]))
+    views = torch.tensor(np.array([probe.views for probe in probes]))
+    return Vectors(semantic[:, None], views[:, 0], torch.full([len(probes)], SKETCH), labels)
 
 
 def rewhiten(base: Model, config: RewhiteningConfig, shrinkage: float, sketches: Vectors, entries: Vectors) -> Network:

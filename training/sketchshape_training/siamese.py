@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
+from sketchshape.rendering.angles import Floats
 from sketchshape_training import losses
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.edge_views import EdgeViews
-from sketchshape_training.mining import Floats, hard_negatives, hard_positive
+from sketchshape_training.mining import hard_negatives, hard_positive
 from sketchshape_training.objective import Step
 from sketchshape_training.recipes import Recipe
 
@@ -49,18 +50,13 @@ class SiameseObjective(nn.Module):
         tuples = []
         for number, query in zip(chosen, _joined(queries).detach(), strict=True):
             own, as_photos = sketches.shape[number], random.random() < settings.photo_share
-            mesh = self.corpus.shapes.meshes[own]
-            positive = hard_positive(
-                mesh, sketches.camera[number], settings.shared_surface, self.views.renderer, random
-            )
-            # A pool of few meshes gives fewer negatives, which are then repeated.
-            negatives = np.resize(
-                hard_negatives(query, pool.vectors, pool.meshes, own, settings.negatives), settings.negatives
-            )
+            mesh, camera = self.corpus.shapes.meshes[own], sketches.camera[number]
+            positive = hard_positive(mesh, camera, settings.shared_surface, self.views.renderer, random)
+            found = hard_negatives(query, pool.vectors, pool.meshes, own, settings.negatives)
+            negatives = np.resize(found, settings.negatives)  # a pool of few meshes gives fewer, which are repeated
             views = [(own, positive), *zip(pool.meshes[negatives], pool.cameras[negatives], strict=True)]
-            tuples.append(
-                torch.cat([self.views.photo(*view, random) if as_photos else self.views.lines(*view) for view in views])
-            )
+            seen = [self.views.photo(*view, random) if as_photos else self.views.lines(*view) for view in views]
+            tuples.append(torch.cat(seen))
         pictures = torch.stack(tuples)
         others = self._describe(pictures.flatten(0, 1))
         terms = {

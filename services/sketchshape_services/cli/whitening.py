@@ -33,19 +33,13 @@ def whiten(
 ) -> None:
     """Fit a model's whitening to your own data. A sketch matches the entries that have its label."""
     check_is_free(out)
+    from sketchshape_training import rewhitening
     from sketchshape_training.data.folders import find_shapes
     from sketchshape_training.data.selection import select_sketches
     from sketchshape_training.evaluation.gallery import open_gallery
     from sketchshape_training.evaluation.viewpoints import imitate
-    from sketchshape_training.rewhitening import (
-        entry_vectors,
-        rewhiten,
-        sketch_vectors,
-        whitened_card,
-        without_whitening,
-    )
 
-    base = without_whitening(find_model(model or "default"))
+    base = rewhitening.without_whitening(find_model(model or "default"))
     config = RewhiteningConfig(
         method=method, length=length or max(base.config.semantic_size, base.config.view_size, SHORTEST)
     )
@@ -58,7 +52,9 @@ def whiten(
         if not queries:  # a drawing matches its own mesh alone
             indexed.labels.update({entry_id: entry_id for entry_id in indexed.labels})
             pictures = [(each.picture, each.entry_id) for each in imitate(indexed, drawn)]
-        sketches, entries = sketch_vectors(indexed, output.track(pictures, bar)), entry_vectors(indexed)
-    network = rewhiten(base, config, shrinkage, sketches, entries)
-    save_model(out, network.config, network.encode_weights(), whitened_card(base, config, sketches, entries))
+        sketches = rewhitening.sketch_vectors(indexed, output.track(pictures, bar))
+        entries = rewhitening.entry_vectors(indexed)
+    network = rewhitening.rewhiten(base, config, shrinkage, sketches, entries)
+    card = rewhitening.whitened_card(base, config, sketches, entries)
+    save_model(out, network.config, network.encode_weights(), card)
     output.say(f"Wrote {out}; use it with --model {out}")

@@ -35,10 +35,8 @@ def start_stores(data: Path, settings: ServiceSettings) -> Iterator[tuple[Child,
         lines += ["appendonly yes", "appendfsync always", 'save ""']
         write_private(folder / "valkey.conf", "\n".join(lines) + "\n")
         command = [program, str(folder / "valkey.conf"), "--dir", str(folder)]
-        yield (
-            Child("valkey", command, {}, port, logs),
-            {"VALKEY_URL": f"valkey://:{passwords['valkey']}@127.0.0.1:{port}"},
-        )
+        found = {"VALKEY_URL": f"valkey://:{passwords['valkey']}@127.0.0.1:{port}"}
+        yield Child("valkey", command, {}, port, logs), found
     if not settings.milvus_url:
         port, program = free_port(), "sketchshape_services.stack.milvus"
         command = [sys.executable, "-m", program, "server", "--data-dir", str(data / "milvus")]

@@ -109,19 +109,17 @@ def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | 
     if not keys.exists():
         create_keys(keys)
         log.info("Made API keys in %s", keys)
-    model = (
-        str(Path(settings.model).absolute())
-        if Path(settings.model).is_dir() and os.sep in settings.model
-        else settings.model
-    )
+    is_a_path = os.sep in settings.model and Path(settings.model).is_dir()
     chosen = {
         "CACHE": settings.cache.absolute(),
         "HOST": settings.host,
         "GRPC_PORT": settings.grpc_port,
         "HTTP_PORT": settings.http_port,
         "METRICS_PORT": settings.metrics_port,
+        "KEYS_FILE": keys.absolute(),
+        "MODEL": Path(settings.model).absolute() if is_a_path else settings.model,
     }
-    return {name: str(value) for name, value in (chosen | {"KEYS_FILE": keys.absolute(), "MODEL": model}).items()}
+    return {name: str(value) for name, value in chosen.items()}
 
 
 def _try_stores(settings: ServiceSettings) -> None:

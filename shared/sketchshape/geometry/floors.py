@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.geometry.pieces import piece_of_each_face
 
 FLATNESS = 1e-3  # of its width, by which a floor's height may vary
 LEAST_SPREAD = 5  # times the model's footprint. A smaller one is part of a scene, and hides nothing.
@@ -31,8 +32,6 @@ def _floor(mesh: Mesh, axis: int) -> NDArray[np.bool_] | None:
     is_under = abs(heights[standing].min() - level) <= GAP * np.ptp(heights[standing])
     if not (is_wider and is_under and np.prod(width / (high - low)) >= LEAST_SPREAD):
         return None
-
-    from sketchshape.geometry.pieces import piece_of_each_face
 
     places = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()
     pieces = piece_of_each_face(places[mesh.faces])

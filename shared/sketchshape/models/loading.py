@@ -69,9 +69,8 @@ class Networks:
 
     def _describer(self, part: "Part") -> Describer:
         is_edge_map = part == "photo"  # whose thresholds are too fine for half precision
-        return self._load(
-            part, partial(describer_on, half=self.config.backbone.bears_half_precision and not is_edge_map)
-        )
+        half = self.config.backbone.bears_half_precision and not is_edge_map
+        return self._load(part, partial(describer_on, half=half))
 
     def _once(self, key: str | int, load: Callable[[], T]) -> T:
         if key not in self._loaded:

@@ -20,9 +20,8 @@ def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Row]) -> 
     each_sketch = zip(sketch.descriptors, likeness(sketch, candidates, config).swapaxes(0, 1), strict=True)
     cameras = np.stack([pipeline.predictor.predict(own, surfaces, alike) for own, alike in each_sketch], axis=1)
     meshes, angles = [normal_form_key(each.shape) for each in candidates], cameras.reshape(len(candidates), -1, 3)
-    return cameras, pipeline.embedder.embed(
-        pipeline.renderer.render(meshes, angles, "lines", config.side("lines")), None
-    )
+    views = pipeline.renderer.render(meshes, angles, "lines", config.side("lines"))
+    return cameras, pipeline.embedder.embed(views, None)
 
 
 def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> tuple[Looks, Floats]:
@@ -31,9 +30,8 @@ def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> tuple[Look
     config, poses = pipeline.model.config, pipeline.model.config.poses
     predicted, seen = look_again(pipeline, sketch, best)
     new = np.einsum("csve,se->csv", seen.view_specific.reshape(*predicted.shape[:3], -1), sketch.views[:, 0])
-    new -= config.search.standing_bonus * (
-        (np.abs(predicted[..., 2]) > UPRIGHT_ROLL) | (np.abs(predicted[..., 1]) > 60)
-    )
+    is_lying = (np.abs(predicted[..., 2]) > UPRIGHT_ROLL) | (np.abs(predicted[..., 1]) > 60)
+    new -= config.search.standing_bonus * is_lying
     fixed = likeness(sketch, best, config) - config.search.standing_bonus * ~poses.standing
     alike = np.concatenate([fixed, new], axis=2)
     cameras = np.concatenate([np.broadcast_to(poses.angles, (len(best), *poses.angles.shape)), predicted[:, 0]], axis=1)

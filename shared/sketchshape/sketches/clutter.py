@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.sketches.lines import find_lines
+from sketchshape.sketches.normal import Mask
 
 CELLS, FINE_CELLS = 96, 400  # along the longer side. Marks with an empty cell between them lie apart.
 SPECK = 0.012  # of the longer side
@@ -19,8 +20,6 @@ SMALLEST_PAGE = 400  # pixels. A smaller picture is a drawing that was cropped a
 FRAME_MARGIN, PAGE_MARGIN = 0.03, 0.08  # of each side, outside a frame: on a square picture, and on another
 SOLID = 2.5  # times the pen's width
 ICONS = 5  # in a row
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

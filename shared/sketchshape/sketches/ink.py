@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
+from sketchshape.sketches.normal import Mask
 from sketchshape.sketches.ruling import may_be_ruled, without_ruling
 
-Mask = NDArray[np.bool_]
 Levels = NDArray[np.uint8]
 
 MIN_CONTRAST = 16  # levels of 255; a picture with less is blank

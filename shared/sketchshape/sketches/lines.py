@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.sketches.normal import Mask
+
 STEEPEST = 0.27  # 15°
 COVERAGE = 0.8  # of the picture's width, along which a line must have ink
 SLACK = 2  # pixels by which a line may stray
 _COLUMNS = 60
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -13,23 +13,13 @@ from PIL import Image
 
 from sketchshape.api.errors import BlankSketchError, InputError
 from sketchshape.api.queries import Drawing
+from sketchshape.sketches import images
 from sketchshape.sketches.clutter import without_clutter
-from sketchshape.sketches.images import (
-    array_image,
-    check_content,
-    check_pixels,
-    decoding,
-    naming,
-    open_image,
-    read_bounded,
-)
 from sketchshape.sketches.ink import find_ink
 from sketchshape.sketches.normal import Picture, draw_strokes, redraw_ink
 from sketchshape.sketches.pdf import render_pdf
 from sketchshape.sketches.strokes import MAX_RECORD_BYTES, parse_record, parse_strokes
 from sketchshape.sketches.svg import render_svg
-
-__all__ = ["SKETCH_SUFFIXES", "Drawing", "Sketch", "parse_strokes", "read_sketch", "read_sketches"]
 
 SKETCH_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".pdf", ".svg", ".ndjson", ".json"})
 
@@ -43,15 +33,15 @@ def read_sketch(sketch: Sketch) -> Picture:
     if isinstance(sketch, Drawing):
         return sketch.picture
     if isinstance(sketch, str | os.PathLike):
-        with naming(os.fspath(sketch)):
-            return _from_bytes(read_bounded(Path(sketch)))
-    with naming("the sketch"):
+        with images.naming(os.fspath(sketch)):
+            return _from_bytes(images.read_bounded(Path(sketch)))
+    with images.naming("the sketch"):
         if isinstance(sketch, bytes | bytearray | memoryview):
             return _from_bytes(bytes(sketch))
         if isinstance(sketch, Image.Image):
             return _from_image(sketch)
         if isinstance(sketch, np.ndarray):
-            return _from_image(array_image(sketch))
+            return _from_image(images.array_image(sketch))
         if isinstance(sketch, list | tuple):
             return draw_strokes(parse_strokes(sketch))
         raise InputError(f"it is of type {type(sketch).__name__}; give a path, bytes, an image or strokes")
@@ -63,7 +53,7 @@ def read_sketches(path: Path) -> Iterator[tuple[str, Picture | InputError]]:
         if path.suffix.lower() != ".ndjson":
             yield str(path), read_sketch(path)
             return
-        with naming(str(path)), path.open("rb") as stream:
+        with images.naming(str(path)), path.open("rb") as stream:
             lines = _numbered_lines(stream)
             first = list(islice(lines, 2)) or [(1, b"")]
             for number, line in chain(first, lines):
@@ -87,22 +77,22 @@ def _numbered_lines(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
 
 def _read_line(label: str, line: bytes) -> Picture | InputError:
     try:
-        with naming(label):
-            check_content(line)
+        with images.naming(label):
+            images.check_content(line)
             return draw_strokes(parse_record(line))
     except InputError as error:
         return error
 
 
 def _from_bytes(data: bytes) -> Picture:
-    check_content(data)
+    images.check_content(data)
     start = data[:1024].removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith((b"{", b"[")):
         return draw_strokes(parse_record(data))
     if start.startswith(b"%PDF"):
         return _from_image(render_pdf(data))
     if not start.startswith(b"<"):
-        return _from_image(open_image(data, "PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw!"))
+        return _from_image(images.open_image(data, "PNG, JPEG, WebP, HEIC, PDF, SVG or Quick, Draw!"))
     try:  # a bitmap beside strokes is what they were traced from
         return _from_image(render_svg(data))
     except BlankSketchError:
@@ -110,8 +100,8 @@ def _from_bytes(data: bytes) -> Picture:
 
 
 def _from_image(image: Image.Image) -> Picture:
-    check_pixels(*image.size)
-    with decoding():
+    images.check_pixels(*image.size)
+    with images.decoding():
         mask = find_ink(image)
     if not mask.any():
         raise BlankSketchError("nothing is drawn, or it is too faint; draw lines that stand out from the background")

@@ -62,9 +62,8 @@ def embed_meshes(pipeline: Pipeline, meshes: Sequence[MeshSource]) -> list[Featu
     config = pipeline.model.config
 
     def views(style: Style) -> Views:
-        return pipeline.renderer.render(
-            meshes, np.stack([config.angles(style)] * len(meshes)), style, config.side(style)
-        )
+        angles = np.stack([config.angles(style)] * len(meshes))
+        return pipeline.renderer.render(meshes, angles, style, config.side(style))
 
     shaded = views("shaded") if len(config.angles("shaded")) else None
     embeddings = pipeline.embedder.embed(views("lines"), shaded)

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.rendering.angles import Floats
 from sketchshape.rendering.fused import Surface
 from sketchshape.sketches.normal import Picture, draw_strokes
 from sketchshape_training.data.tracing import STRIDE, trace
-
-Floats = NDArray[np.floating]
 
 SIDE = 208  # of the picture that is traced; lengths below are in its pixels
 STRETCH, UNEVENNESS, PIECE_SIZE = 0.12, 0.22, 0.13  # spreads of logarithms: of a side, a third of it, and a piece

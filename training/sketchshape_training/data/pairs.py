@@ -10,11 +10,11 @@ from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.mesh import UPRIGHT, sample_surface, simplify
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.views import FACES, THREE_QUARTERS
-from sketchshape.rendering.angles import camera_angles, camera_axes
+from sketchshape.rendering.angles import Floats, camera_angles, camera_axes
 from sketchshape.rendering.fused import FusedRenderer
 from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import Picture
-from sketchshape_training.data.freehand import Floats, Subject, draw_freehand
+from sketchshape_training.data.freehand import Subject, draw_freehand
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.recipes import Outline
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.queries import Drawing
 from sketchshape.geometry.mesh import decode_mesh
+from sketchshape.rendering.angles import Floats
 from sketchshape.rendering.choice import picture_renderer
 from sketchshape.search.looks import likeness
 from sketchshape.search.probes import sketch_probe
@@ -18,8 +18,6 @@ from sketchshape_training.data.jitter import draw_mesh, seed_of
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.metrics import Judgement
 from sketchshape_training.evaluation.ranking import Asked
-
-Floats = NDArray[np.floating]
 
 FURTHEST_EASY = 15  # degrees from a drawing's camera to the nearest of the indexed line views
 

@@ -20,9 +20,8 @@ from sketchshape.system.isolation import isolated
 # Of each edge's size, so that a watch and a bridge get about as many triangles; and in radians.
 DEFLECTION, ANGULAR_DEFLECTION = 0.005, 0.3
 COLLISION_HULLS = ("UCX_", "UBX_", "UCP_", "USP_")  # as game engines want their nodes named
-_LINES = re.compile(
-    rb"<(lines|linestrips)\b[^>]*(?<!/)>.*?</\1>", re.DOTALL
-)  # SketchUp's edges, which assimp-py refuses
+# SketchUp's edges, which assimp-py refuses
+_LINES = re.compile(rb"<(lines|linestrips)\b[^>]*(?<!/)>.*?</\1>", re.DOTALL)
 
 
 def read_cad(data: bytes, kind: str) -> Geometry:

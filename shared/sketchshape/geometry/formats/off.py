@@ -25,11 +25,8 @@ def read_off(data: bytes) -> Mesh:
     rows = read_rows(blocks(text, header.end()))
     if len(rows.lengths) < vertex_count + face_count:
         raise InputError(CUT_SHORT)
-    starts, vertex_rows, face_rows = (
-        rows.starts,
-        slice(vertex_count),
-        slice(vertex_count, vertex_count + face_count),
-    )
+    starts = rows.starts
+    vertex_rows, face_rows = slice(vertex_count), slice(vertex_count, vertex_count + face_count)
     sizes = integers(rows.values[starts[face_rows]])
     if (rows.lengths[vertex_rows] < 3).any() or (rows.lengths[face_rows] <= sizes).any():
         raise ValueError("a line with too few numbers")

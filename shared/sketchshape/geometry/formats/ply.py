@@ -71,10 +71,8 @@ def read_ply(data: bytes) -> Mesh:
             starts += part.length.width
             if element.name == "face" and part.name in ("vertex_indices", "vertex_index"):
                 check_counts(triangles=count_triangles(lengths))
-                corners, sizes = (
-                    integers(part.items.values[spans(starts, lengths, part.items.width)]),
-                    lengths,
-                )
+                corners = integers(part.items.values[spans(starts, lengths, part.items.width)])
+                sizes = lengths
             starts += lengths * part.items.width
         if element.name == "vertex":
             vertices = np.stack([axes["x"], axes["y"], axes["z"]], axis=1, dtype=np.float64)

@@ -75,11 +75,8 @@ class AlignedHeads(nn.Module):
         return parts.flatten(-2) * self.config.view_size**0.5
 
     def sketch(self, descriptors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        config, aligned, latent = (
-            self.config,
-            self.aligned_sketch(descriptors),
-            self.latent(descriptors, SKETCH),
-        )
+        config = self.config
+        aligned, latent = self.aligned_sketch(descriptors), self.latent(descriptors, SKETCH)
         novel = 1 - self.drawn
         general = (config.sketch_sharpness * aligned @ self.words.T + config.novelty_bonus * novel).softmax(-1)
         expert = (config.expert_sharpness * self.expert_cosines(descriptors) + NEVER * novel).softmax(-1)
