@@ -72,4 +72,4 @@ def test_what_cannot_be_concealed_is_refused_by_its_cause(tmp_path):
             conceal(read_sketch(CHAIR), carrier, find_model(model), Disguise(), Runtime())
     assert ".png" in run("conceal", CHAIR, PORTRAIT, tmp_path / "query.jpg").stderr
     Image.open(PORTRAIT).save(tmp_path / "own.png")
-    assert "also an input" in run("conceal", CHAIR, tmp_path / "own.png", tmp_path / "own.png").stderr
+    assert "exists" in run("conceal", CHAIR, tmp_path / "own.png", tmp_path / "own.png").stderr

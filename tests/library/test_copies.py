@@ -67,9 +67,9 @@ def test_a_series_of_near_sizes_does_not_chain_into_one_group(library, tmp_path)
     assert max(len(group.ids) for group in library.duplicates() if group.kind == "shape") <= 4
 
 
-@pytest.mark.parametrize("how", ["flip", "delete"])
+@pytest.mark.parametrize("how", one_quick("flip", "delete"))
 def test_a_verdict_on_a_damaged_mesh_is_not_remembered(library, store, tmp_path, how):
-    add(library, tmp_path, {"a.stl": PEG, "b.stl": turned(PEG)})
+    add(library, tmp_path, {"a.stl": PEG, "b.stl": turned(PEG, place=len(how))})  # a pair that no server has judged
     harm(store, keys_of(store, "a.stl")["mesh"], how)
     assert grouped(library) == []
     library.check(repair=True)
