@@ -6,6 +6,7 @@ from tests import mesh_files as saved
 from tests.damage import harm, keys_of
 from tests.library.test_knowing import CHAIR, CONE, DART, PEG, names, save, turned
 from tests.parts import bracket, disc, moved, plate
+from tests.samples import one_quick
 
 
 def add(library, folder, meshes, **options):
