@@ -9,6 +9,13 @@ from sketchshape_services.settings import ServiceSettings
 from tests.samples import TINY_MODEL
 
 
+def pytest_itemcollected(item):
+    """Every test here runs on a server too, and `make test` keeps one of each kind of those."""
+    is_served = "served" in getattr(getattr(item, "callspec", None), "params", {}).values()
+    if is_served and not (item.get_closest_marker("served_quickly") or item.config.getoption("--milvus-server")):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(params=["embedded", "served", pytest.param("shared", marks=pytest.mark.slow)])
 def library(request, tmp_path):
     """An empty library of each kind, with the tiny model. A shared one is a folder's, behind `ui --grpc-port`."""

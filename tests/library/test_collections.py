@@ -125,6 +125,7 @@ def test_each_plate_of_a_project_is_an_entry_that_shares_its_file(library, tmp_p
     assert [result.status for result in library.add(folder)] == ["skipped", "updated", "removed"]
 
 
+@pytest.mark.served_quickly
 def test_an_upload_may_be_an_archive_or_a_project(library):
     heard, pack = [], {"a.off": saved.off(), "again.off": saved.off(), "b.stl": b"x", "p.3mf": saved.project([1, 2])}
     assert library.upload("in/pack.zip", saved.zipped(pack), on_result=heard.append).name == "in/pack.zip/a.off"
@@ -137,6 +138,7 @@ def test_an_upload_may_be_an_archive_or_a_project(library):
         library.upload("none.zip", saved.zipped({}))
 
 
+@pytest.mark.served_quickly
 def test_labels_outlive_a_rename_a_moved_root_and_another_checkout(library, tmp_path, forbid_embedding):
     wedges(tmp_path / "a/sub", 2)
     for twin in ("a/left/x.obj", "a/right/x.obj"):
@@ -221,6 +223,7 @@ def test_prune_holds_back_what_is_only_away(library, tmp_path, away):
     assert [result.status for result in library.add(tmp_path / "in", prune=True)][1:] == ["removed"] * 2
 
 
+@pytest.mark.served_quickly
 def test_a_download_brings_materials_and_textures_which_entries_share(library, tmp_path):
     files = {"a.obj": b"mtllib a.mtl\n" + saved.obj(), "a.mtl": b"map_Kd maps/oak.png\n", "maps/oak.png": b"oak"}
     other = b"mtllib a.mtl\n" + saved.obj(faces=saved.TRIANGLES)

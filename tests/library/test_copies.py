@@ -19,6 +19,7 @@ def grouped(library, **options):
     return [(group.kind, group.names, group.differences) for group in library.duplicates(**options)]
 
 
+@pytest.mark.served_quickly
 def test_duplicates_are_grouped_and_shown_once(library, tmp_path):
     for name, mesh in {"dart.ply": turned(DART).subdivide(), "peg.stl": PEG, "cone.stl": CONE}.items():
         save(mesh, tmp_path / "in" / name)

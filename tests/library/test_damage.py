@@ -28,6 +28,7 @@ def found_by_search(library):
 
 
 @pytest.mark.parametrize("how", one_quick(*HARMS))
+@pytest.mark.served_quickly
 def test_each_object_is_named_and_comes_back_with_its_labels(library, store, files, how):
     before, keys, other = library.search(CHAIR), keys_of(store, "0"), keys_of(store, "1")
     outcomes = {keys["original"]: "restored", keys["features"]: "rebuilt", other["mesh"]: "rebuilt"}

@@ -23,6 +23,7 @@ def statuses(results):
     return {os.path.basename(result.path): result.status for result in results}  # noqa: PTH119
 
 
+@pytest.mark.served_quickly
 def test_an_added_file_is_described_by_its_entry(library, tmp_path):
     path = write_wedge(tmp_path / "in/Möbel 椅子/Wedge.OBJ")
     write_wedge(tmp_path / "in/.hidden/skipped.obj")
@@ -36,6 +37,7 @@ def test_an_added_file_is_described_by_its_entry(library, tmp_path):
     assert library.list() == [library.get(result.id)] == [expected]
 
 
+@pytest.mark.served_quickly
 def test_a_bad_file_is_named_and_the_rest_are_added(library, tmp_path):
     write_wedge(tmp_path / "in/a.obj")
     (tmp_path / "in/b.stl").touch()
@@ -78,6 +80,7 @@ def test_a_sync_keeps_what_the_user_set_and_a_broken_edit_keeps_the_entry(librar
     assert library.get(added.id) == entry
 
 
+@pytest.mark.served_quickly
 def test_an_own_id_replaces_its_entry_whole(library, tmp_path):
     chair, lamp = copy_examples(tmp_path, "chair_oak", "lamp_shade")
     library.add(chair, id=AWKWARD, tags=["old"])
@@ -125,6 +128,7 @@ def test_a_removal_is_seen_by_nothing_until_it_is_restored_whole(library, tmp_pa
     assert (library.search(CHAIR), library.files(added.id)) == (hits, {"a.obj": path.read_bytes()})
 
 
+@pytest.mark.served_quickly
 def test_browsing_gives_pages_in_order_and_the_labels_to_filter_by(library, tmp_path):
     for name, height in {"b/M10.obj": 10, "b/c/M8.obj": 30, "m9.obj": 20}.items():
         write_wedge(tmp_path / "in" / name, height)
@@ -186,6 +190,7 @@ def test_a_given_up_axis_stands_a_shape_upright(library, tmp_path):
     assert library.add(path, up="x")[0].status == "updated"
 
 
+@pytest.mark.served_quickly
 def test_tags_filter_as_text_and_change_without_a_new_shape(library, tmp_path):
     chair, lamp = library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade"), tags="all")
     before = {hit.id: hit.score for hit in library.search(CHAIR, match="instance")}
@@ -214,6 +219,7 @@ def test_a_bad_add_argument_adds_nothing(library, tmp_path, arguments):
     assert library.list() == []
 
 
+@pytest.mark.served_quickly
 def test_an_export_restores_entries_files_and_rankings(library, tmp_path):
     added = library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade"), tags=["t"], metadata={"k": "v"})
     entries, hits = library.list(), library.search(CHAIR)

@@ -15,6 +15,7 @@ def names(found):
     return [each.name for each in found]
 
 
+@pytest.mark.served_quickly
 def test_a_name_and_a_size_filter_and_leave_scores_alone(library, tmp_path):
     for name, height in {"Bolts/ISO4762_M8x20.obj": 20, "Bolts/ISO4762_M80.obj": 80, "bearing 608-ZZ.obj": 5}.items():
         write_wedge(tmp_path / "Acme" / name, height)
@@ -103,6 +104,7 @@ DART = trimesh.Trimesh(saved.POINTS, saved.TRIANGLES)
 PEG, CONE = trimesh.creation.cylinder(1, 5, sections=6), trimesh.creation.cone(2, 3)
 
 
+@pytest.mark.served_quickly
 def test_containing_finds_holders_of_a_part_and_not_its_copies(library, tmp_path):
     kit = PEG + CONE.copy().apply_translation((0, 0, 6))
     meshes = {

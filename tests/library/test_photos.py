@@ -27,6 +27,7 @@ def edge_library(request, tmp_path):
     return sketchshape.open(tmp_path / "library", model="edgemac")
 
 
+@pytest.mark.served_quickly
 def test_a_sketch_finds_photos_beside_meshes(edge_library, photos, tmp_path):
     library = edge_library
     added = library.add([photos, *copy_examples(tmp_path / "meshes", "table_round")])

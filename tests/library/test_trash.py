@@ -20,6 +20,7 @@ def content(library, entry):
     return next(iter(library.files(entry.trashed.key if entry.trashed else entry.id).values()))
 
 
+@pytest.mark.served_quickly
 def test_differences_that_are_sent_at_once_all_stay_and_a_stale_whole_value_is_refused(library, tmp_path):
     [added] = library.add(write_wedge(tmp_path / "a.obj"), tags=["old"], metadata={"k": "v"})
     seen, marks = library.get(added.id), list("abcdef")
@@ -57,6 +58,7 @@ def test_a_sync_that_was_planned_before_an_update_does_not_undo_it(served, tmp_p
         ([1, 2, 5.1], ["updated"] * 3),
     ),
 )
+@pytest.mark.served_quickly
 def test_labels_follow_their_plates_when_a_project_is_rearranged(library, tmp_path, heights, statuses):
     for result, height in zip(
         library.add(write(tmp_path / "in", {"p.3mf": saved.project([1, 2, 5])})), (1, 2, 5), strict=True
@@ -90,6 +92,7 @@ def test_a_half_copied_file_does_not_replace_a_whole_one(library, tmp_path, half
     ].id
 
 
+@pytest.mark.served_quickly
 def test_an_edit_that_keeps_size_and_time_is_seen_and_its_earlier_version_can_be_had_back(library, tmp_path):
     [added] = library.add(path := write_wedge(tmp_path / "in/a.obj", 3), up="-x")
     first, status = path.read_bytes(), path.stat()
@@ -106,6 +109,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen_and_its_earlier_version_can_be
     assert library.add(write_wedge(path, 5))[0].status == "updated"
 
 
+@pytest.mark.served_quickly
 def test_a_removed_file_stays_out_of_its_folders_sync_and_comes_back_with_its_labels(library, tmp_path):
     wedges(tmp_path / "in", 2)
     before = labelled(library, tmp_path / "in")
@@ -151,6 +155,7 @@ def test_a_pruned_entry_comes_back_with_its_file_and_not_with_another_of_its_nam
     assert before.items() <= labels(library).items()
 
 
+@pytest.mark.served_quickly
 def test_an_older_export_undoes_nothing_and_a_later_one_counts(library, tmp_path):
     first, second = library.add(wedges(tmp_path / "in", 2), tags=["old"], metadata={"k": "old"})
     library.export(tmp_path / "older.zip")
