@@ -284,7 +284,7 @@ class Library(ABC):
         `add_tags`, `remove_tags`, `set_metadata` and `unset_metadata` say what differs. `name`, `tags`, `metadata` and
         `up` replace a whole value; with the `revision` that was seen, that raises `ConflictError` if it is stale.
         """
-        [record] = self._carry_out([Patch(id, **changes)])
+        [record] = [self._find(id)] if (patch := Patch(id, **changes)) == Patch(id) else self._carry_out([patch])
         return record.entry
 
     def remove(self, ids: str | Iterable[str], *, undoable: bool = True) -> None:
@@ -321,9 +321,8 @@ class Library(ABC):
         """By a key, an id or a name."""
         if is_trash_key(name):
             return [self._find(name)]
-        if found := self._records(
-            Lookup(shelf="trash", ids=(limits.check_text("an id", name, limits.MAX_NAME_BYTES),))
-        ):
+        limits.check_text("an id or a name", name, limits.MAX_NAME_BYTES)
+        if found := self._records(Lookup(shelf="trash", ids=(name,))):
             return found
         return self._in_trash(named.id) if (named := self._named(name, "trash")) else []
 
@@ -387,8 +386,7 @@ class Library(ABC):
     def export(self, file: PathLike) -> int:
         """Write the whole library, model and features included, to one zip file. Returns the entry count.
 
-        It replaces no file but an export. If some entries are too damaged, it writes the others and
-        raises `LibraryError`.
+        It replaces no file but an export. If entries are too damaged, it writes the others and raises `LibraryError`.
         """
         return save_export(self._export, Path(file))
 
@@ -402,11 +400,9 @@ class Library(ABC):
         def check(how: Repair) -> builtins.list[Damage]:
             return self._run(Check(how), progress)
 
-        if repair:
-            return (
-                repairing.repair(check, self._inventory, self._changing) if self._follows_links else check("set aside")
-            )
-        return check("nothing")
+        if repair and self._follows_links:
+            return repairing.repair(check, self._inventory, self._changing)
+        return check("rebuild" if repair else "nothing")  # a server sets nothing aside that its caller may still have
 
     def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
         """Rebuild the index from the stored features, or move the library to another model.

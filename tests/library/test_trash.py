@@ -8,6 +8,7 @@ import pytest
 import trimesh
 
 from sketchshape import ConflictError, InputError, NotFoundError
+from sketchshape.sync import syncing
 from tests import mesh_files as saved
 from tests.library.test_collections import fates, labelled, labels, write
 from tests.samples import SKETCHES, one_quick, wedges, write_wedge
@@ -33,8 +34,6 @@ def test_differences_that_are_sent_at_once_all_stay_and_a_stale_whole_value_is_r
 
 
 def test_a_sync_that_was_planned_before_an_update_does_not_undo_it(served, tmp_path, monkeypatch):
-    from sketchshape.sync import syncing
-
     [added] = served.add(path := write_wedge(tmp_path / "a.obj"))
     real = syncing.read_mesh_file
 
@@ -46,6 +45,20 @@ def test_a_sync_that_was_planned_before_an_update_does_not_undo_it(served, tmp_p
     served.add(write_wedge(path, 5), tags=["ours"])
     entry = served.get(added.id)
     assert (entry.name, entry.tags, entry.up, entry.size) == ("mine", ("ours", "theirs"), "-z", (2, 5, 1))
+
+
+@pytest.mark.slow
+def test_two_syncs_that_meet_a_new_file_together_give_it_one_entry(served, tmp_path, monkeypatch):
+    path, real = write_wedge(tmp_path / "a.obj"), syncing.read_mesh_file
+
+    def add_first(*given, **options):
+        monkeypatch.undo()
+        served.add(path, tags=["theirs"])
+        return real(*given, **options)
+
+    monkeypatch.setattr(syncing, "read_mesh_file", add_first)
+    [added] = served.add(path, tags=["ours"])
+    assert [entry.tags for entry in served.list()] == [served.update(added.id).tags] == [("ours", "theirs")]
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,15 @@ class Inventory:
             del latest[entry_id]  # it is back, with another file
         return sorted(latest.values(), key=trash.recency)
 
-    def unused_id(self, choices: Iterable[str]) -> str:
-        """Nor in the trash, from which it might come back."""
-        return next(each for each in choices if not self.records(Lookup(shelf="anywhere", ids=(each,))))
+    def new_id(self, choices: Iterable[str], record: Record) -> str:
+        """The first that is not in use, even in the trash; unless another caller just gave it to this very file."""
+
+        def is_free(entry_id: str) -> bool:
+            users = self.records(Lookup(shelf="anywhere", ids=(entry_id,)))
+            return all((each.fate, each.content, each.entry.source) == (None, record.content, source) for each in users)
+
+        source = record.entry.source
+        return next(filter(is_free, choices))
 
     def rehearse(self, plans: Iterable[Plan]) -> Iterator[Outcome]:
         """The `Apply` of a dry run, which reads each file and stores nothing."""

@@ -78,13 +78,13 @@ class _SyncedFile(Incoming):
         if not request.id and (not before or before.fate):
             self.before = before = self.matcher.moved_here(source, file.digest, before)
         self._stop_if_removed()
-        entry_id = before.entry.id if before else request.id or self.inventory.unused_id(source.default_ids())
-        record = request.record(entry_id, source.name, file, source.plate).with_entry(source=str(source.absolute))
+        record = request.record("", source.name, file, source.plate).with_entry(source=str(source.absolute))
+        entry_id = before.entry.id if before else request.id or self.inventory.new_id(source.default_ids(), record)
         stamps = first, *(stamp(source.absolute.parent / name) for name in record.stamped_files[1:])
-        record = replace(record, stamps=stamps, relative=source.relative, mount=source.mount, source_digest=file.digest)
+        origin = replace(record, stamps=stamps, relative=source.relative, mount=source.mount, source_digest=file.digest)
         # Someone has given the entry another file, and this one is as it was then.
         is_superseded = before and not before.fate and before.entry.digest != before.source_digest == file.digest
-        return Put(record, None if is_superseded and not request.id else file)
+        return Put(origin.with_entry(id=entry_id), None if is_superseded and not request.id else file)
 
     def _stop_if_removed(self) -> None:
         if self.before and self.before.fate in ("removed", "left out") and not self.revives:

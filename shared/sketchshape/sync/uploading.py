@@ -82,7 +82,7 @@ class Upload:
             free = [each for each in same if each.entry.id not in self.claimed and each.digests]
             known = min(free, key=lambda each: (bool(each.fate), each.entry.id != own, each.entry.id), default=None)
             choices = (hashed(f"{own} {taken}")[:16] if taken else own for taken in count())
-            self.claimed.add(entry_id := known.entry.id if known else self.inventory.unused_id(choices))
+            self.claimed.add(entry_id := known.entry.id if known else self.inventory.new_id(choices, record))
         return entry_id, known
 
 
