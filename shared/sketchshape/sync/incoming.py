@@ -37,8 +37,10 @@ class Inventory:
         """Those that have left the library too, as they last did. The likeliest to be meant come last."""
         found = sorted(self.records(Lookup(shelf="anywhere", **lookup)), key=trash.recency)
         latest = {record.entry.id: record for record in found if record.fate in (None, *trash.ABSENT)}
-        for entry_id in [entry_id for entry_id, record in latest.items() if record.fate and self.entry(entry_id)]:
-            del latest[entry_id]  # it is back, with another file
+        absent = tuple(entry_id for entry_id, record in latest.items() if record.fate)
+        for start in range(0, len(absent), limits.MAX_TEXTS):
+            for back in self.records(Lookup(ids=absent[start : start + limits.MAX_TEXTS])):  # with another file
+                del latest[back.entry.id]
         return sorted(latest.values(), key=trash.recency)
 
     def new_id(self, choices: Iterable[str], record: Record) -> str:
