@@ -1,4 +1,4 @@
-"""What an embedded library costs as it grows, and its index beside two others: `make bench-index`."""
+"""What an embedded library costs as it grows: `make bench-index`."""
 
 import argparse
 import shutil

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,3 +64,12 @@ def test_a_damaged_database_is_built_again(tmp_path):
     database.catch_up()
     (tmp_path / "database" / FILE).write_bytes(b"damage" * 1000)
     assert database.records(Filter()) == [record("a", "x")]
+
+
+def test_a_thread_waits_for_another_even_if_no_process_is_waited_for_and_a_search_waits_for_neither(tmp_path):
+    database = CatalogDatabase(catalog := Catalog(FolderStore(tmp_path), tmp_path), tmp_path / "index", wait=0)
+    catalog.write({hashed("a"): record("a", "x")})
+    database._in_use.acquire()
+    assert database.load([hashed("a")]) == {hashed("a"): record("a", "x")}
+    threading.Timer(0.1, database._in_use.release).start()
+    assert database.count(Filter()) == 1

@@ -61,7 +61,9 @@ def test_a_preset_learns_from_meshes_alone_and_finds_drawings_of_them(classes, t
     done = run_process("train", tmp_path / "model", "--preset", preset, "--unlabelled", meshes, *set_flags(*settings))
     assert done.returncode == 0, done.stderr
     asked = ["--gallery", meshes, "--drawn", 8, "--match", "instance", "--model", tmp_path / "model"]
-    [report] = json_lines(run("evaluate", *asked, "--json").stdout)
+    done = run("evaluate", *asked, "--json")
+    assert done.returncode == 0, done.stderr
+    [report] = json_lines(done.stdout)
     easy, medium, hard = report["protocols"].values()
     assert report["metrics"]["acc@1"] == medium["mP@1"] > 0.7  # chance is 0.2
     assert easy["queries"] + hard["queries"] == medium["queries"] == 40

@@ -131,7 +131,7 @@ def test_what_has_no_effect_is_disabled_and_what_has_reaches_the_server(page, ui
     for control in ("This kind", "Look closer", "Sort by"):
         expect(page.get_by_label(control)).to_be_disabled()
     draw(page, CHAIR[:2])
-    for control, field in {"This kind": "category", "Look closer": "refined", "Hide duplicates": "true"}.items():
+    for control, field in {"This kind": "category", "Look closer": "refined", "Hide copies": "true"}.items():
         ranked_names(page)
         page.evaluate("""() => {
           const real = fetch;

@@ -25,7 +25,9 @@ from sketchshape.catalog.tables import FILE, NUMBERS, ORDERS, SCHEMA, condition,
 
 T = TypeVar("T")
 MOST_LABELS = 1000  # of each kind
-CACHED_FILTERS, PATIENCE_SECONDS = 16, 0.2
+CACHED_FILTERS = 16
+HURRIED_SECONDS = 0.2
+THREAD_SECONDS = 30  # the least wait for another thread, as one add has several
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +85,7 @@ class CatalogDatabase:
         """Those that are there. They come from the store if the database is at work, so that a search never waits."""
         wanted = list(slots)
         try:
-            return dict(self._use(partial(_load, wanted), wait=PATIENCE_SECONDS))
+            return dict(self._use(partial(_load, wanted), is_hurried=True))
         except (BusyError, LibraryError):
             return {record.slot: record for record in self.catalog.each(self.catalog.record, wanted) if record}
 
@@ -135,15 +137,17 @@ class CatalogDatabase:
     def _ask(self, query: str, values: Sequence[object]) -> list[Any]:
         return self._use(lambda database: database.execute(query, values).fetchall())
 
-    def _use(self, work: Callable[[Connection], list[T]], mend: bool = True, wait: float | None = None) -> list[T]:
-        wait = self._wait if wait is None else wait
+    def _use(self, work: Callable[[Connection], list[T]], mend: bool = True, is_hurried: bool = False) -> list[T]:
         if (head := self.catalog.log.head()) == LogPosition() and self.catalog.generation() is None:
             return []
-        if not self._in_use.acquire(timeout=wait):
+        if not self._in_use.acquire(timeout=HURRIED_SECONDS if is_hurried else max(self._wait, THREAD_SECONDS)):
             raise BusyError("the entries are still being read; try again in a while")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.folder / FILE, wait)) as database, database:
+            with (
+                closing(sqlite3.connect(self.folder / FILE, HURRIED_SECONDS if is_hurried else self._wait)) as database,
+                database,
+            ):
                 if _applied(database) != head:
                     self._apply_changes(database)
                 return work(database)

@@ -41,12 +41,12 @@ function note(line, state, text, ...buttons) {
 export async function addModels(items) {
   const tags = panel.hidden ? [] : tagsIn($("#upload-tags").value); // only ever those that are in sight
   const isModel = (item) => !isHidden(item) && !BINS.test(item.path) && (isMesh(item) || (library.takes_photos && isPhoto(item)));
-  const attached = new Map();
+  const [attached, siblings] = [new Map(), new Set()]; // the second has the ids that these files get
   panel.hidden = false;
   for (const item of items.filter(isModel)) {
     const { fields, companions } = await meshFields(item, items);
     for (const companion of companions) attached.set(companion, item);
-    note({ path: item.path, job: [...fields, ...tags.map((tag) => ["tag", tag])], answer: [["edits", "ask"]] }, "waiting", "waiting");
+    note({ path: item.path, job: [...fields, ...tags.map((tag) => ["tag", tag])], answer: [["edits", "ask"]], siblings }, "waiting", "waiting");
   }
   for (const item of items.filter((each) => !isModel(each))) {
     const why = BINS.test(item.path) ? "in a recycle bin" : isHidden(item) ? "hidden" : "not a kind of model that can be read";
@@ -89,7 +89,8 @@ async function record(line, results) {
   const isReplacing = line.answer.some(([field]) => field === "replaces");
   for (const result of results) {
     const [own, cause] = [{ path: result.path }, plain(result.error?.replace(`${fileName(result.path)}: `, "") ?? "")];
-    if (result.namesakes.length) await askAbout({ ...own, job: [...line.job, ["only", result.path]], namesakes: result.namesakes });
+    if (!result.error) line.siblings.add(result.id);
+    if (result.namesakes.length) await askAbout({ ...own, job: [...line.job, ["only", result.path]], siblings: line.siblings }, result.namesakes);
     else if (result.error) note(own, result.status, `${result.status}: ${cause}`);
     else if (result.status === "added") note(own, "added", "added");
     else if (result.status === "updated" && isReplacing) await noteReplaced(own, result.id);
@@ -99,8 +100,10 @@ async function record(line, results) {
   line.element.remove();
 }
 
-// A file name says little, so each model that has it is shown.
-async function askAbout(line) {
+// A file name says little, so each model that has it is shown. Files that came together are no versions of each other.
+async function askAbout(line, namesakes) {
+  Object.assign(line, { namesakes: namesakes.filter((id) => !line.siblings.has(id)), answer: [] });
+  if (!line.namesakes.length) return note(line, "waiting", "waiting");
   const found = await Promise.all(line.namesakes.slice(0, MOST_NAMESAKES).map((id) => api.entry(id).catch(() => null)));
   const choices = found.filter(Boolean).map(({ id, name, size, units, tags }) => {
     const facts = element("span", { className: "quiet" }, [sides(size, units), tags.join(", ")].filter(Boolean).join(" · "));
