@@ -38,8 +38,14 @@ def list_(
             entries = shapes.browse(order=order or "name", offset=offset, count=count or 100, **filters).entries
         else:
             entries = shapes.list(**filters)
-    rows = ((e.id, e.name, e.triangles, output.sides(e.size, e.units), ", ".join(e.tags)) for e in entries)
-    output.print_list(entries, as_json, ["id", "name", "triangles", "size", "tags"], rows)
+    if as_json:
+        for entry in entries:
+            output.print_json(asdict(entry))
+    elif entries:
+        rows = ((e.id, e.name, e.triangles, output.sides(e.size, e.units), ", ".join(e.tags)) for e in entries)
+        output.print_table(["id", "name", "triangles", "size", "tags"], rows)
+    else:
+        output.say("No entries")
 
 
 def labels(

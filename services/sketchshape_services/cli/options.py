@@ -69,7 +69,7 @@ def _size(
         typer.Option(
             metavar="MIN..MAX[UNIT]",
             rich_help_panel="Filters",
-            help="Only entries whose longest side is in this range. With a unit, as in 20..50mm, none without units.",
+            help="Only entries whose longest side is in this range. 20..50mm leaves out those with no units.",
         ),
     ] = None,
 ) -> dict[str, Any]:

@@ -7,14 +7,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import TypeVar
 
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 
-from sketchshape.api.results import AddResult, Entry, Progress
+from sketchshape.api.results import AddResult, Progress
 from sketchshape.api.shapes import Size
 
 T = TypeVar("T")
@@ -67,23 +66,11 @@ def print_json(record: object) -> None:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     if title:
         stdout.print(printable(title), style="bold", soft_wrap=True)
-    columns = (Column(header, overflow="fold", no_wrap=header in ("id", "job", "key")) for header in headers)
+    columns = (Column(header, overflow="fold", no_wrap=header in ("id", "job")) for header in headers)
     table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
     for row in rows:
         table.add_row(*("" if cell is None else printable(cell) for cell in row))
     stdout.print(table, width=None if stdout.is_terminal else 10_000, crop=False)
-
-
-def print_list(
-    entries: Sequence[Entry], as_json: bool, headers: Sequence[str], rows: Iterable[Sequence[object]]
-) -> None:
-    if as_json:
-        for entry in entries:
-            print_json(asdict(entry))
-    elif entries:
-        print_table(headers, rows)
-    else:
-        say("No entries")
 
 
 @contextmanager

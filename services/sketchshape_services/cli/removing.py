@@ -1,6 +1,7 @@
 """The commands that remove entries, and the trash."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -47,12 +48,14 @@ def trash(
     """List the entries that were removed, and the versions that were replaced, in the last 30 days."""
     with options.open_library(library, server) as shapes:
         entries = shapes.trash(**filters)
-    rows = (
-        (its.key, entry.name, entry.triangles, its.reason, f"{datetime.fromtimestamp(its.time):%Y-%m-%d %H:%M}", its.by)
-        for entry in entries
-        if (its := entry.trashed)
-    )
-    output.print_list(entries, as_json, ["key", "name", "triangles", "why", "when", "by"], rows)
+    for entry in entries:
+        if as_json:
+            output.print_json(asdict(entry))
+        elif its := entry.trashed:  # a key is too wide for a table
+            when = f"{datetime.fromtimestamp(its.time):%Y-%m-%d %H:%M}{its.by and f' by {its.by}'}"
+            print(output.printable(f"{entry.name}, {output.sides(entry.size, entry.units)}: {its.reason} {when}"))
+            print(f"  {its.key}")
+    output.say(f"{len(entries):,} in the trash")
 
 
 def empty_trash(
