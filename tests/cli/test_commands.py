@@ -127,6 +127,7 @@ def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery
     np.testing.assert_array_equal(tile, gallery.view(hit.id, hit.azimuth, hit.elevation, size=CELL))
 
 
+@pytest.mark.slow
 def test_search_takes_words_a_photo_or_a_shape(gallery, gallery_folder, tmp_path):
     [piano] = gallery.search(text="piano", top_k=1)
     gallery.view(piano.id, 50, 25).save(photo := tmp_path / "photo.jpg")
@@ -173,6 +174,7 @@ def test_a_warm_search_imports_nothing_heavy(gallery, gallery_folder):
     assert not {"torch", "numba", "trimesh", "transformers", "ray"} & set(modules)
 
 
+@pytest.mark.slow
 def test_a_search_leaves_no_telemetry_in_the_home_folder(gallery, gallery_folder, tmp_path):
     gallery.search(CHAIR)
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}

@@ -50,6 +50,7 @@ def test_a_mesh_file_finds_its_duplicate_in_another_format_and_on_its_side(defau
     assert library.count() == 3
 
 
+@pytest.mark.slow
 def test_three_shapes_are_enough_to_search(default_library, tmp_path):
     default_library.add(copy_examples(tmp_path, "chair_oak", "lamp_shade", "umbrella_open"))
     for kind in ("chair", "lamp", "umbrella"):

@@ -64,6 +64,7 @@ def test_units_decide_the_size_and_a_bare_number_joins_no_two_sizes(library, tmp
     assert len(library.search(CHAIR, distinct=True, name="stl")) == 2
 
 
+@pytest.mark.slow
 def test_a_series_of_near_sizes_does_not_chain_into_one_group(library, tmp_path):
     add(library, tmp_path, {f"{n}.stl": plate([], length=60 + n / 50) for n in range(8)})
     assert max(len(group.ids) for group in library.duplicates() if group.kind == "shape") <= 4

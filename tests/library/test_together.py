@@ -134,7 +134,6 @@ class Machine:
 
 
 @pytest.mark.parametrize(("seed", "rounds"), one_quick((0, 6), (1, 40), (2, 40)))
-@pytest.mark.served_quickly
 def test_no_acknowledged_label_or_byte_is_lost(library, tmp_path, seed, rounds):
     machine, is_embedded = Machine(library, tmp_path, seed), hasattr(library, "engine")
     place = tmp_path / "library" if is_embedded else library._connection.address

@@ -280,6 +280,7 @@ def test_a_fault_is_retried_then_dead_lettered_without_internals_and_can_be_repl
 def test_a_replay_cannot_undo_a_later_delete(service):
     [dead] = service.settle(service.upload("x", data=b""))
     service.settle(service.submit(Remove("x")))
+    assert (service.intake.status(dead.id).state, service.intake.status(dead.id).error) == (CANCELLED, dead.error)
     with pytest.raises(LibraryError, match="not a dead letter"):
         service.intake.replay(dead.id)
 

@@ -191,6 +191,7 @@ def test_the_sheet_is_written_though_nobody_reads_the_hits(folder, tmp_path, fla
     assert (done.returncode, done.stderr.strip()) == (0, f"Wrote {tmp_path / 'sheet.png'}")
 
 
+@pytest.mark.slow
 def test_a_first_run_without_a_network_says_so_once_and_refuses_no_file(tmp_path):
     variables = {"HF_HOME": tmp_path / "hub", "HF_HUB_CACHE": tmp_path / "hub", "SKETCHSHAPE_CACHE": tmp_path / "cache"}
     variables |= {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "NO_PROXY": "127.0.0.1"}

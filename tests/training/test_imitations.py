@@ -1,6 +1,7 @@
 """Generated parts, and freehand imitations of them."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -24,6 +25,7 @@ def test_a_generated_part_is_a_solid_in_the_unit_sphere_and_depends_on_its_seed_
 
 
 @given(SEEDS, st.floats(0, 1.5), st.sampled_from([(0, 0), (90, 0), (0, 90), (25, 20)]))
+@pytest.mark.slow
 def test_any_shape_from_any_side_gives_a_drawing_that_fills_its_frame(seed, roughness, camera):
     sheet = Mesh(np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]]), np.int32([[0, 1, 2]]))
     for mesh in (generate_part(seed), sheet):

@@ -54,6 +54,7 @@ def test_the_full_size_paper_preset_learns_through_the_renderer(classes):
         assert not torch.equal(old, new)
 
 
+@pytest.mark.slow
 def test_the_default_viewer_also_learns_through_the_renderer(classes):
     settings = "cached_steps=0", "losses.camera=0", "drawings=2", "rendered_classes=2"
     optimisation = begin(classes, "default", *settings, unlabelled=True)

@@ -47,6 +47,7 @@ def download(tmp_path):
     return {"models": tmp_path / "models", "classes": tmp_path / "classes.cla", "sketches": tmp_path / "sketches"}
 
 
+@pytest.mark.slow
 def test_an_experiment_prints_each_gain_with_its_interval_and_trains_nothing_twice(
     download, tmp_path, monkeypatch, capsys
 ):

@@ -10,6 +10,7 @@ from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
 from sketchshape.search.reranking import unit
 from sketchshape.vectors import interface, milvus
+from tests.samples import one_quick
 from tests.vectors.conftest import NEXT, VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
@@ -55,7 +56,7 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
             np.testing.assert_array_equal(candidate.features.semantic, indexed.semantic[number])
 
 
-@pytest.mark.parametrize("every", [1, 3, 50])
+@pytest.mark.parametrize("every", one_quick(3, 1, 50))
 def test_among_given_entries_it_finds_their_nearest(indexed, kind, every, monkeypatch):
     monkeypatch.setattr(milvus, "FEW_SLOTS", 10)
     indexed.put(range(300), lambda number: ["even"] * (number % 2 == 0))

@@ -46,6 +46,7 @@ def test_drawing_a_chair_shows_chairs_that_turn_download_and_lead_to_more(page, 
     assert ranked_names(page) == found
 
 
+@pytest.mark.slow
 def test_the_eraser_undo_redo_and_saving(page, ui):
     def saved_ink():
         with page.expect_download() as download:

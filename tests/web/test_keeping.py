@@ -23,6 +23,7 @@ def bolts(shelf, tmp_path):
     return shelf
 
 
+@pytest.mark.slow
 def test_the_library_loads_as_it_is_scrolled_and_so_do_hits(page, shelf, tmp_path):
     address, library = shelf
     for number in range(70):

@@ -82,7 +82,7 @@ class JobQueue:
 
     @reaching_valkey()
     def finish(self, job: Job, state: pb.Job.State, entry: pb.Entry | None = None) -> None:
-        reason, error = job.failure if job.failure and state == pb.Job.STATE_DEAD else (0, "")
+        reason, error = job.failure if job.failure and state != pb.Job.STATE_DONE else (0, "")
         encoded = base64.b64encode(entry.SerializeToString() if entry else b"")
         fields = {"state": state, "entry_id": job.entry_id, "reason": reason, "error": error, "entry": encoded}
         with self.valkey.pipeline() as step:

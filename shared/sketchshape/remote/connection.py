@@ -71,13 +71,13 @@ class Connection:
             pause = min(2 * pause, LONGEST_PAUSE)
 
     def finish(self, job: pb.Job, progress: Progress | None = None) -> pb.Job:
-        """Wait for a job, for as long as the server keeps answering. A dead letter raises its error."""
+        """Wait for a job while the server answers. A dead letter raises its error, even once it is cancelled."""
         wait = Duration()
         wait.FromNanoseconds(int(1e9 * min(JOB_POLL_SECONDS, self.timeout / 2)))
         while job.state not in FINISHED:
             job = self.call("GetJob", pb.GetJobRequest(id=job.id, wait=wait)).job
             if progress and job.steps:
                 progress(job.steps_done, job.steps)
-        if job.state == pb.Job.STATE_DEAD:
+        if job.state == pb.Job.STATE_DEAD or (job.state == pb.Job.STATE_CANCELLED and job.reason):
             raise to_error(job.reason, job.error)
         return job
