@@ -35,9 +35,13 @@ $(RUNS)/outline/config.json: | install $(DATA)/sweethome3d
 	$(TRAIN) --preset outline --init edgemac $(MESHES) --unlabelled $(DATA)/quaternius \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
 
+$(RUNS)/reader/config.json: $(RUNS)/outline/config.json
+	$(TRAIN) --preset reader --init $(<D) $(PERMITTED) --unlabelled $(DATA)/quaternius \
+		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
+
 # The student learns from doodles first, and then from imitation drawings too.
-JOIN = $(SKETCHSHAPE) join $(@D) --look $(RUNS)/outline --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --up y
-$(RUNS)/distilled/config.json: $(RUNS)/classic/config.json $(RUNS)/outline/config.json
+JOIN = $(SKETCHSHAPE) join $(@D) --look $(RUNS)/reader --sketches $(DATA)/quickdraw --unlabelled $(DATA)/kenney --up y
+$(RUNS)/distilled/config.json: $(RUNS)/classic/config.json $(RUNS)/reader/config.json
 	$(JOIN) --kind $(RUNS)/classic --set distilled_doodles=12420
 
 $(RUNS)/default/config.json: $(RUNS)/distilled/config.json

@@ -10,6 +10,8 @@ QUICK_DRAW = --queries $(DATA)/quickdraw --class-map $(CLASS_MAP) --split test
 CAMERAS = --gallery $(DATA)/cameras/models
 CAMERA_GALLERY = $(CAMERAS) --up y --match instance
 PARTS = --gallery $(DATA)/parts/stl --queries $(DATA)/parts/sketches --ground-truth $(DATA)/parts/wanted.csv
+DRAWINGS = --gallery $(DATA)/parts/stl --queries $(DATA)/drawings --ground-truth $(DATA)/drawings/wanted.csv
+OTHER_SHAPES = $(addprefix --distractors $(DATA)/,shrec13/models kenney cameras/models)
 NO_EXPANSION := --set expansion_neighbours=0
 
 # The default model, with no flags but those that a row names.
@@ -28,7 +30,17 @@ results/geometry: install
 results/parts: install
 	$(call best-and,instance,$(PARTS) --mode both)
 results/parts-mixed: install
-	$(MEASURE) $(PARTS) $(addprefix --distractors $(DATA)/,shrec13/models kenney cameras/models)
+	$(MEASURE) $(PARTS) $(OTHER_SHAPES) --mode both
+results/drawings: install
+	$(MEASURE) $(DRAWINGS) --mode both
+results/drawings-mixed: install
+	$(MEASURE) $(DRAWINGS) $(OTHER_SHAPES) --mode both
+results/pages: install
+	$(BIN)/python -m tests.benchmarks.drawings pages $(DATA)/parts/stl
+results/steering: install
+	$(BIN)/python -m tests.benchmarks.drawings steering $(DATA)/cameras/models $(DATA)/cameras/sketches
+results/cameras-unfinished: install
+	$(MEASURE) $(CAMERAS) --queries $(DATA)/cameras/sketches --unfinished 0.6 --mode both
 results/cameras: install
 	$(call best-and,instance,$(CAMERAS) --queries $(DATA)/cameras/sketches --mode both)
 results/cameras-turned: install

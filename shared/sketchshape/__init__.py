@@ -15,6 +15,7 @@ from sketchshape.api.errors import (
 )
 from sketchshape.api.filters import Filter
 from sketchshape.api.options import Runtime
+from sketchshape.api.queries import Drawing
 from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit
 from sketchshape.library import Library
 
@@ -24,6 +25,7 @@ __all__ = [
     "BusyError",
     "ConflictError",
     "Damage",
+    "Drawing",
     "DuplicateGroup",
     "Entry",
     "Filter",

@@ -13,7 +13,7 @@ from sketchshape.api.commands import LibraryCommand, Reindex
 from sketchshape.api.errors import LibraryError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
-from sketchshape.api.queries import Query, Viewpoint
+from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record
 from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
 from sketchshape.catalog.catalog import Catalog
@@ -90,6 +90,10 @@ class RemoteLibrary(Library):
 
     def _search(self, query: Query) -> list[Hit]:
         return list(map(messages.to_hit, self._call("Search", messages.from_query(query)).hits))
+
+    def _read(self, drawing: Drawing) -> list[Drawing]:
+        request = pb.ReadDrawingRequest(drawing=messages.from_drawing(drawing))
+        return list(map(messages.to_drawing, self._call("ReadDrawing", request).views))
 
     def _browse(self, lookup: Lookup, part: Slice) -> Page:
         wanted = {"order": part.order, "offset": part.offset, "page_size": part.count}

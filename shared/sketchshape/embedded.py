@@ -15,7 +15,7 @@ from sketchshape.api.errors import BusyError, DamagedError, LibraryError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.options import Runtime
-from sketchshape.api.queries import Query, Viewpoint
+from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
 from sketchshape.catalog.archive import write_archive
@@ -29,7 +29,7 @@ from sketchshape.library import Library, PathLike
 from sketchshape.local import folder
 from sketchshape.local.engine import Engine
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
-from sketchshape.models.folder import Model, find_model, from_a_caller
+from sketchshape.models.folder import Model, find_model, from_a_caller, is_shipped_as
 from sketchshape.sketches.normal import Picture
 from sketchshape.stages.local import local_pipeline
 from sketchshape.store.folder import FolderStore
@@ -66,7 +66,12 @@ class EmbeddedLibrary(Library):
         folder.check_is_ours(path, self._catalog)
         with suppress(DamagedError):  # it must open, to be mended
             own_model = self.model()
-            if self._chosen and self._chosen.fingerprint != own_model.fingerprint:
+            # A shipped model's name also stands for what an earlier release shipped under it.
+            if (
+                self._chosen
+                and self._chosen.fingerprint != own_model.fingerprint
+                and not is_shipped_as(own_model, model)
+            ):
                 raise LibraryError(
                     f"{path} was made with another model ({own_model.config.name}); leave the model out, "
                     "or move the library to the new one with reindex --model"
@@ -151,6 +156,9 @@ class EmbeddedLibrary(Library):
 
     def _search(self, query: Query) -> list[Hit]:
         return self._recovered().search(query)
+
+    def _read(self, drawing: Drawing) -> list[Drawing]:
+        return self._recovered().read(drawing)
 
     def _browse(self, lookup: Lookup, part: Slice) -> Page:
         records = self._recovered().database.records(lookup, part.order, part.offset, part.count)

@@ -34,7 +34,7 @@ from sketchshape.geometry.loading import read_given_shape
 from sketchshape.models.folder import find_model
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
-from sketchshape.sketches.reading import Sketch, read_sketch
+from sketchshape.sketches.reading import Sketch, read_drawing
 from sketchshape.sync import repairing
 from sketchshape.sync.incoming import AddRequest, Apply, Edits, Inventory, carry_through
 from sketchshape.sync.pruning import prune_folders
@@ -175,34 +175,51 @@ class Library(ABC):
         containing: PathLike | StoredShape | GivenShape | None = None,
         distinct: bool = False,
         offset: int = 0,
+        more_like: str | Iterable[str] = (),
+        not_like: str | Iterable[str] = (),
+        page: int | None = None,
+        as_drawn: bool = False,
         **filters: Any,
     ) -> builtins.list[Hit]:
         """The entries most like a sketch, a photo or a shape, best first, among those that `list` would give.
 
         A sketch or a photo is a path, a file's bytes, a Pillow image or an array, and a sketch may be Quick, Draw!
-        strokes. `other_sides` is a list of one or two more sketches of the same thing. `like` is an entry's id or
+        strokes. An engineering drawing is `read` first, unless it is to be taken `as_drawn`; `page` is a PDF's.
+        `other_sides` is a list of up to three more sketches of the same thing. `like` is an entry's id or
         unique name, or a mesh file's path. `text` goes with any of them, or stands alone. `containing` is given as
         `like` is, and finds only the plates, scenes and assemblies that hold that part; it may stand alone too.
+        `more_like` and `not_like` are entries, by id or name, that steer the ranking and are left out of it.
 
         `match` asks for the right kind with the most alike first ("best"), for the kind alone ("category") or for the
-        look alone ("instance"). The "refined" `mode` renders a sketch's best hits again, from cameras predicted for
-        it, and scores those views too. `distinct` leaves out the copies of better hits. `offset` skips some.
+        look alone ("instance"). The "refined" `mode` renders a sketch's best hits again, and compares
+        them with it patch by patch. `distinct` leaves out the copies of better hits. `offset` skips some.
         """
         if sum(given is not None for given in (sketch, photo, like)) > 1:
             raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
         if isinstance(other_sides, str | bytes | os.PathLike | Image.Image | np.ndarray):
             raise InputError("other_sides is a list of sketches; put this one in a list")
         limits.check_sides(len(other_sides := tuple(other_sides)))
+
+        def drawing(given: Sketch, page: int | None = None) -> Drawing:
+            return replace(read_drawing(given, page), page=None) if as_drawn else read_drawing(given, page)
+
+        def ids(entries: str | Iterable[str]) -> tuple[str, ...]:
+            return tuple(
+                dict.fromkeys(self.get(each).id for each in limits.as_list(entries)[: limits.MAX_EXAMPLES + 1])
+            )
+
         subject: Subject | None = None
         if sketch is not None:
-            subject = Drawing(read_sketch(sketch))
+            subject = drawing(sketch, page)
         elif photo is not None:
             subject = read_photo(photo)
         elif like is not None:
             subject = self._shape_called(like)
         query = Query(
             subject=subject,
-            other_sides=tuple(Drawing(read_sketch(side)) for side in other_sides),
+            other_sides=tuple(map(drawing, other_sides)),
+            more_like=ids(more_like),
+            not_like=ids(not_like),
             text=text,
             containing=None if containing is None else self._shape_called(containing),
             filter=Filter(**filters),
@@ -213,6 +230,13 @@ class Library(ABC):
             distinct=bool(distinct),
         )
         return self._search(query)
+
+    def read(self, sketch: Sketch, *, page: int | None = None) -> builtins.list[Drawing]:
+        """What a search makes of a drawing: the views on its page, without their notation and the largest first.
+
+        A plain sketch gives itself, and a page of text nothing. Each can be searched with, as a sketch or another side.
+        """
+        return self._read(read_drawing(sketch, page))
 
     def _shape_called(self, name: PathLike | StoredShape | GivenShape) -> StoredShape | GivenShape:
         if isinstance(name, StoredShape | GivenShape):
@@ -445,6 +469,9 @@ class Library(ABC):
 
     @abstractmethod
     def _search(self, query: Query) -> builtins.list[Hit]: ...
+
+    @abstractmethod
+    def _read(self, drawing: Drawing) -> builtins.list[Drawing]: ...
 
     @abstractmethod
     def _browse(self, lookup: Lookup, part: Slice) -> Page: ...

@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import try_to_load_from_cache
+from PIL import Image
+from scipy.special import expit
 
 import sketchshape
 from sketchshape.api.options import REHEARSAL, Runtime
@@ -26,10 +28,13 @@ from sketchshape.models.backbones.siglip.towers import Siglip
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import half_precision, resolve_device
+from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import shrink
+from sketchshape.sketches.pages import Square
 from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
+from sketchshape_training.data.pages.composing import compose_drawing
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
@@ -107,7 +112,7 @@ def main(device, scratch, place="default"):
     library.add([scratch / "0.ply", scratch / "1.ply"])
     now, store = library.engine.live().pipeline, library.engine.catalog.store
     if not now.renderer.batches:
-        raise SystemExit("PyTorch3D is not installed, so this GPU would render nothing")
+        print("PyTorch3D is not installed, so Numba renders on the CPU in both columns.")
     plainly = replace(runtime, precision="fp32", renderer="numba", readers=0)
     plain = local_pipeline(model, store, plainly)
     on_cpu = local_pipeline(model, store, replace(runtime, device=REHEARSAL, renderer="numba", precision="fp32"))
@@ -131,9 +136,23 @@ def main(device, scratch, place="default"):
         cosines(*([side.semantic, side.view_specific] for side in (ours, theirs))),
     )
 
+    if config.has_patches:
+        lines = np.stack([shrink(sketch, config.side("lines")) for sketch in sketches[:4]])
+        report(
+            "Least cosine to the CPU's fp32: patches",
+            cosines(*([each.embedder.patches(lines)] for each in (now, on_cpu))),
+        )
+    if config.reader:
+        page = compose_drawing(meshes[0], np.random.default_rng(0))
+        ink = Square.around((0, 0, *page.sides), 1).of(
+            Image.fromarray(page.ink("part", "notation", "text")), config.reader.size
+        )
+        ours, theirs = (unit(expit(each.encoder.segment(ink[None]).astype(float)).ravel()) for each in (now, on_cpu))
+        report("Least cosine to the CPU's fp32: a page's maps", float(ours @ theirs))
+
     def views(pipeline, style):
-        angles = np.stack([config.angles(style)] * batch)
-        return pipeline.renderer.render(some, angles, style, config.side(style)) if angles.size else None
+        angles, cuts = (np.stack([each] * batch) for each in (config.angles(style), config.cuts(style)))
+        return pipeline.renderer.render(some, angles, style, config.side(style), cuts) if angles.size else None
 
     def rates(work, items):
         return (items / seconds(work(pipeline), repeats) for pipeline in (now, plain))

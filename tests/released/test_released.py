@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import sketchshape
 from sketchshape.models.folder import SHIPPED, find_model
 from tests.released.pin import STYLES, digests, golden_arrays, search
-from tests.samples import write_wedge
+from tests.samples import write_model, write_wedge
 
 RELEASES = Path(__file__).parent
 PINS = {path.parent: json.loads(path.read_text()) for path in sorted(RELEASES.glob("format*/pinned.json"))}
@@ -23,10 +24,17 @@ SCORE_TOLERANCE, NEAR_TIE, LEAST_COSINE = 0.02, 0.005, 0.98
 REFINED_TOLERANCE = 0.1  # rounding can also decide a tie between fixed views, and so move a predicted camera
 
 
+def second_default():
+    """The weights that the second release shipped as `default`. Only those that have changed since are kept here."""
+    today = safetensors.numpy.load_file(SHIPPED / "default/weights.safetensors")
+    shared = {name: tensor for name, tensor in today.items() if name.startswith(("heads.", "student."))}
+    return safetensors.numpy.save(shared | safetensors.numpy.load_file(SECOND / "default/look.safetensors"))
+
+
 def unpack_library(release, folder):
     with zipfile.ZipFile(release / "library.zip") as archive:
         archive.extractall(folder)
-    shipped = [path.read_bytes() for path in SHIPPED.glob("*/weights.safetensors")]
+    shipped = [second_default(), *(path.read_bytes() for path in SHIPPED.glob("*/weights.safetensors"))]
     by_digest = {hashlib.sha256(weights).hexdigest(): weights for weights in shipped}
     for name, digest in PINS[release]["weights"].items():
         (folder / name).write_bytes(by_digest[digest])
@@ -60,7 +68,7 @@ def check_holds(library, pinned):
 
 @each_release
 def test_a_released_library_opens_whole_ranks_as_it_did_and_takes_changes(release, tmp_path):
-    with sketchshape.open(unpack_library(release, tmp_path / "library")) as library:
+    with sketchshape.open(unpack_library(release, tmp_path / "library"), model="default") as library:
         check_holds(library, PINS[release]["library"])
         [added] = library.add(write_wedge(tmp_path / "new.obj", 3), up="y")
         library.remove("chair")
@@ -77,21 +85,24 @@ def test_a_released_export_imports_whole_and_ranks_as_it_did(release, tmp_path):
         assert library.engine.live().pipeline.model.weights  # as a search with an empty cache needs them
 
 
-def model_called(release, name):
-    return {"model": release / "model", "default": "classic" if release == FIRST else "default"}.get(name, name)
+def model_called(release, name, scratch):
+    if (release, name) == (SECOND, "default"):
+        (write_model(scratch / name, release / name) / "weights.safetensors").write_bytes(second_default())
+        return scratch / name
+    return {"model": release / "model", "default": "classic"}.get(name, name)
 
 
 @each_release
-def test_released_fingerprints_stay(release):
+def test_released_fingerprints_stay(release, tmp_path):
     pinned = PINS[release]["fingerprints"]
-    assert {name: find_model(model_called(release, name)).fingerprint for name in pinned} == pinned
+    assert {name: find_model(model_called(release, name, tmp_path)).fingerprint for name in pinned} == pinned
 
 
 @pytest.mark.parametrize(
     "file", sorted(RELEASES.glob("format*/golden-*")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
 def test_a_released_model_makes_its_golden_features(file, tmp_path):
-    model = model_called(file.parent, file.stem.removeprefix("golden-"))
+    model = model_called(file.parent, file.stem.removeprefix("golden-"), tmp_path)
     now, golden = golden_arrays(model, tmp_path / "library"), np.load(file)
     assert sorted(now) == sorted(golden)
     for key, array in now.items():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import sketchshape
 from sketchshape.geometry.files import as_ply
@@ -11,8 +12,10 @@ from sketchshape.geometry.mesh import normalise, turn
 from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.search.scoring import look_share
 from sketchshape.stages.local import Networks
+from sketchshape_services.cli.sheet import CELL, GAP
 from sketchshape_training.data.solids import circle, extruded, joined, placed, rectangle
 from sketchshape_training.evaluation.turning import ORIENTATIONS
+from tests import drawings
 from tests.commands import json_lines, run
 from tests.samples import SKETCHES, example_mesh, write_model
 
@@ -82,14 +85,39 @@ def test_a_doodle_of_something_that_the_library_lacks_has_no_good_match(parts):
     assert [hit.id for hit in parts.search(text="a chair") if hit.good] == ["chair"]
 
 
-def test_the_command_line_takes_up_to_three_sketches_together(gallery_folder, gallery):
+def test_the_command_line_takes_up_to_four_sketches_together(gallery_folder, gallery):
     sketches = [SKETCHES / f"{name}.png" for name in ("chair", "lamp", "cup", "umbrella")]
     [found] = json_lines(run("search", *sketches[:3], "--together", "--library", gallery_folder, "--json").stdout)
     assert [hit["id"] for hit in found["hits"]] == [
         h.id for h in gallery.search(sketches[0], other_sides=sketches[1:3])
     ]
-    refused = run("search", *sketches, "--together", "--library", gallery_folder)
-    assert (refused.returncode, "at most 3 sketches" in refused.stderr) == (1, True)
+    refused = run("search", *sketches, sketches[0], "--together", "--library", gallery_folder)
+    assert (refused.returncode, "at most 4 sketches" in refused.stderr) == (1, True)
+
+
+@pytest.mark.slow
+def test_the_command_line_reads_each_page_of_a_pdf_and_draws_the_views_that_it_found(tmp_path):
+    library = drawings.add_parts(sketchshape.open(tmp_path / "library"))
+    book, sheet = tmp_path / "book.pdf", tmp_path / "sheet.png"
+    book.write_bytes(drawings.pdf_of(drawings.text_page(), drawings.plate_sheet(10), drawings.bush_section()))
+    asked = "search", book, "--library", tmp_path / "library", "--json", "--top-k", 2
+    done = run(*asked, "--sheet", sheet, "--not-like", "thick plate")
+    assert [(found["query"], found["views"], found["hits"][0]["id"]) for found in json_lines(done.stdout)] == [
+        (f"{book}:2", ["view"] * 3, "plate"),
+        (f"{book}:3", ["section"], "stepped bush"),
+    ]
+    assert (done.returncode, "shows no part" in done.stderr, "thick plate" in done.stdout) == (0, True, False)
+    assert Image.open(sheet).width == (3 + 2) * (CELL + GAP) + GAP
+    [found] = json_lines(run(*asked, "--page", 3, "--as-drawn").stdout)
+    assert (found["views"], found["hits"][0]["score"]) == ([], library.search(book, page=3, as_drawn=True)[0].score)
+
+
+def test_hits_stand_unless_the_drawing_is_turned(gallery):
+    chair = gallery.get("chair_oak.glb").id
+    for asked in ({"like": chair}, {"sketch": SKETCHES / "chair.png"}, {"sketch": SKETCHES / "cup.png"}):
+        assert all(hit.roll == 0 or hit.elevation == 90 for hit in gallery.search(**asked, top_k=13)), asked
+    best = gallery.search(gallery.view(chair, 25, 20, roll=180, style="lines"), match="instance")[0]
+    assert (best.id, abs(best.roll)) == (chair, 180)
 
 
 def test_the_view_that_decides_which_way_is_up_is_not_described_again(tmp_path, monkeypatch):

@@ -47,7 +47,7 @@ def test_refined_mode_renders_from_nearer_the_true_camera_than_the_best_fixed_vi
     rendered, real, errors = [], LocalRenderer.render, []
 
     def record(self, meshes, angles, *rest):
-        rendered.append(angles[0, 0, :2])
+        rendered.append(angles[0, -1, :2])  # the viewer's comes after the best fixed ones
         return real(self, meshes, angles, *rest)
 
     monkeypatch.setattr(LocalRenderer, "render", record)

@@ -124,8 +124,8 @@ def test_a_drawing_that_resembles_paper_or_clutter_is_left_whole(drawing):
     assert np.array_equal(read_sketch(picture), redraw_ink(np.asarray(picture) < 128))
 
 
-def test_a_pdf_of_several_pages_or_of_none_is_refused():
-    with pytest.raises(InputError, match="2 pages"):
+def test_a_pdf_of_several_drawings_or_of_none_is_refused():
+    with pytest.raises(InputError, match="2 of its pages"):
         read_sketch(saved(page(), "PDF", save_all=True, append_images=[page()]))
     with pytest.raises(InputError, match="not a PDF that can be opened"):
         read_sketch(b"%PDF-1.4 and no more")

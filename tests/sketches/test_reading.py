@@ -207,7 +207,7 @@ def test_a_bad_line_does_not_stop_the_rest(tmp_path, monkeypatch):
     results = dict(read_sketches(path))
     assert list(results) == [f"{path}:1", f"{path}:3", f"{path}:4"]
     assert str(results[f"{path}:3"]).startswith(f"{path}:3: it is not valid JSON")
-    assert np.array_equal(results[f"{path}:4"], NORMAL)
+    assert np.array_equal(results[f"{path}:4"].picture, NORMAL)
 
 
 @pytest.mark.parametrize("name", ["one.ndjson", "one.json"])
@@ -216,8 +216,8 @@ def test_a_single_drawing_or_a_missing_file_is_labelled_by_its_path(tmp_path, na
     [(label, error)] = read_sketches(path)
     assert label == str(path) and isinstance(error, InputError)
     path.write_text(RECORD + "\n\n")
-    [(label, picture)] = read_sketches(path)
-    assert label == str(path) and np.array_equal(picture, NORMAL)
+    [(label, drawing)] = read_sketches(path)
+    assert label == str(path) and np.array_equal(drawing.picture, NORMAL)
 
 
 @quick

@@ -29,14 +29,16 @@ def test_a_generated_part_is_a_solid_in_the_unit_sphere_and_depends_on_its_seed_
 def test_any_shape_from_any_side_gives_a_drawing_that_fills_its_frame(seed, roughness, camera):
     sheet = Mesh(np.float32([[0, 0, 0], [1, 0, 0], [0, 1, 0]]), np.int32([[0, 1, 2]]))
     for mesh in (generate_part(seed), sheet):
-        ink = np.argwhere(draw_freehand(Subject(mesh), camera_axes(camera), roughness, np.random.default_rng(seed)) < 9)
+        ink = np.argwhere(
+            draw_freehand(Subject.of(mesh), camera_axes(camera), roughness, np.random.default_rng(seed)) < 9
+        )
         assert 225 < np.ptp(ink, axis=0).max() < 238
 
 
 def test_a_rougher_drawing_strays_further_from_the_view_and_has_fewer_lines():
     mesh, random = example_mesh("piano_grand"), np.random.default_rng(0)
     [view] = RENDERER.pictures(mesh, np.array([[0, 90]]), "lines", 256)
-    distance, subject = ndimage.distance_transform_edt(view > 128), Subject(mesh)
+    distance, subject = ndimage.distance_transform_edt(view > 128), Subject.of(mesh)
     careful, rough = (
         np.array([draw_freehand(subject, camera_axes((0, 90)), roughness, random) < 128 for _ in range(12)])
         for roughness in (0, 1)

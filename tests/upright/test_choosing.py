@@ -5,13 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+import sketchshape
 from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import UPRIGHT, normalise, turn
 from sketchshape.stages.features import find_up
-from sketchshape.upright.choosing import AXES, choose_up
+from sketchshape.upright.choosing import AXES, agreed_up, choose_up
 from sketchshape.upright.cues import geometric_cues, standing_turn
 from sketchshape_training.evaluation.turning import ORIENTATIONS
-from tests.samples import example_mesh
+from tests.samples import TINY_MODEL, example_mesh
 
 CHAIR = example_mesh("chair_oak")
 
@@ -74,6 +76,28 @@ def test_where_geometry_leaves_a_doubt_the_best_recognised_way_up_wins():
     first = choose_up(block, preferring(0))
     others = {choose_up(block, preferring(place)) for place in range(1, shown[0])}
     assert len({first, *others}) == shown[0] > 1
+
+
+def furniture(count, ups):
+    random = np.random.default_rng(1)
+    return [turn(generated_furniture(random), np.transpose(UPRIGHT[ups[n % len(ups)]])) for n in range(count)]
+
+
+@pytest.mark.parametrize(("ups", "agreed"), [("y", "y"), ("z", "z"), ("yz", None), ("yzzzzz", "z")])
+def test_files_agree_on_an_axis_only_if_most_stand_on_it(ups, agreed):
+    assert agreed_up(furniture(18, ups), 6) == agreed
+
+
+def test_a_shape_that_could_stand_any_way_stands_as_its_folder_does(tmp_path):
+    block = trimesh.creation.box((1, 1.01, 1.02))
+    for up in "yz":
+        (folder := tmp_path / "models" / up).mkdir(parents=True)
+        (folder / "broken.ply").write_text("ply")
+        for number, mesh in enumerate([Mesh(block.vertices * (1 + (up == "z")), block.faces), *furniture(7, up)]):
+            (folder / f"{number}.ply").write_bytes(as_ply(mesh).data)
+    library = sketchshape.open(tmp_path / "library", model=TINY_MODEL)
+    library.add(tmp_path / "models")
+    assert [library.get(f"{up}/0.ply").up for up in "yz"] == ["y", "z"]
 
 
 def test_a_flat_triangle_gets_an_axis():

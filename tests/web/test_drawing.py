@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests import drawings
 from tests.samples import MODELS, SKETCHES, example_view, one_quick
 from tests.sketches.test_reading import saved
 from tests.web.using import CHAIR, choose, draw, drop, names, press, ranked_names, settle, visit, watched_page
@@ -40,10 +41,55 @@ def test_drawing_a_chair_shows_chairs_that_turn_download_and_lead_to_more(page, 
     assert download.value.path().read_bytes() == (MODELS / found[0]).read_bytes()
 
     page.get_by_role("button", name="More like this").first.dblclick(delay=300)
-    expect(page.locator("#subject")).to_contain_text(f"Like {found[0]}")
-    assert found[0] not in ranked_names(page)
-    press(page, "Undo")
+    expect(page.locator("#steering")).to_have_text(f"More like {found[0]} ×")
+    steered = ranked_names(page)
+    press(page, "Not like this")
+    expect(page.locator("#steering")).to_contain_text(f"Not like {steered[0]}")
+    assert ink(page) and not {found[0], steered[0]} & set(ranked_names(page))
+    press(page, f"Take back: More like {found[0]}")
+    press(page, f"Take back: Not like {steered[0]}")
     assert ranked_names(page) == found
+
+    page.get_by_label("Words").fill("umbrella_open")
+    expect(page.locator("#named .name")).to_have_text(["umbrella_open.glb"])
+    press(page, "Clear")
+    press(page.locator("#named"), "More like this")
+    expect(page.locator("#subject")).to_contain_text("Like umbrella_open.glb")
+    assert "umbrella_open.glb" not in ranked_names(page)
+
+
+def test_a_sheet_shows_the_views_that_were_found_and_one_click_drops_one_or_uses_it_as_it_came(page, ui):
+    def answer(act):
+        with page.expect_response("**/search") as response:
+            act()
+        settle(page)
+        return response.value.json()
+
+    visit(page, ui)
+    read = answer(lambda: choose(page, "File…", {"sheet.svg": drawings.plate_sheet(10)}))
+    views = page.get_by_role("switch")
+    expect(views).to_have_count(3)
+    expect(views.locator("img").first).to_have_js_property("naturalWidth", 256)
+    fewer = answer(views.first.click)
+    page.reload()
+    expect(views.first).not_to_be_checked()
+    drawn = answer(lambda: press(page, "Use the drawing as it came"))
+    expect(views).to_have_count(0)
+    assert len({found["hits"][0]["score"] for found in (read, fewer, drawn)}) == 3
+    assert answer(lambda: press(page, "Find its views"))["hits"] == fewer["hits"]
+
+
+@pytest.mark.slow
+def test_a_pdf_opens_at_its_first_drawing_and_its_other_pages_can_be_chosen(page, ui):
+    visit(page, ui)
+    book = drawings.pdf_of(drawings.text_page(), drawings.bush_section(), drawings.plate_sheet(10))
+    choose(page, "File…", {"book.pdf": book})
+    expect(page.get_by_role("switch")).to_have_text(["Section 1"])
+    expect(page.get_by_label("Page", exact=True)).to_have_value("2")
+    page.get_by_label("Page", exact=True).select_option("3")
+    expect(page.get_by_role("switch")).to_have_count(3)
+    press(page, "Clear")
+    expect(page.locator("#reading")).to_be_hidden()
 
 
 @pytest.mark.slow
@@ -140,6 +186,7 @@ def test_what_has_no_effect_is_disabled_and_what_has_reaches_the_server(page, ui
         }""")
         page.get_by_label(control).check()
         page.wait_for_function("(field) => window.sent?.includes(field)", arg=field)
+    press(page, "Clear")
     press(page, "More like this")
     expect(page.get_by_label("Look closer")).to_be_disabled()
 

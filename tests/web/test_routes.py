@@ -62,7 +62,7 @@ def test_an_upload_cannot_have_a_buffer_read_from_the_servers_disk(api, tmp_path
 def test_other_sides_join_a_sketch_and_a_view_can_be_rolled(api, tmp_path):
     entry = api.post("upload", files={"mesh": ("a.obj", write_wedge(tmp_path / "a.obj").read_bytes())}).json()
     chair, lamp = ((SKETCHES / name).read_bytes() for name in ("chair.png", "lamp.png"))
-    replies = [api.post("search", files=[("sketch", chair), *[("other_side", lamp)] * count]) for count in (0, 2, 3)]
+    replies = [api.post("search", files=[("sketch", chair), *[("other_side", lamp)] * count]) for count in (0, 3, 4)]
     assert [reply.status_code for reply in replies] == [200, 200, 400]
     assert replies[0].json()["hits"][0]["score"] != replies[1].json()["hits"][0]["score"]
     pngs = (api.get("view", params={"id": entry["id"], "roll": roll}).content for roll in (0, 180))

@@ -21,8 +21,14 @@ def model_card(recipe: Recipe, corpus: Corpus) -> str:
         "Steps": f"{recipe.cached_steps:,} on cached descriptors, {recipe.rendered_steps:,} through the renderer",
     }
     if outline := recipe.outline:
-        rows["Imitation sketches"] = f"{recipe.steps * outline.sets * outline.set_size:,} freehand, for each worker"
+        rows["Imitation sketches"] = (
+            f"{recipe.steps // recipe.uses * outline.sets * outline.set_size:,} freehand, for each worker"
+        )
         rows["Generated parts"] = f"{outline.parts:,}"
+    if pages := recipe.pages:
+        rows["Page reader"] = (
+            f"{recipe.steps // recipe.uses * pages.squares:,} squares of composed pages, for each worker"
+        )
     return card(model, rows, recipe.model_dump_json(exclude={"model"}, indent=2))
 
 

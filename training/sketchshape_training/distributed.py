@@ -25,7 +25,7 @@ from sketchshape_training.worker import Event, Job, work
 
 RUN, RECIPE = "run", "recipe.json"
 MAY_CHANGE: dict[str, Any] = {  # when a run is resumed
-    **dict.fromkeys(["cached_steps", "rendered_steps", "checkpoint_every", "failures"], True),
+    **dict.fromkeys(["cached_steps", "rendered_steps", "checkpoint_every", "failures", "loaders"], True),
     "model": {"format"},
 }
 

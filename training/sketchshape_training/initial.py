@@ -81,6 +81,7 @@ def _take_weights(network: Network, start: str) -> set[str]:
         other = load_network(find_model(start))
         sees_edges = network.config.takes_photos
         offered = (other.look if other.look and sees_edges else other).state_dict()
+        offered |= other.reader.state_dict(prefix="reader.") if other.reader else {}
         if isinstance(other.heads, AlignedHeads):
             drawn = {word for word, seen in zip(other.heads.config.words, other.heads.drawn, strict=True) if seen}
     if not network.take_fitting(offered):

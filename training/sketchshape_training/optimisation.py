@@ -8,25 +8,41 @@ import torch
 from torch import nn
 
 from sketchshape.models.runtime.devices import half_precision
+from sketchshape_training.muon import Muon
 from sketchshape_training.objective import Objective, Step
 from sketchshape_training.outline import OutlineObjective
+from sketchshape_training.reading import ReaderObjective
+from sketchshape_training.recipes import Recipe
 from sketchshape_training.siamese import SiameseObjective
 
 WARM_UP, FLOOR = 0.1, 0.01  # shares of the steps and of the learning rate
 SCALAR_PACE = 10  # a lone number, such as GeM's power, has further to go than any one weight
 CHECKPOINT = "state.safetensors"
-OPTIMISER = "optimiser"
+
+
+AnyObjective = Objective | SiameseObjective | OutlineObjective | ReaderObjective
+
+
+def objective_for(recipe: Recipe) -> type[AnyObjective]:
+    if recipe.siamese:
+        return SiameseObjective
+    return OutlineObjective if recipe.outline else ReaderObjective if recipe.pages else Objective
 
 
 class Optimisation:
-    def __init__(self, objective: Objective | SiameseObjective | OutlineObjective) -> None:
+    def __init__(self, objective: AnyObjective) -> None:
         self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
+        matrices = [p for p in self.parameters if p.ndim > 1] if self.recipe.muon else []
         groups = [
-            {"params": [p for p in self.parameters if p.ndim], "pace": 1},
+            {"params": [p for p in self.parameters if p.ndim == 1 or (p.ndim and not matrices)], "pace": 1},
             {"params": [p for p in self.parameters if not p.ndim], "pace": SCALAR_PACE, "weight_decay": 0},
         ]
-        self.optimiser = torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
+        self.optimisers: dict[str, torch.optim.Optimizer] = {
+            "optimiser": torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
+        }
+        if matrices:
+            self.optimisers["muon"] = Muon(matrices, self.recipe.weight_decay)
         self.on_gpu = objective.device != "cpu"
         self.half = half_precision(objective.device)
         self.scaler = torch.amp.GradScaler(enabled=self.half == torch.float16)
@@ -34,13 +50,14 @@ class Optimisation:
     def step(self, forward: nn.Module, step: int, worker: int) -> Step:
         """`forward` is the objective, or its wrapper for several workers."""
         torch.manual_seed(hash((self.recipe.seed, step, worker)))
-        for group in self.optimiser.param_groups:
-            group["lr"] = group["pace"] * self.recipe.learning_rate * self._schedule(step)
-        self.optimiser.zero_grad()
+        self.objective.zero_grad()
         with torch.autocast(torch.device(self.objective.device).type, self.half, enabled=self.on_gpu):
             result: Step = forward(step, worker)
         self.scaler.scale(result.loss).backward()
-        self.scaler.step(self.optimiser)
+        for optimiser in self.optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = group["pace"] * self.recipe.learning_rate * self._schedule(step)
+            self.scaler.step(optimiser)
         self.scaler.update()
         return result
 
@@ -52,24 +69,27 @@ class Optimisation:
 
     def save(self, folder: Path, steps_done: int) -> None:
         tensors = self.objective.state_dict()
-        for number, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"{OPTIMISER}.{number}.{name}": tensor for name, tensor in moments.items()}
+        for prefix, optimiser in self.optimisers.items():
+            for number, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"{prefix}.{number}.{name}": tensor for name, tensor in moments.items()}
         tensors["steps_done"] = torch.tensor(steps_done)
         contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
         safetensors.torch.save_file(contiguous, folder / CHECKPOINT)
 
     def restore(self, folder: Path) -> int:
         """Returns the number of steps that are done."""
-        tensors, state = safetensors.torch.load_file(folder / CHECKPOINT), self.optimiser.state_dict()
-        for key in [key for key in tensors if key.startswith(OPTIMISER)]:
-            _, number, name = key.split(".")
-            state["state"].setdefault(int(number), {})[name] = tensors.pop(key)
+        tensors = safetensors.torch.load_file(folder / CHECKPOINT)
+        for prefix, optimiser in self.optimisers.items():
+            state = optimiser.state_dict()
+            for key in [key for key in tensors if key.startswith(f"{prefix}.")]:
+                _, number, name = key.split(".")
+                state["state"].setdefault(int(number), {})[name] = tensors.pop(key)
+            optimiser.load_state_dict(state)
+            for weights, moments in optimiser.state.items():  # the fused step needs each laid out as its weights are
+                for name in moments.keys() - {"step"}:
+                    moments[name] = torch.empty_like(weights).copy_(moments[name])
         steps_done = int(tensors.pop("steps_done"))
         self.objective.load_state_dict(tensors)
-        self.optimiser.load_state_dict(state)
-        for weights, moments in self.optimiser.state.items():  # the fused step needs each laid out as its weights are
-            for name in ("exp_avg", "exp_avg_sq"):
-                moments[name] = torch.empty_like(weights).copy_(moments[name])
         return steps_done
 
 

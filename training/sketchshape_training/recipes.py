@@ -13,10 +13,10 @@ from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.inception import InceptionConfig
 from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.resnet import ResnetConfig
-from sketchshape.models.config import ModelConfig, ViewerConfig
+from sketchshape.models.config import ModelConfig, ReaderConfig, ViewerConfig
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, WhiteningConfig, WhiteningMethod
 from sketchshape.models.search_config import RefinementConfig, SearchConfig
-from sketchshape.models.views import every_side, ring
+from sketchshape.models.views import SECTIONS, every_side, ring
 from sketchshape.system.sections import Section
 from sketchshape_training.overrides import override
 
@@ -54,14 +54,25 @@ class Siamese(Section):
 class Outline(Section):
     """Training an edge backbone on freehand imitations against line views, in place of the paper's losses."""
 
-    sets: PositiveInt = 6  # of shapes that look alike, in each worker's batch
-    set_size: int = Field(default=8, ge=2)
-    parts: NonNegativeInt = 6000  # generated, beside the meshes that are given
-    part_share: float = Field(default=0.45, ge=0, le=1)  # of the sets that start from one
-    roughness: tuple[NonNegativeFloat, NonNegativeFloat] = (0.3, 1.1)  # of the drawings, least and most
-    temperature: PositiveFloat = 0.07
+    sets: PositiveInt = 4  # of shapes that look alike, in each worker's batch
+    set_size: int = Field(default=16, ge=2)
+    parts: NonNegativeInt = 12_000  # generated, beside the meshes that are given
+    part_share: float = Field(default=0.6, ge=0, le=1)  # of the sets that start from one
+    roughness: tuple[NonNegativeFloat, NonNegativeFloat] = (0.3, 1.3)  # of the drawings, least and most
+    unfinished: float = Field(default=0.22, ge=0, le=1)  # the share of drawings of which only a part is drawn
+    temperature: PositiveFloat = 0.06
+    patch_temperature: PositiveFloat = 0.03
     # How the names of untrained weights begin. Leaving out the first stage saves a quarter of a step.
     frozen: tuple[str, ...] = ("backbone.filter", "backbone.stem", "backbone.blocks.0", "backbone.blocks.1")
+
+
+class Pages(Section):
+    """Training the page reader on composed pages, in place of the paper's losses."""
+
+    squares: int = Field(default=12, ge=2)  # of whole pages and of single views, in each worker's batch
+    parts: PositiveInt = 100_000  # generated, beside the meshes that are given
+    part_share: float = Field(default=0.8, ge=0, le=1)  # of the pages that show one
+    sketch_share: float = Field(default=0.17, ge=0, le=0.9)  # of the pages that are a plain sketch or a doodle
 
 
 class Recipe(Section):
@@ -69,11 +80,15 @@ class Recipe(Section):
     losses: Losses = Losses()
     siamese: Siamese | None = None
     outline: Outline | None = None
+    pages: Pages | None = None
+    uses: PositiveInt = 1  # of each batch that `outline` or `pages` makes
+    loaders: NonNegativeInt = 0  # processes of each worker that make those batches, for a GPU's sake
     seed: NonNegativeInt = 0
     cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
     rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
     learning_rate: PositiveFloat = 1e-4
     first_log_variance: float = 0  # of perceptron heads. At 0, z_vs's noise drowns z_sem for the first steps.
+    muon: bool = False  # in Adam's place, for matrices and convolutions
     annealed: bool = False
     weight_decay: NonNegativeFloat = 0
     classes: int = Field(default=4, ge=2)  # N_c, in each worker's batch
@@ -130,6 +145,12 @@ _SMALL_VIEWER = ViewerConfig(
     edge_sizes=(16, 16),
     surface_size=32,
 )
+_outline = partial(
+    _model,
+    backbone=EdgeMacConfig(cell_share=0.375, context_layers=3, patch_size=64),
+    views=every_side() + SECTIONS,
+    heads=WhiteningConfig(cell_size=24),
+)
 PRESETS = {
     "untrained": _small(model=_model(name="untrained", heads=WhiteningConfig()), drawings=0),
     "default": _small(
@@ -175,16 +196,25 @@ PRESETS = {
         checkpoint_every=100,
     ),
     "outline": _small(
-        model=_model(
-            name="outline",
-            backbone=EdgeMacConfig(cell_share=0.375),
-            views=every_side(),
-            heads=WhiteningConfig(cell_size=24),
-        ),
+        model=_outline(name="outline"),
         outline=Outline(),
         whitening="learned",
-        rendered_steps=1000,
-        learning_rate=2.5e-4,
+        rendered_steps=2800,
+        learning_rate=8e-4,
+        muon=True,
+        annealed=True,
+        drawings=1,
+        checkpoint_every=200,
+    ),
+    "reader": _small(
+        model=_outline(name="reader", reader=ReaderConfig()),
+        pages=Pages(),
+        whitening="learned",
+        rendered_steps=7000,
+        uses=3,
+        learning_rate=5e-3,
+        muon=True,
+        weight_decay=0.02,
         annealed=True,
         drawings=1,
         checkpoint_every=200,
@@ -203,11 +233,13 @@ def make_recipe(preset: str, settings: Iterable[str] = ()) -> Recipe:
     backbone = recipe.model.backbone
     if recipe.cached_steps and not isinstance(backbone, FrozenBackbone):
         raise InputError("cached_steps needs a frozen backbone; use rendered_steps")
-    method = "siamese" if recipe.siamese else "outline" if recipe.outline else None
+    method, *others = [name for name in ("siamese", "outline", "pages") if getattr(recipe, name)] or [""]
     if method and not (isinstance(backbone, EdgeBackbone) and backbone.has_gradients):
         raise InputError(f"{method} training is for a backbone that sees edges and has gradients, such as edgemac")
-    if recipe.siamese and recipe.outline:
-        raise InputError("siamese and outline are two ways to train one backbone; set one of them to null")
+    if others:
+        raise InputError(f"{method} and {others[0]} are two ways to train; set one of them to null")
+    if recipe.pages and not recipe.model.reader:
+        raise InputError("pages train a reader, so the model needs one; use the reader preset")
     if recipe.steps and recipe.model.heads.kind == "whitening" and not method:
         raise InputError("whitening heads are fitted, not trained, so they take no steps")
     if recipe.whitening == "learned" and not recipe.model.takes_photos:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.queries import Drawing
 from sketchshape.api.shapes import PhotoShape
 from sketchshape.models.folder import CARD, Model
 from sketchshape.models.heads.config import RewhiteningConfig
@@ -15,7 +16,6 @@ from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
 from sketchshape.models.heads.whitening import Whitening
 from sketchshape.models.network import Network, load_network
 from sketchshape.search.probes import sketch_probe
-from sketchshape.sketches.normal import Picture
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.joining.assembling import as_model
 
@@ -53,8 +53,8 @@ def entry_vectors(gallery: Gallery) -> Vectors:
     )
 
 
-def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Picture, str]]) -> Vectors:
-    labelled = [(sketch_probe([picture], gallery.pipeline), label) for picture, label in sketches]
+def sketch_vectors(gallery: Gallery, sketches: Iterable[tuple[Drawing, str]]) -> Vectors:
+    labelled = [(sketch_probe([drawing], gallery.pipeline), label) for drawing, label in sketches]
     probes, labels = zip(*labelled, strict=True)
     semantic = torch.tensor(np.array([probe.semantic for probe in probes]))
     views = torch.tensor(np.array([probe.views for probe in probes]))

@@ -74,7 +74,7 @@ def train(
             with connect(cluster.address):
                 digests = fit(network, recipe, corpus, runtime, cluster.workers, checkpoints, out / "logs", on_event)
     if recipe.model.takes_photos:
-        fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not recipe.outline)
+        fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not (recipe.outline or recipe.pages))
     card = model_card(recipe, corpus)
     if first := _look_to_keep(init, recipe, files):
         network, card = with_look_of(network, load_network(first)), card + kept_look(first.config)

@@ -19,11 +19,8 @@ from sketchshape.api.errors import InputError
 from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape_training.objective import Objective
-from sketchshape_training.optimisation import Optimisation
-from sketchshape_training.outline import OutlineObjective
+from sketchshape_training.optimisation import Optimisation, objective_for
 from sketchshape_training.recipes import Recipe
-from sketchshape_training.siamese import SiameseObjective
 
 LOG_EVERY = 10
 PICTURE_ROWS = 8
@@ -61,8 +58,7 @@ def work(config: dict[str, Any]) -> None:
     network = Network(recipe.model)
     network.load_state_dict({name: torch.tensor(array) for name, array in ray.get(job.weights).items()})
     runtime = replace(job.runtime, device=str(device))
-    kind = SiameseObjective if recipe.siamese else OutlineObjective if recipe.outline else Objective
-    objective = kind(network, recipe, ray.get(job.corpus), runtime, str(device)).to(device)
+    objective = objective_for(recipe)(network, recipe, ray.get(job.corpus), runtime, str(device)).to(device)
     optimisation, first = Optimisation(objective), 0
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from sketchshape.api.options import Mode
-from sketchshape.api.queries import Drawing
 from sketchshape.models.folder import find_model
 from sketchshape_services.cli import options, output, pictures
 from sketchshape_services.settings import Settings
@@ -23,6 +22,9 @@ def evaluate(
     ] = None,
     text: Annotated[bool, typer.Option("--text", help="Search with each class's name instead.")] = False,
     like: Annotated[bool, typer.Option("--like", help="Search with each mesh, among the others, instead.")] = False,
+    share: Annotated[
+        float | None, typer.Option("--unfinished", min=0.05, max=1, help="Keep only this share of each sketch's ink.")
+    ] = None,
     up: options.UpOption = "auto",
     turn: Annotated[
         Literal["z", "random"] | None, typer.Option(help="First turn a Y-up gallery Z-up, or each mesh any of 24 ways.")
@@ -57,6 +59,8 @@ def evaluate(
     """Measure retrieval on labelled data. Without a .cla file, a subfolder's or a file's name is its label."""
     if sum(map(bool, (queries, drawn, text, like))) != 1:
         raise typer.BadParameter("give one of --queries, --drawn, --text and --like")
+    if share and not queries:
+        raise typer.BadParameter("--unfinished needs --queries")
     if unseen and not class_map:
         raise typer.BadParameter("--unseen needs --class-map")
     if ground_truth and (not queries or turn or plot or split or class_map or gallery_classes or query_classes):
@@ -65,7 +69,14 @@ def evaluate(
     from sketchshape_training.data.ground_truth import read_ground_truth
     from sketchshape_training.data.selection import select_sketches
     from sketchshape_training.evaluation.gallery import open_gallery, with_search_settings
-    from sketchshape_training.evaluation.ranking import Asked, class_names, judged_sketches, own_shapes, score
+    from sketchshape_training.evaluation.ranking import (
+        Asked,
+        class_names,
+        judged_sketches,
+        own_shapes,
+        score,
+        unfinished,
+    )
     from sketchshape_training.evaluation.turning import turned
 
     chosen = find_model(model or "default")
@@ -79,7 +90,7 @@ def evaluate(
         truths = read_ground_truth(ground_truth, *files)
     elif queries:
         sketches = select_sketches(queries, query_classes, class_map, split, shapes, unseen)
-        asked = [Asked({"sketch": Drawing(picture)}, label) for picture, label in sketches]
+        asked = [Asked({"sketch": drawing}, label) for drawing, label in sketches]
     elif drawn and match == "instance":
         shapes = [Labelled(shape.path, str(shape.path)) for shape in shapes]
 
@@ -96,6 +107,7 @@ def evaluate(
             asked = judged_sketches(indexed, truths)
         elif text or like:
             asked = class_names(indexed) if text else own_shapes(indexed)
+        asked = unfinished(asked, share) if share else asked
         scores = {name: score(indexed, output.track(asked, bar), match, name) for name in modes}
         if drawn and "refined" in modes:
             viewer = judge_viewer(indexed, output.track(imitations, bar))
@@ -118,7 +130,12 @@ def _report(
         for mode, result in scores.items():
             record = {"mode": mode, "queries": queries, "shapes": shapes, "metrics": result.means}
             extra = {"gain_interval": gains, "viewer": viewer} if mode == "refined" else {}
-            rest = {"precision": result.precision, "protocols": result.protocols, "good": result.good}
+            rest = {
+                "precision": result.precision,
+                "protocols": result.protocols,
+                "good": result.good,
+                "by_kind": result.by_kind,
+            }
             output.print_json(record | extra | rest)
         return
     title = f"{queries:,} queries, {shapes:,} shapes, in percent"
@@ -133,6 +150,10 @@ def _report(
             for mode, name, means in judged
         ]
         output.print_table(["", "", *judged[0][2]], rows, title)
+    if kinds := [
+        [mode, kind, *map(str, row)] for mode, result in scores.items() for kind, row in result.by_kind.items()
+    ]:
+        output.print_table(["", "", "queries", "right first", "in the first five"], kinds)
     if good := next(iter(scores.values())).good:
         output.print_table(["", "%"], ((name, f"{100 * value:.1f}") for name, value in good.items()))
     if viewer:

@@ -9,32 +9,37 @@ from PIL import Image, ImageDraw, ImageFont
 from sketchshape.api.results import Hit
 from sketchshape.library import Library
 from sketchshape.sketches.normal import Picture
+from sketchshape.sketches.svg import plain_font
 
 CELL, CAPTION, GAP, COLUMNS = 160, 38, 12, 10
 MAX_TILES = 500  # hits beyond these are left off
 
 
-def draw_sheet(library: Library, searches: Sequence[tuple[str, Picture | None, Sequence[Hit]]]) -> Image.Image:
-    """Each search is a query's label, its picture if it has one, and its hits, and starts a row."""
+Shown = Sequence[tuple[Picture, str]]  # a query's pictures, each with what it is
+
+
+def draw_sheet(library: Library, searches: Sequence[tuple[str, Shown, Sequence[Hit]]]) -> Image.Image:
+    """Each search is a query's label, its pictures and its hits, and starts a row."""
     tiles: list[tuple[int, int, Image.Image, str, str]] = []
-    row = 0
-    for label, picture, hits in searches:
+    row, first = 0, max(len(pictures) or 1 for _, pictures, _ in searches)
+    for label, pictures, hits in searches:
         if len(tiles) >= MAX_TILES:
             break
         shown = hits[: MAX_TILES - len(tiles)]
-        query = _lettered(label) if picture is None else Image.fromarray(picture)
-        tiles.append((row, 0, query.resize((CELL, CELL), Image.Resampling.LANCZOS), Path(label).name, "query"))
+        asked = [(Image.fromarray(picture), what) for picture, what in pictures] or [(_lettered(label), "query")]
+        for column, (query, what) in enumerate(asked):
+            tiles.append((row, column, query.resize((CELL, CELL), Image.Resampling.LANCZOS), Path(label).name, what))
         for rank, hit in enumerate(shown):
             view = library.view(hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL, roll=hit.roll or 0)
             note = f"{hit.score:.3f}{', a good match' if hit.good else ''}"
-            tiles.append((row + rank // COLUMNS, 1 + rank % COLUMNS, view, hit.name, note))
+            tiles.append((row + rank // COLUMNS, first + rank % COLUMNS, view, hit.name, note))
         row += max(1, -(-len(shown) // COLUMNS))
 
     width, height = CELL + GAP, CELL + CAPTION + GAP
     columns = 1 + max((tile[1] for tile in tiles), default=0)
     sheet = Image.new("L", (columns * width + GAP, row * height + GAP), 255)
     pen, font = ImageDraw.Draw(sheet), _font()
-    pen.line([(width + GAP // 2, GAP), (width + GAP // 2, sheet.height - GAP)], fill=200)
+    pen.line([(first * width + GAP // 2, GAP), (first * width + GAP // 2, sheet.height - GAP)], fill=200)
     for row, column, image, title, note in tiles:
         left, top = GAP + column * width, GAP + row * height
         sheet.paste(image, (left, top))
@@ -53,7 +58,4 @@ def _lettered(label: str) -> Image.Image:
 
 
 def _font() -> ImageFont.FreeTypeFont:
-    """Matplotlib's font, which has many more scripts than Pillow's own."""
-    from matplotlib import get_data_path
-
-    return ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 12)
+    return ImageFont.truetype(plain_font(), 12)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sketchshape import InputError
+from sketchshape.api.queries import Drawing
 from sketchshape.models.config import MAX_FEATURES
 from sketchshape.models.folder import check_is_free, find_model, save_model
 from sketchshape.models.heads.config import SHORTEST, RewhiteningConfig, WhiteningMethod
@@ -51,7 +52,7 @@ def whiten(
     with output.progress_bar("Embedding") as bar, open_gallery(shapes, base, runtime, up, bar) as indexed:
         if not queries:  # a drawing matches its own mesh alone
             indexed.labels.update({entry_id: entry_id for entry_id in indexed.labels})
-            pictures = [(each.picture, each.entry_id) for each in imitate(indexed, drawn)]
+            pictures = [(Drawing(each.picture), each.entry_id) for each in imitate(indexed, drawn)]
         sketches = rewhitening.sketch_vectors(indexed, output.track(pictures, bar))
         entries = rewhitening.entry_vectors(indexed)
     network = rewhitening.rewhiten(base, config, shrinkage, sketches, entries)

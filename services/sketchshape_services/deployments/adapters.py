@@ -17,7 +17,15 @@ from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import Views, on_host
 from sketchshape.remote.failures import to_error
-from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.stages.interfaces import (
+    Flags,
+    Floats,
+    MeshSource,
+    Pictures,
+    Pipeline,
+    ShapeEmbeddings,
+    SketchEmbeddings,
+)
 from sketchshape_services.deployments.arrays import from_array, from_mesh, to_array
 from sketchshape_services.telemetry import current_trace, timed
 
@@ -58,6 +66,12 @@ class RemoteStages:
     def read(self, text: str) -> Floats:
         return self._call("encode", self.handles.encoder, read=text)[0]
 
+    def glance(self, sketches: Pictures) -> Floats:
+        return self._call("encode", self.handles.encoder, glance=from_array(sketches))[0]
+
+    def segment(self, inks: Pictures) -> Floats:
+        return self._call("encode", self.handles.encoder, segment=from_array(inks))[0]
+
     def describe(self, mesh: MeshSource) -> Floats:
         return self._call("predict", self.handles.predictor, describe=from_mesh(mesh))[0]
 
@@ -65,11 +79,18 @@ class RemoteStages:
         call = messages.Predict(sketch=from_array(sketch), surfaces=from_array(surfaces), likeness=from_array(likeness))
         return self._call("predict", self.handles.predictor, predict=call)[0]
 
-    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Pictures:
+    def render(
+        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+    ) -> Pictures:
         """A call for each mesh, so that all render workers share them, and each joins its calls into batches."""
+        cuts = np.zeros(angles.shape[:2], bool) if cuts is None else cuts
         calls = (
-            {"render": messages.Render(mesh=from_mesh(mesh), angles=from_array(own), style=style, size=size)}
-            for mesh, own in zip(meshes, angles, strict=True)
+            {
+                "render": messages.Render(
+                    mesh=from_mesh(mesh), angles=from_array(own), style=style, size=size, cuts=from_array(cut)
+                )
+            }
+            for mesh, own, cut in zip(meshes, angles, cuts, strict=True)
         )
         return np.stack([views for [views] in self._calls("render", self.handles.renderer, calls)])
 
@@ -84,6 +105,10 @@ class RemoteStages:
     def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
         parts = self._embed_in_parts(lambda part: {"photos": from_array(photos[part])}, len(photos), photos.nbytes)
         return ShapeEmbeddings(*parts)
+
+    def patches(self, lines: Views) -> Floats:
+        levels = on_host(lines)
+        return self._embed_in_parts(lambda part: {"patches": from_array(levels[part])}, len(levels), levels.nbytes)[0]
 
     def recognise(self, pictures: Views) -> Floats:
         levels = on_host(pictures)

@@ -98,11 +98,13 @@ class SketchEncoder(Stage):
     part = "encoder"
 
     def batch_key(self, request: StageRequest) -> object:
-        return request.HasField("read")
+        return request.WhichOneof("call")
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         if requests[0].HasField("read"):
             return [[pipeline.encoder.read(request.read)] for request in requests]
+        if (call := requests[0].WhichOneof("call")) in ("glance", "segment"):
+            return each_in_one(requests, call, getattr(pipeline.encoder, call))
         sketches = [to_array(request.encode.sketches) for request in requests]
         return stacked(sketches, lambda batch: list(vars(pipeline.encoder.encode(batch)).values()))
 
@@ -131,7 +133,8 @@ class Renderer(Stage):
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         calls = [request.render for request in requests]
         meshes, angles = [to_mesh(call.mesh) for call in calls], np.stack([to_array(call.angles) for call in calls])
-        views = pipeline.renderer.render(meshes, angles, cast(Style, calls[0].style), calls[0].size)
+        cuts = np.stack([to_array(call.cuts) for call in calls])
+        views = pipeline.renderer.render(meshes, angles, cast(Style, calls[0].style), calls[0].size, cuts)
         return [[own] for own in on_host(views)]
 
 
@@ -139,14 +142,13 @@ class Embedder(Stage):
     part = "embedder"
 
     def batch_key(self, request: StageRequest) -> object:
-        pictures = request.embed.lines, request.embed.shaded, request.recognise, request.photos
+        pictures = request.embed.lines, request.embed.shaded, request.recognise, request.photos, request.patches
         return [tuple(each.shape[1:]) for each in pictures]
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         embedder, first = pipeline.embedder, requests[0]
-        if first.HasField("recognise"):
-            pictures = [to_array(request.recognise) for request in requests]
-            return stacked(pictures, lambda batch: [embedder.recognise(batch)])
+        if (call := first.WhichOneof("call")) in ("recognise", "patches"):
+            return each_in_one(requests, call, getattr(embedder, call))
         if first.HasField("photos"):
             photos = [to_array(request.photos) for request in requests]
             return stacked(photos, lambda batch: list(vars(embedder.embed_photos(batch)).values()))
@@ -154,6 +156,11 @@ class Embedder(Stage):
         if first.embed.HasField("shaded"):
             shaded = np.concatenate([to_array(request.embed.shaded) for request in requests])
         return stacked(lines, lambda batch: list(vars(embedder.embed(batch, shaded)).values()))
+
+
+def each_in_one(requests: Sequence[StageRequest], call: str, run: Callable[[Any], NDArray[Any]]) -> list[Arrays]:
+    """For the calls that take one array and give one."""
+    return stacked([to_array(getattr(request, call)) for request in requests], lambda batch: [run(batch)])
 
 
 def stacked(inputs: Sequence[NDArray[Any]], run: Callable[[NDArray[Any]], Arrays]) -> list[Arrays]:

@@ -59,6 +59,11 @@ class LibraryServicer(LibraryServiceServicer):
             except BlankSketchError:  # the canvas was cleared
                 yield pb.StreamSearchResponse(sequence=request.sequence, result=pb.SearchResponse())
 
+    def ReadDrawing(self, request: pb.ReadDrawingRequest, context: ServicerContext) -> pb.ReadDrawingResponse:
+        with tracing(current_trace().request_id, "search"):
+            views = self.engine.read(messages.to_drawing(request.drawing))
+        return pb.ReadDrawingResponse(views=map(messages.from_drawing, views))
+
     def RenderView(self, request: pb.RenderViewRequest, context: ServicerContext) -> pb.RenderViewResponse:
         with tracing(current_trace().request_id, "view"):
             picture = self.engine.view(request.id, messages.to_viewpoint(request))

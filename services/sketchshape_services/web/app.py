@@ -36,7 +36,9 @@ STATUSES = {
     pb.ERROR_REASON_UNAVAILABLE: 503,
 }
 HEADERS = {
-    "content-security-policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'",
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
+    ),
     "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache, private",

@@ -9,12 +9,15 @@ from fastapi import File, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel
 
 from sketchshape import DuplicateGroup, Hit, InputError
+from sketchshape.api.limits import check_sides
 from sketchshape.api.options import Match, Mode, Style
 from sketchshape.api.queries import GivenShape, StoredShape
 from sketchshape.geometry.files import gather_mesh_file
 from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.images import MAX_IMAGE_BYTES
+from sketchshape.sketches.pages import of_one_query
 from sketchshape.sketches.telling import is_a_photo
+from sketchshape_services.web import reading
 from sketchshape_services.web.fields import (
     CallersLibrary,
     FormFilters,
@@ -33,6 +36,9 @@ router = new_router()
 class Found(BaseModel):
     hits: list[Hit]
     read_as: Literal["sketch", "photo"] | None = None  # what a `picture` was taken for
+    views: list[reading.View] = []  # that were found on the sketch, if it is a page
+    page: int | None = None  # that was read, of a PDF with several drawings
+    pages: list[int] = []  # that may have one, unless a page was asked for
 
 
 class Duplicates(BaseModel):
@@ -44,7 +50,7 @@ def search(
     request: Request,
     library: CallersLibrary,
     filters: FormFilters,
-    sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG or strokes.")] = None,
+    sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG, DXF or strokes.")] = None,
     photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
     picture: Annotated[UploadFile | None, File(description="A sketch or a photo, whichever it looks like.")] = None,
     like: Annotated[str | None, Form(description="An entry's id. It is left out of its own hits.")] = None,
@@ -54,10 +60,15 @@ def search(
     match: Annotated[Match, Form(description="By kind and look together, by kind alone, or by look alone.")] = "best",
     mode: Annotated[Mode, Form(description="Refined also renders a sketch's best hits again.")] = "fast",
     top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
-    other_side: Annotated[list[UploadFile] | None, File(description="Up to two more sketches of the thing.")] = None,
+    other_side: Annotated[list[UploadFile] | None, File(description="Up to three more sketches of the thing.")] = None,
     containing: Annotated[str | None, Form(description="Only entries that hold the entry of this id.")] = None,
     distinct: Annotated[bool, Form(description="Leave out the copies of better hits.")] = False,
     offset: Annotated[int, Form(description="How many better hits to pass over.")] = 0,
+    more_like: Annotated[list[str] | None, Form(description="Ids of entries to steer towards.")] = None,
+    not_like: Annotated[list[str] | None, Form(description="Ids of entries to steer away from.")] = None,
+    page: Annotated[int | None, Form(description="Of a PDF, from 1. By default, the first that shows a part.")] = None,
+    as_drawn: Annotated[bool, Form(description="Do not look for views among dimensions, notes and frames.")] = False,
+    drop_view: Annotated[list[int] | None, Form(description="Places, from 0, in `views` of an earlier answer.")] = None,
 ) -> Found:
     """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
     if like and mesh:
@@ -72,21 +83,31 @@ def search(
     )
     if either is not None:
         drawn, seen = (None, either) if is_a_photo(either) else (either, None)
+    check_sides(len(other_side or []))
+    given = [side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []]
+    first = None if drawn is None else reading.read(library, drawn, page, as_drawn)
+    others = [reading.read(library, side, None, as_drawn).sketches(()) for side in given]
+    sides = of_one_query([first.sketches(drop_view or ()), *others] if first else others)
     hits = library.search(
-        drawn,
+        sides.pop(0) if first else None,
         text=text,
         photo=seen,
         like=shape,
         top_k=top_k,
         match=match,
         mode=mode,
-        other_sides=[side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []],
+        other_sides=sides,
+        more_like=more_like or (),
+        not_like=not_like or (),
         containing=StoredShape(containing) if containing else None,
         distinct=distinct,
         offset=offset,
         **filters,
     )
-    return Found(hits=as_shown(request, hits), read_as=None if either is None else "photo" if seen else "sketch")
+    found = Found(hits=as_shown(request, hits), read_as=None if either is None else "photo" if seen else "sketch")
+    return (
+        found.model_copy(update={"views": first.shown(), "page": first.page, "pages": first.pages}) if first else found
+    )
 
 
 @router.get("/view", **example("-G -d id=ID -d azimuth=60 -o view.png", "image/png"))

@@ -35,6 +35,7 @@ class Put(Command):
     generation: str = ""  # of the model that made the features
     labelling: Labelling = "add"
     revives: bool = False  # its entry, if someone has removed that
+    usual_up: Axis | None = None  # of the files that it lay among, which counts if nothing says its own
 
     @property
     def id(self) -> str:

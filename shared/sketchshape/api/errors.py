@@ -13,6 +13,15 @@ class BlankSketchError(InputError):
     """Nothing is drawn."""
 
 
+class SeveralPagesError(InputError):
+    """A PDF of which more than one page may have a drawing."""
+
+    def __init__(self, pages: list[int]) -> None:
+        some = ", ".join(map(str, pages[:8])) + ", …" * (len(pages) > 8)
+        super().__init__(f"{len(pages)} of its pages may have a drawing ({some}); choose a page")
+        self.pages = pages
+
+
 class NotFoundError(SketchshapeError, LookupError):
     """No entry has the given id."""
 

@@ -7,7 +7,9 @@ from typing import get_args
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Axis
 
-MAX_SKETCHES = 3  # in one query
+MAX_SKETCHES = 4  # in one query
+MAX_VIEWS_ON_A_PAGE = 12  # of which the largest are searched with
+MAX_EXAMPLES = 16  # entries that steer one query
 MAX_TOP_K = 10_000
 MAX_PAGE = 1000  # entries
 MAX_WORDS_BYTES = 1024

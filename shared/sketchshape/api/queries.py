@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +15,23 @@ from sketchshape.api.filters import Filter
 from sketchshape.api.options import Match, Mode, Style
 from sketchshape.api.shapes import Axis, Mesh, Size
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+DrawingKind = Literal["sketch", "view", "section"]  # the last two were read from a page
+
 
 @dataclass(frozen=True)
 class Drawing:
-    """A sketch that is in normal form already, and is not redrawn a second time."""
+    """A sketch in normal form, which is not redrawn a second time."""
 
     picture: NDArray[np.uint8]
+    kind: DrawingKind = "sketch"
+    # Gives the ink of the picture that it came from, in its weights and colours, if that may yet be read as a page.
+    page: Callable[[], "Image"] | None = None
+
+    def __post_init__(self) -> None:
+        limits.check_choice("a drawing's kind", self.kind, DrawingKind)
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,8 @@ class Query:
     subject: Subject | None = None
     other_sides: tuple[Drawing, ...] = ()  # more sketches of the thing that the subject shows
     text: str | None = None
+    more_like: tuple[str, ...] = ()  # the ids of entries that steer the ranking, and are left out of it
+    not_like: tuple[str, ...] = ()
     containing: StoredShape | GivenShape | None = None  # alone it is what is searched for, and otherwise a filter
     filter: Filter = field(default_factory=Filter)
     top_k: int = 10
@@ -73,7 +88,18 @@ class Query:
     def is_for_containers(self) -> bool:
         return self.subject is None and self.text is None
 
+    @property
+    def left_out(self) -> set[str]:
+        """The ids of the entries that are asked with."""
+        return {*self.more_like, *self.not_like, *([self.subject.id] if isinstance(self.subject, StoredShape) else [])}
+
     def __post_init__(self) -> None:
+        if examples := list(map(limits.check_id, (*self.more_like, *self.not_like))):
+            limits.check_count("the number of entries to steer by", len(examples), 1, limits.MAX_EXAMPLES)
+            if self.is_for_containers:
+                raise InputError("more like and not like steer a search; give a sketch, words, a photo or a shape too")
+            if set(self.more_like) & set(self.not_like):
+                raise InputError("a search cannot be both more like an entry and not like it")
         if self.other_sides and not isinstance(self.subject, Drawing):
             raise InputError("other sides go with a sketch; give that too")
         limits.check_sides(len(self.other_sides))

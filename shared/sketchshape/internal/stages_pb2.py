@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!sketchshape/internal/stages.proto\x12\x14sketchshape.internal\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"7\n\x06\x45ncode\x12-\n\x08sketches\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"2\n\x04Mesh\x12\r\n\x03key\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x42\x08\n\x06source\"\x94\x01\n\x07Predict\x12+\n\x06sketch\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08surfaces\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08likeness\x18\x03 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"|\n\x06Render\x12(\n\x04mesh\x18\x01 \x01(\x0b\x32\x1a.sketchshape.internal.Mesh\x12+\n\x06\x61ngles\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12\r\n\x05style\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\"`\n\x05\x45mbed\x12*\n\x05lines\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12+\n\x06shaded\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\x9f\x03\n\x0cStageRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\t\x12.\n\x06\x65ncode\x18\x03 \x01(\x0b\x32\x1c.sketchshape.internal.EncodeH\x00\x12.\n\x08\x64\x65scribe\x18\x04 \x01(\x0b\x32\x1a.sketchshape.internal.MeshH\x00\x12\x30\n\x07predict\x18\x05 \x01(\x0b\x32\x1d.sketchshape.internal.PredictH\x00\x12.\n\x06render\x18\x06 \x01(\x0b\x32\x1c.sketchshape.internal.RenderH\x00\x12,\n\x05\x65mbed\x18\x07 \x01(\x0b\x32\x1b.sketchshape.internal.EmbedH\x00\x12\x0e\n\x04read\x18\x08 \x01(\tH\x00\x12\x30\n\trecognise\x18\t \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x12-\n\x06photos\x18\n \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x42\x06\n\x04\x63\x61ll\"[\n\rStageResponse\x12+\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1b.sketchshape.internal.Array\x12\x0e\n\x06reason\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!sketchshape/internal/stages.proto\x12\x14sketchshape.internal\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"7\n\x06\x45ncode\x12-\n\x08sketches\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"2\n\x04Mesh\x12\r\n\x03key\x18\x01 \x01(\tH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x42\x08\n\x06source\"\x94\x01\n\x07Predict\x12+\n\x06sketch\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08surfaces\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12-\n\x08likeness\x18\x03 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\xa7\x01\n\x06Render\x12(\n\x04mesh\x18\x01 \x01(\x0b\x32\x1a.sketchshape.internal.Mesh\x12+\n\x06\x61ngles\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12\r\n\x05style\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\x12)\n\x04\x63uts\x18\x05 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"`\n\x05\x45mbed\x12*\n\x05lines\x18\x01 \x01(\x0b\x32\x1b.sketchshape.internal.Array\x12+\n\x06shaded\x18\x02 \x01(\x0b\x32\x1b.sketchshape.internal.Array\"\xae\x04\n\x0cStageRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x12\n\ngeneration\x18\x02 \x01(\t\x12.\n\x06\x65ncode\x18\x03 \x01(\x0b\x32\x1c.sketchshape.internal.EncodeH\x00\x12.\n\x08\x64\x65scribe\x18\x04 \x01(\x0b\x32\x1a.sketchshape.internal.MeshH\x00\x12\x30\n\x07predict\x18\x05 \x01(\x0b\x32\x1d.sketchshape.internal.PredictH\x00\x12.\n\x06render\x18\x06 \x01(\x0b\x32\x1c.sketchshape.internal.RenderH\x00\x12,\n\x05\x65mbed\x18\x07 \x01(\x0b\x32\x1b.sketchshape.internal.EmbedH\x00\x12\x0e\n\x04read\x18\x08 \x01(\tH\x00\x12\x30\n\trecognise\x18\t \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x12-\n\x06photos\x18\n \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x12-\n\x06glance\x18\x0b \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x12.\n\x07segment\x18\x0c \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x12.\n\x07patches\x18\r \x01(\x0b\x32\x1b.sketchshape.internal.ArrayH\x00\x42\x06\n\x04\x63\x61ll\"[\n\rStageResponse\x12+\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1b.sketchshape.internal.Array\x12\x0e\n\x06reason\x18\x02 \x01(\x05\x12\r\n\x05\x65rror\x18\x03 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,12 +39,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MESH']._serialized_end=219
   _globals['_PREDICT']._serialized_start=222
   _globals['_PREDICT']._serialized_end=370
-  _globals['_RENDER']._serialized_start=372
-  _globals['_RENDER']._serialized_end=496
-  _globals['_EMBED']._serialized_start=498
-  _globals['_EMBED']._serialized_end=594
-  _globals['_STAGEREQUEST']._serialized_start=597
-  _globals['_STAGEREQUEST']._serialized_end=1012
-  _globals['_STAGERESPONSE']._serialized_start=1014
-  _globals['_STAGERESPONSE']._serialized_end=1105
+  _globals['_RENDER']._serialized_start=373
+  _globals['_RENDER']._serialized_end=540
+  _globals['_EMBED']._serialized_start=542
+  _globals['_EMBED']._serialized_end=638
+  _globals['_STAGEREQUEST']._serialized_start=641
+  _globals['_STAGEREQUEST']._serialized_end=1199
+  _globals['_STAGERESPONSE']._serialized_start=1201
+  _globals['_STAGERESPONSE']._serialized_end=1292
 # @@protoc_insertion_point(module_scope)

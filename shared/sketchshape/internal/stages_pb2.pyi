@@ -41,16 +41,18 @@ class Predict(_message.Message):
     def __init__(self, sketch: _Optional[_Union[Array, _Mapping]] = ..., surfaces: _Optional[_Union[Array, _Mapping]] = ..., likeness: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class Render(_message.Message):
-    __slots__ = ("mesh", "angles", "style", "size")
+    __slots__ = ("mesh", "angles", "style", "size", "cuts")
     MESH_FIELD_NUMBER: _ClassVar[int]
     ANGLES_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    CUTS_FIELD_NUMBER: _ClassVar[int]
     mesh: Mesh
     angles: Array
     style: str
     size: int
-    def __init__(self, mesh: _Optional[_Union[Mesh, _Mapping]] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
+    cuts: Array
+    def __init__(self, mesh: _Optional[_Union[Mesh, _Mapping]] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ..., cuts: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class Embed(_message.Message):
     __slots__ = ("lines", "shaded")
@@ -61,7 +63,7 @@ class Embed(_message.Message):
     def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageRequest(_message.Message):
-    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "photos")
+    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "photos", "glance", "segment", "patches")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     ENCODE_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +74,9 @@ class StageRequest(_message.Message):
     READ_FIELD_NUMBER: _ClassVar[int]
     RECOGNISE_FIELD_NUMBER: _ClassVar[int]
     PHOTOS_FIELD_NUMBER: _ClassVar[int]
+    GLANCE_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
+    PATCHES_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     generation: str
     encode: Encode
@@ -82,7 +87,10 @@ class StageRequest(_message.Message):
     read: str
     recognise: Array
     photos: Array
-    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., photos: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    glance: Array
+    segment: Array
+    patches: Array
+    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., photos: _Optional[_Union[Array, _Mapping]] = ..., glance: _Optional[_Union[Array, _Mapping]] = ..., segment: _Optional[_Union[Array, _Mapping]] = ..., patches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageResponse(_message.Message):
     __slots__ = ("arrays", "reason", "error")

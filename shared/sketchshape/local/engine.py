@@ -11,7 +11,7 @@ from sketchshape.api.commands import Check, LibraryCommand
 from sketchshape.api.errors import LibraryError, UnavailableError
 from sketchshape.api.filters import Filter
 from sketchshape.api.limits import MAX_TOP_K
-from sketchshape.api.queries import Query, StoredShape, Viewpoint
+from sketchshape.api.queries import Drawing, Query, StoredShape, Viewpoint
 from sketchshape.api.results import Damage, DuplicateGroup, Hit, Overview, Progress
 from sketchshape.api.shapes import Mesh
 from sketchshape.catalog.catalog import Catalog
@@ -30,6 +30,7 @@ from sketchshape.search.probes import make_probe
 from sketchshape.search.searching import search
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.stages.interfaces import MeshSource, Pipeline
+from sketchshape.stages.pages import views_of
 from sketchshape.vectors.interface import IndexLayout, VectorIndex
 from sketchshape.writer.writer import Writer
 
@@ -70,9 +71,11 @@ class Engine:
 
     def search(self, query: Query) -> list[Hit]:
         if (live := self.live()) is None:
-            for shape in (query.subject, query.containing):
-                if isinstance(shape, StoredShape):
-                    self.catalog.find(shape.id)
+            for entry_id in [
+                *query.left_out,
+                *([query.containing.id] if isinstance(query.containing, StoredShape) else []),
+            ]:
+                self.catalog.find(entry_id)
             return []
         for retries in range(SEARCH_RETRIES):
             try:
@@ -115,6 +118,10 @@ class Engine:
                 raise LibraryError("the library's model was changed under this search; try again")
         finder = Finder(live.index, self.database, query, among, checks_shapes=is_retry)
         return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
+
+    def read(self, drawing: Drawing) -> list[Drawing]:
+        live = self.live()
+        return views_of(drawing, live.pipeline) if live else [replace(drawing, page=None)]
 
     def duplicates(self, selection: Filter, of: str | None) -> Iterator[Steps | DuplicateGroup]:
         return Duplicates(self.database).groups(selection, of)

@@ -19,6 +19,7 @@ def find_anchors(likeness: Floats, poses: Poses, count: int) -> tuple[Floats, Fl
 
     A profile says towards which of its neighbours the likeness rises, and how the anchor looks at the mesh's axes.
     """
+    likeness = np.where(poses.cut, -1, likeness)  # a section is seen squarely, or not at all
     axes, best = camera_axes(poses.angles), np.argsort(-likeness, axis=1, kind="stable")[:, :count]
     anchors = axes[best]
     towards, is_near = turns_between(anchors[:, :, None], axes)

@@ -16,7 +16,7 @@ from sketchshape.rendering.appearance import Appearance
 from sketchshape.sketches.normal import Picture, shrink, with_stroke_width
 from sketchshape.system.sections import Section
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field
 # For a model with a vocabulary that was not calibrated itself, such as the first release's default.
 GOOD_BY_WORDS = GoodMatchConfig(kind=0.65, words=0.4, shape=0.6)
@@ -66,6 +66,13 @@ class StudentConfig(Section):
     drawings: NonNegativeInt = 0  # that it has learned from
 
 
+class ReaderConfig(Section):
+    """The reader of pages, which finds a part's views among dimensions, notes and frames."""
+
+    size: int = Field(default=256, gt=0, le=1024, multiple_of=32)  # of the whole page, and then of each view
+    widths: tuple[PositiveInt, ...] = Field(default=(16, 32, 64, 96, 128), min_length=2, max_length=5)
+
+
 class ModelConfig(Section):
     """A setting that a file lacks takes its default. Stored features were made with those, so none may change."""
 
@@ -79,6 +86,7 @@ class ModelConfig(Section):
     heads: WhiteningConfig | AlignedConfig | PerceptronConfig = Field(discriminator="kind")
     look: LookConfig | None = None
     student: StudentConfig | None = None
+    reader: ReaderConfig | None = None
     whitening: RewhiteningConfig | None = None
     viewer: ViewerConfig | None = None
     search: SearchConfig = SearchConfig()
@@ -120,7 +128,8 @@ class ModelConfig(Section):
         if not self.look:
             return None
         lines = tuple(view for view in self.views if view.style == "lines")
-        return self.model_copy(update=dict(self.look) | {"views": lines, "look": None, "viewer": None, "student": None})
+        without = dict.fromkeys(["look", "viewer", "student", "reader"])
+        return self.model_copy(update=dict(self.look) | {"views": lines} | without)
 
     @property
     def poses(self) -> Poses:
@@ -129,6 +138,10 @@ class ModelConfig(Section):
     @property
     def has_viewer(self) -> bool:
         return bool(self.look.viewer if self.look else self.viewer)
+
+    @property
+    def has_patches(self) -> bool:
+        return (self.look or self).backbone.has_patches
 
     @property
     def good_match(self) -> GoodMatchConfig | None:
@@ -170,6 +183,10 @@ class ModelConfig(Section):
     def as_input(self, sketch: Picture) -> Picture:
         """A sketch in normal form, as the first backbone is given it."""
         return shrink(with_stroke_width(sketch, self.rendering.stroke_width), self.backbone.size)
+
+    def cuts(self, style: Style) -> NDArray[np.bool_]:
+        """Which of the fixed views in a style are sections."""
+        return np.array([view.cut for view in self.views if view.style == style], bool)
 
     def angles(self, style: Style) -> NDArray[np.float32]:
         """Azimuth, elevation and roll (views, 3) of the fixed views in a style."""

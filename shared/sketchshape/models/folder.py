@@ -18,7 +18,10 @@ from sketchshape.system.atomic import write_atomically
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
 SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
 # The sections that vectors depend on: those of format 1, and later ones, which count only if a file has them.
-FINGERPRINTED, FINGERPRINTED_IF_GIVEN = ("backbone", "views", "heads", "viewer"), ("rendering", "look", "student")
+FINGERPRINTED, FINGERPRINTED_IF_GIVEN = (
+    ("backbone", "views", "heads", "viewer"),
+    ("rendering", "look", "student", "reader"),
+)
 
 
 class NewerModelError(InputError):
@@ -78,6 +81,10 @@ def find_model(name: str | os.PathLike[str]) -> Model:
     if not folder.is_dir():
         raise InputError(f"there is no model {name}; give a model folder, or one of {', '.join(shipped)}")
     return Model(lambda file: (folder / file).read_bytes() if (folder / file).is_file() else None, folder)
+
+
+def is_shipped_as(model: Model, name: object) -> bool:
+    return name == model.config.name and any(name == folder.name for folder in SHIPPED.iterdir())
 
 
 def from_a_caller(model: Model) -> Model:

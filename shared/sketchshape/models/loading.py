@@ -54,6 +54,9 @@ class Networks:
             return self.describe(pictures, "lines")
         return self._once("student", lambda: self._describer("student"))(pictures)
 
+    def patches(self, pictures: Views) -> NDArray[np.float32]:
+        return self._once("patches", lambda: self._describer("patches"))(pictures)
+
     def read(self, text: str) -> NDArray[np.float32]:
         """The text tower: how the text's embedding (1, width) differs from that of a text that says nothing."""
         backbone = self.config.backbone
@@ -95,7 +98,7 @@ class Networks:
                 if is_int8:
                     backbone.quantise(student, backbone.size)
                 return student, (torch.ones(2, backbone.size, backbone.size),)
-            if is_int8 and part in ("backbone", "photo") and isinstance(backbone, IncludedBackbone):
+            if is_int8 and part in ("backbone", "patches", "photo") and isinstance(backbone, IncludedBackbone):
                 backbone.quantise(network.backbone)
             return network.traceable(part)
 

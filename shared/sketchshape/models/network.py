@@ -17,11 +17,25 @@ from sketchshape.models.heads.aligned import AlignedHeads
 from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.heads.rewhitening import Heads, RewhitenedHeads, Rewhitening
 from sketchshape.models.heads.whitening import WhiteningHeads
+from sketchshape.models.reader import Reader
 from sketchshape.models.runtime.runners import Traceable
 from sketchshape.models.viewer import DynamicViewer, LookViewer
 from sketchshape.sketches.normal import CANVAS
 
-Part = Literal["backbone", "photo", "sketch", "text", "shape", "recognise", "surface", "cameras", "student"]
+Part = Literal[
+    "backbone",
+    "patches",
+    "photo",
+    "sketch",
+    "text",
+    "shape",
+    "recognise",
+    "surface",
+    "cameras",
+    "student",
+    "glance",
+    "segment",
+]
 
 
 class Network(nn.Module):
@@ -43,6 +57,7 @@ class Network(nn.Module):
         self.student = None
         if config.student and isinstance(config.backbone, FrozenBackbone):
             self.student = config.backbone.corrections(config.student.size, config.student.rank)
+        self.reader = Reader(config.reader) if config.reader else None
         self.whitening = None
         if config.whitening:
             self.whitening = Rewhitening(config.heads.semantic_size, config.heads.view_size, config.whitening.length)
@@ -78,9 +93,14 @@ class Network(nn.Module):
             return _Method(self.last_heads(), "text"), (torch.ones(2, descriptor[1]),)
         if part == "shape":
             return _Method(self.last_heads(), "shape"), (torch.ones(2, 2, *descriptor), torch.ones(2))
-        if part == "backbone":
+        if part in ("backbone", "patches"):
             assert self.backbone
-            return self.backbone, (torch.ones(2, side, side),)
+            return self.backbone if part == "backbone" else _Method(self.backbone, part), (torch.ones(2, side, side),)
+        if part in ("glance", "segment"):
+            assert self.reader and self.config.reader
+            if part == "glance":
+                return self.reader.glance, (torch.ones(2, CANVAS, CANVAS),)
+            return self.reader.segmenter, (torch.ones(2, self.config.reader.size, self.config.reader.size, 3),)
         if part == "photo":
             assert self.backbone and isinstance(self.config.backbone, EdgeBackbone)
             edge_map = self.config.backbone.edge_map(self.config.rendering.stroke_width)

@@ -13,6 +13,7 @@ class RefinementConfig(Section):
     count: PositiveInt = 8  # the hits that are rendered again
     view_weight: NonNegativeFloat = 0.05  # of their likeness in view, when matching by category
     semantic_weight: float = Field(default=0, ge=0, le=1)  # how far their pooled semantics replace the indexed ones
+    patch_share: float = Field(default=0.5, ge=0, le=1)  # of a score by look, if the model has patches
 
 
 class DiffusionConfig(Section):
@@ -34,14 +35,17 @@ class BlendConfig(Section):
     agreement_gain: float = 0
     query_gains: tuple[float, ...] = ()  # of the first numbers of the query's semantic vector
     shape_share: float = Field(default=0.3, ge=0, le=1)  # look's share when the query is a shape
+    page_share: float = Field(default=0.9, ge=0, le=1)  # and when it is the views of a page
 
 
 class GoodMatchConfig(Section):
-    """A hit is a good match if it reaches either of these, in cosines that no other entry affects."""
+    """A hit is a good match if it reaches any of these, in cosines."""
 
     kind: float  # to a sketch or a photo, over the vocabulary
     look_share: float = Field(default=0, ge=0, le=1)  # of what must reach `kind`
     look: float | None = None  # alone
+    lead: float | None = None  # by look, over the runners-up
+    least_look: float = 0  # for a lead to count
     words: float  # to words alone
     shape: float  # to a shape, in kind and look together
 
@@ -54,6 +58,7 @@ class SearchConfig(Section):
     diffusion: DiffusionConfig | None = DiffusionConfig()
     instance_pooling: Literal["best", "max"] = "best"  # the best view, or the paper's element-wise maximum
     standing_bonus: NonNegativeFloat = 0  # for views that show a shape the right way up, as things are mostly drawn
+    section_bonus: NonNegativeFloat = 0  # for sections if the drawing is one, and for other views if it is not
     blend: BlendConfig = BlendConfig()
     good: GoodMatchConfig | None = None
     refinement: RefinementConfig = RefinementConfig()

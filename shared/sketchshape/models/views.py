@@ -23,6 +23,7 @@ class View(Section):
     style: Style
     roll: float = 0
     any_turn: bool = False  # it has no way up of its own, so a sketch is compared with it in each quarter turn
+    cut: bool = False  # a section: the nearer half of the shape is taken away
 
 
 def ring(count: int) -> tuple[View, ...]:
@@ -41,6 +42,9 @@ def every_side() -> tuple[View, ...]:
     return *faces, *(View(azimuth=a, elevation=e, roll=r, style="lines") for a, e, r in camera_angles(np.array(axes)))
 
 
+SECTIONS = tuple(
+    View(azimuth=a, elevation=e, style="lines", any_turn=True, cut=True) for a, e in ((0, 0), (90, 0), (0, 90))
+)
 SHADED_VIEWS = tuple(
     View(azimuth=a, elevation=e, style="shaded") for a, e in ((45, 30), (135, 15), (225, 30), (315, 15))
 )
@@ -55,6 +59,7 @@ class Poses:
     turn: NDArray[np.integer]  # (P,): anticlockwise quarter turns
     angles: NDArray[np.floating]  # (P, 3): the camera that shows the shape as the sketch does
     standing: NDArray[np.bool_]  # (P,): whether that shows it the right way up
+    cut: NDArray[np.bool_]  # (P,): whether it is a section
 
     @property
     def turns(self) -> int:
@@ -68,4 +73,5 @@ def poses_of(views: tuple[View, ...]) -> Poses:
     angles = np.array([(lines[n].azimuth, lines[n].elevation, lines[n].roll + 90 * turn) for n, turn in pairs], float)
     angles[:, 2] = 180 - (180 - angles[:, 2]) % 360
     numbers, turns = np.array(pairs).T
-    return Poses(numbers, turns, angles, (angles[:, 2] == 0) & (np.abs(angles[:, 1]) < 45))
+    standing = (angles[:, 2] == 0) & (np.abs(angles[:, 1]) < 45)
+    return Poses(numbers, turns, angles, standing, np.array([lines[number].cut for number in numbers]))

@@ -6,6 +6,7 @@ from typing import Any, cast
 from sketchshape.api import limits
 from sketchshape.api.commands import Check, Command, Labelling, Patch, Put, Reindex, Remove, Restore
 from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Axis
 from sketchshape.remote import messages
 from sketchshape.remote.messages import Parts
 from sketchshape.v1 import library_pb2 as pb
@@ -67,6 +68,7 @@ def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
     record, file = messages.to_record(header.entry), None
     labelling = cast(Labelling, header.labelling or ("replace" if record.entry.id else "add"))
     limits.check_choice("labelling", labelling, Labelling)
+    limits.check_up(header.usual_up or "auto")
     if (pb.Chunk.KIND_FILE, "") in parts or not (record.entry.digest and (MESH not in parts or record.linked)):
         file = messages.to_mesh_file(record.files[0], parts)
         attachments = dict(sorted((dict.fromkeys(record.attachments, "") | file.attachment_digests).items()))
@@ -87,4 +89,5 @@ def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
         header.model_fingerprint,
         labelling,
         header.revives,
+        cast(Axis, header.usual_up) or None,
     )

@@ -1,8 +1,10 @@
 """The core's types as protobuf messages, and back."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import PurePath
 from types import NoneType
 from typing import Any, TypeVar, cast, get_args
@@ -10,12 +12,22 @@ from typing import Any, TypeVar, cast, get_args
 import numpy as np
 from google.protobuf.message import Message
 from numpy.typing import NDArray
+from PIL import Image
 
 from sketchshape.api.errors import BlankSketchError, InputError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Shelf
 from sketchshape.api.limits import MAX_TEXTS, check_choice, check_count, check_sides
-from sketchshape.api.queries import Drawing, GivenShape, NormalPhoto, Query, StoredShape, Subject, Viewpoint
+from sketchshape.api.queries import (
+    Drawing,
+    DrawingKind,
+    GivenShape,
+    NormalPhoto,
+    Query,
+    StoredShape,
+    Subject,
+    Viewpoint,
+)
 from sketchshape.api.records import Record
 from sketchshape.api.results import Entry, Hit, Trashed
 from sketchshape.api.shapes import Axis, as_size
@@ -23,9 +35,11 @@ from sketchshape.geometry.files import as_ply, gather_mesh_file
 from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS, check_bytes
 from sketchshape.geometry.formats.registry import suffix_of
 from sketchshape.geometry.loading import read_given_shape
+from sketchshape.sketches import images
+from sketchshape.sketches.ink import PAGE_SIDE
 from sketchshape.sketches.normal import CANVAS, Picture
 from sketchshape.sketches.photos import read_photo
-from sketchshape.sketches.reading import read_sketch
+from sketchshape.sketches.reading import read_drawing
 from sketchshape.v1 import library_pb2 as pb
 
 CHUNK_BYTES = 1 << 20
@@ -122,12 +136,13 @@ def from_query(query: Query) -> pb.SearchRequest:
         query.filter,
         match=f"MATCH_{query.match.upper()}",
         mode=f"MODE_{query.mode.upper()}",
-        other_sides=[pb.Side(normal_form=_packed(side.picture)) for side in query.other_sides],
-        **{name: getattr(query, name) for name in ("text", "top_k", "offset", "distinct")},
+        other_sides=map(from_drawing, query.other_sides),
+        **{name: getattr(query, name) for name in ("text", "more_like", "not_like", "top_k", "offset", "distinct")},
     )
     match query.subject:
-        case Drawing(picture):
-            request.normal_form = _packed(picture)
+        case Drawing() as drawing:
+            side = from_drawing(drawing)
+            request.normal_form, request.kind, request.ink = side.normal_form, side.kind, side.ink
         case NormalPhoto(picture):
             request.normal_photo = picture.tobytes()
         case StoredShape(entry_id):
@@ -153,14 +168,17 @@ def _to_shape(file: pb.MeshFile) -> GivenShape:
     return GivenShape(read.mesh, file.digest or read.digest, up, size)
 
 
-def _packed(sketch: Picture) -> bytes:
-    return np.packbits(sketch < 128).tobytes()
+def from_drawing(drawing: Drawing) -> pb.Side:
+    ink = io.BytesIO()
+    if drawing.page:
+        drawing.page().save(ink, "PNG", compress_level=1)
+    return pb.Side(normal_form=np.packbits(drawing.picture < 128).tobytes(), kind=drawing.kind, ink=ink.getvalue())
 
 
 def to_query(request: pb.SearchRequest) -> Query:
     match, mode = _choice(pb.Match, request.match or pb.MATCH_BEST), _choice(pb.Mode, request.mode)
     check_sides(len(request.other_sides))
-    sides = tuple(_to_drawing(side, side.WhichOneof("sketch")) for side in request.other_sides)
+    sides = tuple(to_drawing(side, request.as_drawn) for side in request.other_sides)
     try:
         subject = _to_subject(request)
     except BlankSketchError:
@@ -180,19 +198,30 @@ def _picture(levels: NDArray[np.uint8]) -> Picture:
     return levels.reshape(CANVAS, CANVAS)
 
 
-def _to_drawing(message: pb.SearchRequest | pb.Side, field: str | None) -> Drawing:
-    match field:
-        case "image":
-            return Drawing(read_sketch(message.image))
-        case "normal_form":
-            return Drawing((1 - _picture(np.unpackbits(np.frombuffer(message.normal_form, np.uint8)))) * 255)
-    return Drawing(read_sketch([[list(stroke.x), list(stroke.y)] for stroke in message.strokes.strokes]))
+def to_drawing(message: pb.SearchRequest | pb.Side, as_drawn: bool = False) -> Drawing:
+    if message.HasField("normal_form"):
+        picture = (1 - _picture(np.unpackbits(np.frombuffer(message.normal_form, np.uint8)))) * 255
+        drawing = Drawing(
+            picture, cast(DrawingKind, message.kind or "sketch"), partial(_to_ink, message.ink) if message.ink else None
+        )
+    elif message.HasField("image"):
+        drawing = read_drawing(message.image, message.page or None)
+    else:
+        drawing = read_drawing([[list(stroke.x), list(stroke.y)] for stroke in message.strokes.strokes])
+    return replace(drawing, page=None) if as_drawn else drawing
+
+
+def _to_ink(png: bytes) -> Image.Image:
+    with images.naming("the page's ink"), images.decoding():
+        if max((ink := images.open_image(png, "PNG")).size) > PAGE_SIDE:
+            raise InputError(f"it is over the limit of {PAGE_SIDE:,} pixels a side")
+        return ink.convert("RGB")
 
 
 def _to_subject(request: pb.SearchRequest) -> Subject | None:
     match request.WhichOneof("subject"):
-        case "image" | "strokes" | "normal_form" as field:
-            return _to_drawing(request, field)
+        case "image" | "strokes" | "normal_form":
+            return to_drawing(request, request.as_drawn)
         case "photo":
             return read_photo(request.photo)
         case "normal_photo":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sketchshape.api.queries import Query, StoredShape
+from sketchshape.api.queries import Query
 from sketchshape.api.records import hashed
 from sketchshape.api.results import Entry
 from sketchshape.catalog.database import CatalogDatabase
@@ -14,7 +14,7 @@ from sketchshape.vectors.rows import Neighbour, Row
 
 @dataclass(frozen=True)
 class Finder:
-    """Finds only entries that pass the query's filters, and never the stored shape that the query asks about."""
+    """Finds only entries that pass the query's filters, and never those that the query is asked with."""
 
     index: VectorIndex
     database: CatalogDatabase
@@ -40,7 +40,8 @@ class Finder:
 
     @property
     def _spare(self) -> int:
-        return isinstance(self.query.subject, StoredShape)
+        return len(self.query.left_out)
 
     def _others(self, found: list[Neighbour]) -> list[Neighbour]:
-        return [neighbour for neighbour in found if StoredShape(neighbour.id) != self.query.subject]
+        left_out = self.query.left_out
+        return [neighbour for neighbour in found if neighbour.id not in left_out]

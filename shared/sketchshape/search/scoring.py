@@ -52,7 +52,9 @@ def blended_scores(
     share = look_share(probe.semantic, kinds, looks, config.blend)
     if probe.source == "shape":
         share = config.blend.shape_share
-    elif probe.words is not None:
+    elif probe.is_of_a_page:
+        share = config.blend.page_share
+    if probe.words is not None and probe.source != "shape":
         share = min(share, MOST_LOOK_BESIDE_WORDS)
     return kinds + share * (looks - kinds), share
 
@@ -73,8 +75,15 @@ def look_share(query: Floats, kinds: Floats, looks: Floats, blend: BlendConfig) 
     return float(0.5 + np.tanh(odds / 2) / 2)
 
 
-def good_matches(probe: Probe, hits: Sequence[Row], looks: Floats | None, config: ModelConfig) -> list[bool | None]:
-    """Each hit is judged alone, so a library with nothing like the query has none."""
+def look_of_rivals(looks: Floats) -> float | None:
+    """The mean of the best scores by look, but for the very best. None if they are too few to say what is usual."""
+    return float(np.sort(looks)[-MOST_ALIKE:-1].mean()) if len(looks) >= MOST_ALIKE else None
+
+
+def good_matches(
+    probe: Probe, hits: Sequence[Row], looks: Floats | None, rivals: float | None, config: ModelConfig
+) -> list[bool | None]:
+    """A hit is good by its own scores or, as a rough drawing scores low on every shape, by standing out."""
     if (rule := config.good_match) is None:
         return [None] * len(hits)
     vectors = np.stack([hit.features.semantic for hit in hits])
@@ -86,6 +95,8 @@ def good_matches(probe: Probe, hits: Sequence[Row], looks: Floats | None, config
     else:
         words = _same_word(probe.semantic, vectors, config)
         is_good = (words + rule.look_share * (looks - words) >= rule.kind) | (looks >= (rule.look or np.inf))
+        if rule.lead and rivals is not None:
+            is_good |= looks >= max(rivals + rule.lead, rule.least_look)
     return list(is_good.tolist())
 
 

@@ -1,6 +1,6 @@
 """Searching: shortlist by kind and by look, rank and, in refined mode, look again from predicted cameras."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from sketchshape.search.finder import Finder
 from sketchshape.search.looks import compare, usual_view, view_queries
 from sketchshape.search.probes import Probe
 from sketchshape.search.refining import refine
-from sketchshape.search.scoring import blended_scores, category_scores, good_matches, usable_match
+from sketchshape.search.scoring import blended_scores, category_scores, good_matches, look_of_rivals, usable_match
+from sketchshape.search.steering import own_share, steered, steered_kind
 from sketchshape.stages.interfaces import Floats, Pipeline
 from sketchshape.system.blas import one_blas_thread
 from sketchshape.vectors.rows import Neighbour, Row
@@ -26,6 +27,7 @@ class Ranking:
     scores: Floats
     look_share: float  # of the shortlist's scores
     shortlisted: int  # the others follow in the index's order
+    rivals: float | None = None  # how alike the runners-up look
 
 
 @one_blas_thread()
@@ -45,18 +47,20 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
     if not (ranked := [row for row, _ in found]):
         return []
     looks = None if probe.views is None else compare(probe, ranked, config)
-    good = good_matches(probe, ranked, looks.scores if looks else None, config)
+    good = good_matches(probe, ranked, looks.scores if looks else None, ranking.rivals, config)
     cameras = looks.cameras if looks else config.angles("lines")[[usual_view(config)] * len(ranked)]
     order = np.arange(len(ranked))
     if looks and (refined := min(refined, len(ranked), ranking.shortlisted)):
         # These all get as many new views, and change places only among themselves, so the views favour none.
-        again, change = refine(pipeline, probe, ranked[:refined])
+        (again, change), last = refine(pipeline, probe, ranked[:refined]), scores[refined - 1]
         if match == "category":
             weights = config.search.refinement
             scores[:refined] += weights.semantic_weight * change + weights.view_weight * again.scores
         else:
-            scores[:refined] += ranking.look_share * (again.scores - looks.scores[:refined])
+            scores[:refined] += own_share(probe) * ranking.look_share * (again.scores - looks.scores[:refined])
         order[:refined], cameras[:refined] = np.argsort(-scores[:refined], kind="stable"), again.cameras
+        if config.has_patches:
+            scores[:refined] = scores[:refined].clip(min=last)  # so that later hits keep theirs
     falling = np.minimum.accumulate(scores[order]).tolist()  # each step has its own scale, and a score never rises
     shown = zip(order[: query.top_k], falling, strict=False)
     return [_hit(ranked[place], found[place][1], score, cameras[place].tolist(), good[place]) for place, score in shown]
@@ -70,10 +74,11 @@ def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelC
     """The shortlist by its scores, and then as many others as `count` needs."""
     settings = config.search
     wanted = settings.shortlist if match == "category" else min(settings.shortlist, settings.blend.shortlist)
+    semantic, rivals = steered_kind(probe), None
     if match != "category" and settings.shortlist_by_view:
-        found = finder.shortlist(probe.semantic, wanted, view_queries(probe, config), settings.shortlist_by_view)
+        found = finder.shortlist(semantic, wanted, view_queries(probe, config), settings.shortlist_by_view)
     else:
-        found = finder.nearest(probe.semantic, wanted, False)
+        found = finder.nearest(semantic, wanted, False)
     seen = {neighbour.id: neighbour for neighbour in found}
     shortlist = [seen[entry_id] for entry_id in sorted(seen)]  # so that ties fall the same way in every index
     if match != "category":
@@ -83,14 +88,16 @@ def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelC
         return Ranking([], np.zeros(0), 0, 0)
     vectors = np.stack([neighbour.semantic for neighbour in shortlist])
     if match == "category":
-        scores, share = category_scores(probe, vectors, settings), 0.0
+        scores, share = category_scores(replace(probe, semantic=semantic), vectors, settings), 0.0
     else:
-        scores, share = blended_scores(probe, vectors, compare(probe, candidates, config).scores, match, settings)
+        looks = compare(probe, candidates, config).scores
+        scores, share = blended_scores(probe, vectors, looks, match, settings)
+        scores, rivals = steered(scores, probe, candidates), look_of_rivals(looks)
     order, rest = np.argsort(-scores, kind="stable"), []
     if count > len(seen) >= wanted:
-        rest = [neighbour for neighbour in finder.nearest(probe.semantic, count, True) if neighbour.id not in seen]
-    scores = np.array([*scores[order], *(probe.semantic @ neighbour.semantic for neighbour in rest)])
-    return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist))
+        rest = [neighbour for neighbour in finder.nearest(semantic, count, True) if neighbour.id not in seen]
+    scores = np.array([*scores[order], *(semantic @ neighbour.semantic for neighbour in rest)])
+    return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist), rivals)
 
 
 def _load_best(finder: Finder, ranking: Ranking, count: int) -> tuple[list[tuple[Row, Entry]], Floats]:

@@ -1,5 +1,6 @@
 """Which pixels of a picture are ink, whatever the colours of the pen and the paper."""
 
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -16,6 +17,9 @@ INK_SHARE = 0.25  # of the strongest contrast; low, to keep thin anti-aliased li
 PAPER_TOLERANCE = 4  # levels by which even paper may vary
 MAX_SHADE = 0.08  # share of a clean picture that may lie between paper and ink
 
+GRAIN = 0.06  # of the strongest contrast; on a page, nothing fainter is a line
+PAGE_SIDE = 2000  # pixels; a larger page is shrunk before it is read
+
 PHOTO_SIDE = 1024  # pixels; a larger photo is shrunk first
 PHOTO_INK_SHARE = 0.35
 MIN_PHOTO_CONTRAST = 0.1  # share of the paper's light that ink must take away
@@ -27,15 +31,31 @@ _SAMPLES = 48  # a side, for judging the paper
 _MARGIN = np.pad(np.zeros((_SAMPLES - 12, _SAMPLES - 12), bool), 6, constant_values=True)
 
 
-def find_ink(image: Image.Image) -> Mask:
-    """True where there is ink, the right way up. All false if nothing is drawn."""
+@dataclass(frozen=True)
+class Ink:
+    """Of a picture, the right way up."""
+
+    mask: Mask  # all false if nothing is drawn
+    distances: Image.Image  # of each pixel from the paper, in grey or in each colour
+
+    def page(self) -> Image.Image:
+        """The distances, with faint lines too but without the paper's grain, cropped to what is drawn."""
+        floor = max(2 * PAPER_TOLERANCE, GRAIN * np.max(self.distances.getextrema()))
+        page = self.distances.point([level * (level > floor) for level in range(256)] * len(self.distances.getbands()))
+        page = page.crop(page.getbbox())
+        page.thumbnail((PAGE_SIDE, PAGE_SIDE), Image.Resampling.BOX)
+        return page
+
+
+def find_ink(image: Image.Image) -> Ink:
     if image.getexif():
         image = ImageOps.exif_transpose(image)
     image = _opaque(image)
-    depth = _distance_from_paper(image)
+    distances = _distances_from_paper(image)
+    depth = np.asarray(reduce(ImageChops.lighter, distances.split()))
     strongest = int(depth.max())
     if strongest < MIN_CONTRAST:
-        return np.zeros(depth.shape, bool)
+        return Ink(np.zeros(depth.shape, bool), distances)
     step = max(1, max(depth.shape) // _SAMPLES)
     sample = depth[::step, ::step]
     shade = (sample > PAPER_TOLERANCE) & (sample < 0.75 * strongest)
@@ -46,10 +66,10 @@ def find_ink(image: Image.Image) -> Mask:
     if may_be_ruled(ink):
         grey = image.convert("L")  # in which coloured lines are fainter than a pen
         grey.thumbnail((PHOTO_SIDE, PHOTO_SIDE), Image.Resampling.BOX)
-        darkness = _distance_from_paper(grey) / np.float32(255)
+        darkness = np.asarray(_distances_from_paper(grey)) / np.float32(255)
         if (rest := without_ruling(darkness, darkness > FAINTEST_RULING)) is not None:
             return _strokes_of(rest, rest > MIN_CONTRAST / 255)
-    return ink
+    return Ink(ink, distances)
 
 
 def to_levels(values: NDArray[np.generic]) -> Levels:
@@ -69,7 +89,7 @@ def _opaque(image: Image.Image) -> Image.Image:
         alpha = image.getchannel("A")
         opacity = np.asarray(alpha)
         if opacity.min() < 255:
-            return alpha if _is_strokes(opacity > opacity.max() // 2) else _on_white(image, alpha)
+            return alpha if _is_strokes(opacity > opacity.max() // 2) else on_white(image, alpha)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     return image if image.mode == mode else image.convert(mode)
 
@@ -81,22 +101,21 @@ def _is_strokes(covered: Mask) -> bool:
     return bool(2 * np.count_nonzero(covered) < WIDEST_STROKE * extent * outline / 2)
 
 
-def _on_white(image: Image.Image, alpha: Image.Image) -> Image.Image:
+def on_white(image: Image.Image, alpha: Image.Image) -> Image.Image:
     """Fills and backgrounds laid on white, or their coverage if they would vanish there."""
     paper = Image.new("RGB", image.size, "white")
     paper.paste(image.convert("RGB"), mask=alpha)
     return paper if np.asarray(paper).min() < 192 else alpha
 
 
-def _distance_from_paper(image: Image.Image) -> Levels:
-    """How far each pixel is from the usual colour of the margin, in the channel that differs most."""
+def _distances_from_paper(image: Image.Image) -> Image.Image:
+    """How far each pixel is from the usual colour of the margin, in each channel."""
     margin = np.asarray(image.resize((_SAMPLES, _SAMPLES), Image.Resampling.NEAREST))[_MARGIN]
     paper = np.sort(margin, axis=0)[len(margin) // 2].reshape(-1, 1)
-    distances = image.point(np.abs(np.arange(256) - paper).ravel().tolist())
-    return np.asarray(reduce(ImageChops.lighter, distances.split()))
+    return image.point(np.abs(np.arange(256) - paper).ravel().tolist())
 
 
-def _photographed_ink(grey: Image.Image) -> Mask:
+def _photographed_ink(grey: Image.Image) -> Ink:
     """Strokes on unevenly lit, grainy paper: each pixel is compared with the paper around it."""
     grey.thumbnail((PHOTO_SIDE, PHOTO_SIDE), Image.Resampling.BOX)
     radius = max(3, round(max(grey.size) * WIDEST_STROKE / 2))
@@ -112,14 +131,16 @@ def _photographed_ink(grey: Image.Image) -> Mask:
     depth /= paper.clip(min=64)  # a shadow dims ink and paper in proportion, but not the grain
     if may_be_ruled(seen := depth > FAINTEST_RULING) and (rest := without_ruling(depth, seen)) is not None:
         depth = rest
-    return _without_specks(_strokes_of(depth, marked & (depth > MIN_PHOTO_CONTRAST / 2)), radius)
+    ink = _strokes_of(depth, marked & (depth > MIN_PHOTO_CONTRAST / 2))
+    return replace(ink, mask=_without_specks(ink.mask, radius))
 
 
-def _strokes_of(depth: NDArray[np.floating], marked: Mask) -> Mask:
+def _strokes_of(depth: NDArray[np.floating], marked: Mask) -> Ink:
     """Of what is marked, the darker part, if that is dark enough."""
+    distances = Image.fromarray((255 * depth * marked).clip(0, 255).astype(np.uint8))
     if not marked.any() or (strongest := np.quantile(depth[marked], 0.95)) < MIN_PHOTO_CONTRAST:
-        return np.zeros(depth.shape, bool)
-    return marked & (depth > PHOTO_INK_SHARE * strongest)
+        return Ink(np.zeros(depth.shape, bool), distances)
+    return Ink(marked & (depth > PHOTO_INK_SHARE * strongest), distances)
 
 
 def _close(levels: Levels, radius: int) -> Levels:

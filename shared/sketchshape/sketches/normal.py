@@ -41,10 +41,10 @@ def redraw_ink(mask: Mask) -> Picture:
     if not mask.any():
         raise BlankSketchError("nothing is drawn")
     # Thinning pulls in the ends of wide strokes, so the centre lines are framed once more.
-    lines = _thin(_hollow(_frame(mask)))
+    lines = thin(_hollow(_frame(mask)))
     rows, columns = np.nonzero(lines)
     if max(np.ptp(rows), np.ptp(columns)) < FILL * CANVAS - 2 * STROKE:
-        lines = _thin(_frame(lines))
+        lines = thin(_frame(lines))
     return _ink(lines)
 
 
@@ -87,9 +87,10 @@ def _removable() -> Mask:
 _REMOVABLE = _removable()
 
 
-def _thin(mask: Mask) -> Mask:
-    pixels = mask.flatten()  # framing leaves a margin, so every inked pixel has eight neighbours
-    steps = np.array(_NEIGHBOURS) @ [CANVAS, 1]
+def thin(mask: Mask) -> Mask:
+    """Centre lines. The mask has a blank margin, so that every inked pixel has eight neighbours."""
+    pixels = mask.flatten()
+    steps = np.array(_NEIGHBOURS) @ [mask.shape[1], 1]
     inked, before = np.flatnonzero(pixels), 0
     while len(inked) != before:
         before = len(inked)
@@ -109,7 +110,7 @@ def with_stroke_width(sketch: Picture, width: int) -> Picture:
     if width == STROKE:
         return sketch
     inside_margin = np.pad(sketch[1:-1, 1:-1] < 128, 1)
-    return _ink(_thin(inside_margin), width)
+    return _ink(thin(inside_margin), width)
 
 
 def shrink(picture: Picture, size: int) -> Picture:

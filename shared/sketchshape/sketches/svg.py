@@ -3,6 +3,9 @@
 import base64
 import io
 import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from PIL import Image
@@ -12,7 +15,7 @@ from sketchshape.sketches import images
 
 MAX_SVG_BYTES = 16 << 20
 MAX_SVG_DEPTH = 100  # nested elements; the renderer recurses
-SVG_SIDE = 1024  # pixels along the longer side
+SVG_SIDE, PAGE_SIDE = 1024, 1280  # pixels along the longer side
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _LOADS_A_RESOURCE = ("image", "feImage")
@@ -23,20 +26,36 @@ _VARIABLE = re.compile(rf"var\(--[\w-]+,{_COLOUR}\)")
 _BY_THEME = re.compile(rf"light-dark\({_COLOUR},{_COLOUR}\)")
 
 
-def render_svg(data: bytes, bitmaps: bool = False) -> Image.Image:
-    """The drawing on a transparent page. Text is left out, and so are pictures but for embedded `bitmaps`."""
+def render_svg(data: bytes, bitmaps: bool = False, as_page: bool = False) -> Image.Image:
+    """The drawing on a transparent page. Pictures are left out, but for embedded `bitmaps`.
+
+    Text is drawn only `as_page`, for a reader that takes it for what it is. Any font is drawn as one plain one.
+    """
     import resvg_py
 
     if len(data) > MAX_SVG_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_SVG_BYTES:,} bytes for SVG; save it as PNG")
     try:
         text = _self_contained(ElementTree.fromstring(data), bitmaps)
-        png = resvg_py.svg_to_bytes(text, width=SVG_SIDE, height=SVG_SIDE, dpi=96, skip_system_fonts=True)
+        side, fonts = (PAGE_SIDE, _fonts()) if as_page else (SVG_SIDE, {})
+        png = resvg_py.svg_to_bytes(text, width=side, height=side, dpi=96, skip_system_fonts=True, **fonts)
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a Rust panic is no Exception, and its class cannot be imported
         raise InputError(f"it is not a valid SVG drawing ({error}); save it again, or as PNG") from error
     return Image.open(io.BytesIO(png), formats=["PNG"])
+
+
+def _fonts() -> dict[str, Any]:
+    families = "font", "serif", "sans_serif", "cursive", "fantasy", "monospace"
+    return {"font_files": [str(plain_font())]} | {f"{family}_family": "DejaVu Sans" for family in families}
+
+
+def plain_font() -> Path:
+    """Matplotlib's, which has many more scripts than Pillow's own. Importing Matplotlib would take a while."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
 
 
 def _self_contained(root: ElementTree.Element, bitmaps: bool) -> str:

@@ -62,8 +62,8 @@ def embed_meshes(pipeline: Pipeline, meshes: Sequence[MeshSource]) -> list[Featu
     config = pipeline.model.config
 
     def views(style: Style) -> Views:
-        angles = np.stack([config.angles(style)] * len(meshes))
-        return pipeline.renderer.render(meshes, angles, style, config.side(style))
+        angles, cuts = np.stack([config.angles(style)] * len(meshes)), np.stack([config.cuts(style)] * len(meshes))
+        return pipeline.renderer.render(meshes, angles, style, config.side(style), cuts)
 
     shaded = views("shaded") if len(config.angles("shaded")) else None
     embeddings = pipeline.embedder.embed(views("lines"), shaded)

@@ -14,6 +14,7 @@ from sketchshape.system.isolation import Workers
 
 Floats = NDArray[np.floating]
 Pictures = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
 MeshSource = str | bytes  # the key of a stored render mesh, or one that is only passing, encoded
 
 
@@ -37,6 +38,12 @@ class SketchEncoder(Protocol):
     def read(self, text: str) -> Floats:
         """The semantic vector (D,) of some words."""
 
+    def glance(self, sketches: Pictures) -> Floats:
+        """The log odds (sketches,) that each normal form is of a page, with more on it than one plain view."""
+
+    def segment(self, inks: Pictures) -> Floats:
+        """The page reader's maps (N, 3, side, side), in log odds, of squares of a page (N, side, side, 3)."""
+
 
 class ViewpointPredictor(Protocol):
     def describe(self, mesh: MeshSource) -> Floats:
@@ -50,10 +57,12 @@ class ViewpointPredictor(Protocol):
 
 
 class Renderer(Protocol):
-    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Views:
+    def render(
+        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+    ) -> Views:
         """(shapes, views, size, size) for azimuths, elevations and any rolls (shapes, views, 2 or 3).
 
-        A stored photo is its every view.
+        `cuts` (shapes, views) says which are sections. A stored photo is its every view.
         """
 
 
@@ -63,6 +72,9 @@ class Embedder(Protocol):
 
     def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
         """From photos in normal form, (photos, 256, 256). Each has one view."""
+
+    def patches(self, lines: Views) -> Floats:
+        """Unit vectors (N, side, side, E) of drawings or line views (N, size, size)."""
 
     def recognise(self, pictures: Views) -> Floats:
         """How much each shaded view (N, size, size) looks like any thing that the model has a word for."""

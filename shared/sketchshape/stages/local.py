@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
@@ -16,6 +17,7 @@ from sketchshape.api.queries import NormalPhoto
 from sketchshape.api.shapes import Mesh
 from sketchshape.catalog.catalog import REPAIR
 from sketchshape.catalog.layout import is_normal_form
+from sketchshape.geometry.cutting import cut_in_half
 from sketchshape.geometry.mesh import decode_mesh, sample_surface
 from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
@@ -24,13 +26,21 @@ from sketchshape.models.loading import Networks
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.runners import Views
 from sketchshape.models.runtime.threads import in_parts
-from sketchshape.rendering.angles import camera_angles
+from sketchshape.rendering.angles import camera_angles, camera_axes
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.choice import PictureRenderer, picture_renderer
 from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.sketches.photos import decode_photo
 from sketchshape.stages.features import recognition_side
-from sketchshape.stages.interfaces import Floats, MeshSource, Pictures, Pipeline, ShapeEmbeddings, SketchEmbeddings
+from sketchshape.stages.interfaces import (
+    Flags,
+    Floats,
+    MeshSource,
+    Pictures,
+    Pipeline,
+    ShapeEmbeddings,
+    SketchEmbeddings,
+)
 from sketchshape.store.interface import Store
 from sketchshape.system.isolation import Workers
 
@@ -50,6 +60,9 @@ class LocalSketchEncoder:
         self.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
         if self.networks.model.config.reads_words:
             self.read("chair")
+        if reader := self.networks.model.config.reader:
+            self.glance(np.zeros((1, CANVAS, CANVAS), np.uint8))
+            self.segment(np.zeros((1, reader.size, reader.size, 3), np.uint8))
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         own = self.networks.look or self.networks
@@ -61,6 +74,12 @@ class LocalSketchEncoder:
 
     def read(self, text: str) -> Floats:
         return self.networks.run("text", self.networks.read(text))[0][0]
+
+    def glance(self, sketches: Pictures) -> Floats:
+        return self.networks.run("glance", sketches / np.float32(255))[0]
+
+    def segment(self, inks: Pictures) -> Floats:
+        return self.networks.run("segment", inks.astype(np.float32))[0].astype(np.float16)
 
 
 class StoredMeshes:
@@ -125,24 +144,39 @@ class LocalRenderer:
         for style in get_args(Style):
             self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), style, 16)
 
-    def render(self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int) -> Views:
+    def render(
+        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+    ) -> Views:
         shown = list(map(self.meshes.get, meshes))
+        cuts = np.zeros(angles.shape[:2], bool) if cuts is None else cuts
         if len(solids := [each for each in shown if isinstance(each, Mesh)]) == len(shown) and self.batches:
-            return self.batches.render(solids, angles, style, size)
+            views = self.batches.render(solids, angles, style, size)
+            if cuts.any():
+                halves = [_half(solids[shape], angles[shape, view]) for shape, view in np.argwhere(cuts)]
+                views[np.nonzero(cuts)] = self.batches.render(halves, angles[cuts][:, None], style, size)[:, 0]
+            return views
 
         def draw(views: NDArray[np.integer]) -> Pictures:
             """Numbered through all shapes."""
-            shapes, own = np.divmod(views, angles.shape[1])
-            parts = [self._views(shown[n], angles[n, own[shapes == n]], style, size) for n in np.unique(shapes)]
+            runs = groupby(zip(*np.divmod(views, angles.shape[1]), strict=True), lambda at: (at[0], cuts[at]))
+            parts = [
+                self._views(shown[n], np.array([angles[at] for at in run]), style, size, cut) for (n, cut), run in runs
+            ]
             return np.concatenate(parts)
 
-        views = np.arange(angles.shape[0] * angles.shape[1])
-        return in_parts(draw, views, angles.shape[1], self.runtime.threads).reshape(*angles.shape[:2], size, size)
+        numbers = np.arange(angles.shape[0] * angles.shape[1])
+        return in_parts(draw, numbers, angles.shape[1], self.runtime.threads).reshape(*angles.shape[:2], size, size)
 
-    def _views(self, shown: Mesh | NormalPhoto, angles: Floats, style: Style, size: int) -> Pictures:
+    def _views(self, shown: Mesh | NormalPhoto, angles: Floats, style: Style, size: int, cut: bool) -> Pictures:
         if isinstance(shown, NormalPhoto):
             return np.stack([shrink(shown.picture, size)] * len(angles))
+        if cut:
+            return np.concatenate([self.renderer.pictures(_half(shown, own), own[None], style, size) for own in angles])
         return self.renderer.pictures(shown, angles, style, size)
+
+
+def _half(mesh: Mesh, camera: Floats) -> Mesh:
+    return cut_in_half(mesh, camera_axes(camera))[0]
 
 
 class LocalEmbedder:
@@ -160,6 +194,8 @@ class LocalEmbedder:
         self.embed(blank(config.side("lines")), blank(config.side("shaded")) if has_shaded else None)
         if has_shaded or config.takes_photos:
             self.embed_photos(blank(CANVAS)[0, :1])
+        if config.has_patches:
+            self.patches(blank(config.side("lines"))[0])
         if config.has_vocabulary:
             self.recognise(blank(recognition_side(config))[0])
 
@@ -177,6 +213,9 @@ class LocalEmbedder:
         if look := self.networks.look:
             return replace(embeddings, view_specific=_embed_photos(look, photos).view_specific)
         return embeddings
+
+    def patches(self, lines: Views) -> Floats:
+        return (self.networks.look or self.networks).patches(lines)
 
     def recognise(self, pictures: Views) -> Floats:
         """The picture that wins is one of the shape's shaded views, so its descriptor is kept for `embed`."""

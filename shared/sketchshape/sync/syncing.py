@@ -11,6 +11,7 @@ from sketchshape.catalog.archive import check_record
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.layout import entry_key
 from sketchshape.geometry.files import read_mesh_file
+from sketchshape.sync.customs import Customs
 from sketchshape.sync.incoming import AddRequest, Apply, Incoming, Inventory, Skipped, carry_through
 from sketchshape.sync.matching import Matcher
 from sketchshape.sync.pruning import remove_gone
@@ -27,7 +28,9 @@ def sync_files(
     matcher = Matcher(inventory, [] if request.id else sources, request.photos)
     known = [request.id] if request.id else matcher.found_ids()
     damaged, results = inventory.damaged(known, len(known) == 1), []
-    for result in carry_through(apply, [_SyncedFile(inventory, each, request, matcher, damaged) for each in sources]):
+    customs = Customs(sources if request.up == "auto" else [])
+    files = [_SyncedFile(inventory, each, request, matcher, customs, damaged) for each in sources]
+    for result in carry_through(apply, files):
         results.append(result)
         yield result
     failed = {str(source.absolute) for source, result in zip(sources, results, strict=True) if not result.id}
@@ -40,10 +43,16 @@ def sync_files(
 
 class _SyncedFile(Incoming):
     def __init__(
-        self, inventory: Inventory, source: Source, request: AddRequest, matcher: Matcher, damaged: set[str]
+        self,
+        inventory: Inventory,
+        source: Source,
+        request: AddRequest,
+        matcher: Matcher,
+        customs: Customs,
+        damaged: set[str],
     ) -> None:
         self.inventory, self.source, self.request = inventory, source, request
-        self.matcher, self.damaged = matcher, damaged
+        self.matcher, self.customs, self.damaged = matcher, customs, damaged
         self.path, self.is_skippable, self.follows_moves = str(source.path), source.is_skippable, not request.id
         self.revives = request.include_removed or (source.path == source.place and not source.plate)
 
@@ -52,7 +61,12 @@ class _SyncedFile(Incoming):
             raise InputError(self.source.error)
         self.before = self.inventory.entry(self.request.id) if self.request.id else self.matcher.at_path(self.source)
         put = (self._unread(self.before) if self.before else None) or self._read()
-        return self.least(replace(put, labelling="replace" if self.request.id else "add", revives=self.revives))
+        least = self.least(replace(put, labelling="replace" if self.request.id else "add", revives=self.revives))
+        return (
+            replace(least, usual_up=self.customs.usual_up(self.source))
+            if isinstance(least, Put) and least.file
+            else least
+        )
 
     def _unread(self, before: Record) -> Put | None:
         """If its stamps say that the file is as it was."""

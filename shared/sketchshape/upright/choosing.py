@@ -1,10 +1,11 @@
 """Choosing the up axis from three kinds of evidence, added as log odds.
 
-Files are mostly Y-up or Z-up. Geometry says which ways up are plausible. Where that leaves a doubt, the
-shape is looked at standing each of those ways, since a thing is easiest to recognise when it is upright.
+Files are mostly Y-up or Z-up, and those of one folder mostly the same way. Geometry says which ways up are plausible.
+Where that leaves a doubt, the shape is looked at standing each of those ways, since a thing is easiest to recognise
+when it is upright.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -22,6 +23,8 @@ AXES = list(UPRIGHT)
 PRIOR = np.array([{"y": 2.0, "z": 1.6}.get(axis, 0) for axis in AXES])
 RECOGNITION_WEIGHT = 40
 DOUBT = 3  # an axis that is further than this behind the best is not looked at
+USUAL_WEIGHT = 4  # for the axis that the other files of a folder agree on
+AGREEMENT, CONFIDENCE = 0.1, 2.5  # by which their mean vote must pass a half: in all, and in standard errors
 CAMERA = np.array([[35, 20]])
 
 # How well each of some standing meshes is recognised from `CAMERA`.
@@ -42,9 +45,21 @@ def choose_up(mesh: Mesh, recognise: Recognise | None) -> Axis:
     return settle([weigh_geometry(mesh, recognise is not None)], recognise)[0]
 
 
-def weigh_geometry(mesh: Mesh, will_look: bool) -> UpCandidates:
+def agreed_up(meshes: Iterable[Mesh], fewest: int) -> Axis | None:
+    """Y or Z, if the geometry of normalised meshes agrees on it. No more are taken than it needs to be sure."""
+    votes = []
+    for mesh in meshes:
+        odds = geometry_odds(geometric_cues(simplify(mesh, MAX_PASSING_FACES)), _weights())
+        votes.append(np.tanh((odds[AXES.index("y")] - odds[AXES.index("z")]) / 2) / 2)
+        error = max(np.std(votes), 0.25) / len(votes) ** 0.5  # a few that vote alike may be chance
+        if len(votes) >= fewest and abs(np.mean(votes)) > max(AGREEMENT, CONFIDENCE * error):
+            return "y" if np.mean(votes) > 0 else "z"
+    return None
+
+
+def weigh_geometry(mesh: Mesh, will_look: bool, usual: Axis | None = None) -> UpCandidates:
     mesh = simplify(mesh, MAX_PASSING_FACES)
-    odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights())
+    odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights()) + [USUAL_WEIGHT * (axis == usual) for axis in AXES]
     plausible = np.flatnonzero(odds >= odds.max() - DOUBT)
     axes = [AXES[n] for n in plausible]
     standing = [turn(mesh, standing_turn(mesh, axis)) for axis in axes if will_look and len(axes) > 1]

@@ -206,17 +206,35 @@ class MeshFile(_message.Message):
     def __init__(self, file_name: _Optional[str] = ..., data: _Optional[bytes] = ..., side_files: _Optional[_Mapping[str, bytes]] = ..., up: _Optional[str] = ..., digest: _Optional[str] = ..., size: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Side(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form")
+    __slots__ = ("image", "strokes", "normal_form", "page", "kind", "ink")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    INK_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ...) -> None: ...
+    page: int
+    kind: str
+    ink: bytes
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., page: _Optional[int] = ..., kind: _Optional[str] = ..., ink: _Optional[bytes] = ...) -> None: ...
+
+class ReadDrawingRequest(_message.Message):
+    __slots__ = ("drawing",)
+    DRAWING_FIELD_NUMBER: _ClassVar[int]
+    drawing: Side
+    def __init__(self, drawing: _Optional[_Union[Side, _Mapping]] = ...) -> None: ...
+
+class ReadDrawingResponse(_message.Message):
+    __slots__ = ("views",)
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
+    views: _containers.RepeatedCompositeFieldContainer[Side]
+    def __init__(self, views: _Optional[_Iterable[_Union[Side, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word", "offset", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word", "offset", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "more_like", "not_like", "as_drawn", "page", "kind", "ink")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -246,6 +264,12 @@ class SearchRequest(_message.Message):
     ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
     NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
+    MORE_LIKE_FIELD_NUMBER: _ClassVar[int]
+    NOT_LIKE_FIELD_NUMBER: _ClassVar[int]
+    AS_DRAWN_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    INK_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -275,7 +299,13 @@ class SearchRequest(_message.Message):
     any_words: _containers.RepeatedScalarFieldContainer[str]
     not_words: _containers.RepeatedScalarFieldContainer[str]
     units: str
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
+    more_like: _containers.RepeatedScalarFieldContainer[str]
+    not_like: _containers.RepeatedScalarFieldContainer[str]
+    as_drawn: bool
+    page: int
+    kind: str
+    ink: bytes
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., more_like: _Optional[_Iterable[str]] = ..., not_like: _Optional[_Iterable[str]] = ..., as_drawn: _Optional[bool] = ..., page: _Optional[int] = ..., kind: _Optional[str] = ..., ink: _Optional[bytes] = ...) -> None: ...
 
 class Hit(_message.Message):
     __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units")
@@ -559,16 +589,18 @@ class Chunk(_message.Message):
 class UploadRequest(_message.Message):
     __slots__ = ("header", "chunk")
     class Header(_message.Message):
-        __slots__ = ("entry", "model_fingerprint", "labelling", "revives")
+        __slots__ = ("entry", "model_fingerprint", "labelling", "revives", "usual_up")
         ENTRY_FIELD_NUMBER: _ClassVar[int]
         MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
         LABELLING_FIELD_NUMBER: _ClassVar[int]
         REVIVES_FIELD_NUMBER: _ClassVar[int]
+        USUAL_UP_FIELD_NUMBER: _ClassVar[int]
         entry: Entry
         model_fingerprint: str
         labelling: str
         revives: bool
-        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ..., labelling: _Optional[str] = ..., revives: _Optional[bool] = ...) -> None: ...
+        usual_up: str
+        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ..., labelling: _Optional[str] = ..., revives: _Optional[bool] = ..., usual_up: _Optional[str] = ...) -> None: ...
     HEADER_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     header: UploadRequest.Header

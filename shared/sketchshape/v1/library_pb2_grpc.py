@@ -61,6 +61,11 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.StreamSearchRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.StreamSearchResponse.FromString,
                 _registered_method=True)
+        self.ReadDrawing = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/ReadDrawing',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.ReadDrawingRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.ReadDrawingResponse.FromString,
+                _registered_method=True)
         self.RenderView = channel.unary_unary(
                 '/sketchshape.v1.LibraryService/RenderView',
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.RenderViewRequest.SerializeToString,
@@ -183,6 +188,13 @@ class LibraryServiceServicer:
     def StreamSearch(self, request_iterator, context):
         """Searches while someone draws. A request that a newer one overtakes before its turn gets no response;
         the last one is always served. A blank sketch gets no hits. Scope: search.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadDrawing(self, request, context):
+        """Finds the views on an engineering drawing, as Search does. Scope: search.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -331,6 +343,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.StreamSearch,
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.StreamSearchRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.StreamSearchResponse.SerializeToString,
+            ),
+            'ReadDrawing': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadDrawing,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.ReadDrawingRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.ReadDrawingResponse.SerializeToString,
             ),
             'RenderView': grpc.unary_unary_rpc_method_handler(
                     servicer.RenderView,
@@ -494,6 +511,33 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/StreamSearch',
             sketchshape_dot_v1_dot_library__pb2.StreamSearchRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.StreamSearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadDrawing(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/ReadDrawing',
+            sketchshape_dot_v1_dot_library__pb2.ReadDrawingRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.ReadDrawingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -93,7 +93,7 @@ def read_and_weigh(draft: Draft, will_look: bool) -> Draft:
         return draft
     from sketchshape.upright.choosing import weigh_geometry  # SciPy's import would slow every search's start
 
-    return replace(draft, ways_up=weigh_geometry(decode_mesh(draft.normal_form), will_look))
+    return replace(draft, ways_up=weigh_geometry(decode_mesh(draft.normal_form), will_look, draft.usual_up))
 
 
 def read_again(draft: Draft) -> Draft:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.queries import Drawing
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.reading import SKETCH_SUFFIXES, read_sketches
 from sketchshape.sync.sources import find_meshes
@@ -50,7 +51,11 @@ def find_sketches(root: Path, cla: Path | None = None, split: Split | None = Non
 
 
 def read_drawings(path: Path, split: Split | None) -> Iterator[Picture]:
-    """A file's sketches in normal form. Of a Quick, Draw! file with many, only the split's lines."""
+    return (drawing.picture for drawing in read_queries(path, split))
+
+
+def read_queries(path: Path, split: Split | None) -> Iterator[Drawing]:
+    """A file's sketches. Of a Quick, Draw! file with many, only the split's lines."""
     lines = QUICK_DRAW_LINES[split] if split and _has_many_lines(path) else (0, None)
     for _, drawing in islice(read_sketches(path), *lines):
         if isinstance(drawing, InputError):

@@ -40,6 +40,7 @@ class Truth:
     easy: list[Path]
     hard: list[Path]
     junk: list[Path]
+    kind: str = ""  # of the query, by which results are told apart
 
 
 def read_ground_truth(path: Path, gallery: Sequence[Path], queries: Sequence[Path]) -> list[Truth]:
@@ -53,7 +54,7 @@ def read_ground_truth(path: Path, gallery: Sequence[Path], queries: Sequence[Pat
         raise InputError(": ".join(filter(None, [str(path), ".".join(map(str, first["loc"])), first["msg"]]))) from None
     items, asked = _resolve(file.imlist, gallery, path), _resolve(file.qimlist, queries, path)
     return [
-        Truth(query, *([items[n] for n in numbers] for numbers in (truth.easy, truth.hard, truth.junk)))
+        Truth(query, [items[n] for n in truth.easy], [items[n] for n in truth.hard], [items[n] for n in truth.junk])
         for query, truth in zip(asked, file.gnd, strict=True)
     ]
 
@@ -65,7 +66,9 @@ def _read_table(path: Path, gallery: Sequence[Path], queries: Sequence[Path]) ->
         raise InputError(f"{path} needs the columns sketch and files in each row, with | between a sketch's files")
     asked = _resolve([row["sketch"] for row in rows], queries, path)
     right = (_resolve(row["files"].split("|"), gallery, path) for row in rows)
-    return [Truth(query, files, [], []) for query, files in zip(asked, right, strict=True)]
+    return [
+        Truth(query, files, [], [], row.get("kind") or "") for query, files, row in zip(asked, right, rows, strict=True)
+    ]
 
 
 def _resolve(names: Sequence[str], files: Sequence[Path], source: Path) -> list[Path]:

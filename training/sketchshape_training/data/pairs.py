@@ -7,6 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.cutting import cut_in_half
 from sketchshape.geometry.mesh import UPRIGHT, sample_surface, simplify
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.views import FACES, THREE_QUARTERS
@@ -16,15 +17,22 @@ from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.freehand import Subject, draw_freehand
 from sketchshape_training.data.parts import generate_part
+from sketchshape_training.data.unfinished import around_a_point, here_and_there, one_side
 from sketchshape_training.recipes import Outline
 
 MOST_FACES = 12_000
 CELLS, POINTS = 5, 600  # of the occupancy by which shapes count as alike
-NEIGHBOURS, SAME = 48, 0.995
-SQUARELY = 0.27  # the share of drawings that show one face
+NEIGHBOURS, SAME = 64, 0.995
+SQUARELY = 0.42  # the share of drawings that show one face
 OVERTURNED, OVERTURNED_PARTS = 0.12, 0.35  # the shares of given meshes, and of parts, that are not drawn standing
-ON_A_FIXED_VIEW = 0.5  # the share of three-quarter views that are among a model's own
+ON_A_FIXED_VIEW = 0.6  # the share of three-quarter views that are among a model's own
 AZIMUTH_ERROR, ELEVATION_ERROR = 11, 7  # spreads in degrees, between a view and its drawing
+NEAT, NEAT_CUTS, ISOMETRIC = 0.27, 0.75, 0.4  # the shares of drawings, of sections, and of neat slanted views
+CUT, CUT_PARTS = 0.05, 0.27  # of the square views of given meshes, and of parts
+VARIETY = (
+    0.12  # the spread of the logarithm by which given meshes are stretched, so that they cannot be learned by heart
+)
+PARTS = (one_side, 0.4, 0.9), (one_side, 0.5, 0.8), (around_a_point, 0.25, 0.8), (here_and_there, 0.5, 0.9)
 
 
 class Pairs:
@@ -33,32 +41,39 @@ class Pairs:
     def __init__(self, meshes: Sequence[Mesh], model: ModelConfig, settings: Outline) -> None:
         self.model, self.settings, self.given = model, settings, len(meshes)
         everything = [*(simplify(mesh, MOST_FACES) for mesh in meshes), *map(generate_part, range(settings.parts))]
-        self.subjects = list(map(Subject, everything))
+        self.subjects = list(map(Subject.of, everything))
         self.occupancy = np.stack(list(map(_occupancy, everything)))
         self.renderer = FusedRenderer(model.rendering)
 
-    def sample(self, random: Generator) -> tuple[Picture, Picture]:
-        """Drawings and their views, each (pairs, size, size)."""
-        drawings, views, settings = [], [], self.settings
+    def sample(self, random: Generator) -> tuple[Picture, Picture, NDArray[np.integer], NDArray[np.bool_]]:
+        """Drawings and their views, each (pairs, size, size); and each pair's shape, and whether it is drawn whole."""
+        pairs, settings = [], self.settings
         for _ in range(settings.sets):
             is_part = settings.parts and random.random() < settings.part_share
             first = random.integers(self.given, len(self.subjects)) if is_part else random.integers(self.given)
             angles, is_square = pick_camera(random)
-            pose, mirror = _pose(random, OVERTURNED_PARTS if is_part else OVERTURNED), random.choice([1, -1])
+            is_cut = is_square and random.random() < (CUT_PARTS if is_part else CUT)
+            pose = _pose(random, 1 if is_cut else OVERTURNED_PARTS if is_part else OVERTURNED)
+            stretch = np.exp(random.normal(0, VARIETY, 3)) ** (not is_part)
             for number in self._alike(int(first), random):
-                error = random.normal(0, (AZIMUTH_ERROR, ELEVATION_ERROR, 0)) * (not is_square or random.random() < 0.2)
-                roughness = random.uniform(*settings.roughness)
-                subject, axes = self.subjects[number], camera_axes(angles + error) @ pose
-                drawing = self.model.as_input(draw_freehand(subject, axes, roughness, random))
-                seen_from = camera_angles(camera_axes([angles]) @ pose)
-                [view] = self.renderer.pictures(subject.mesh, seen_from, "lines", len(drawing))
-                drawings.append(drawing[:, ::mirror])
-                views.append(view[:, ::mirror])
-        return np.stack(drawings), np.stack(views)
+                is_neat = random.random() < (NEAT_CUTS if is_cut else NEAT)
+                error = np.zeros(3) if is_cut else _camera_error(angles, is_square, is_neat, random)
+                subject = self.subjects[number].stretched(stretch)
+                roughness = random.uniform(*settings.roughness) * (random.random() if is_neat else 1)
+                drawing = draw_freehand(subject, camera_axes(angles + error) @ pose, roughness, random, is_neat, is_cut)
+                if not (is_whole := random.random() > settings.unfinished):
+                    part_of, least, most = PARTS[random.integers(len(PARTS))]
+                    drawing = part_of(drawing, random.uniform(least, most), random)
+                axes, mesh = camera_axes(angles) @ pose, subject.mesh
+                shown = cut_in_half(mesh, axes)[0] if is_cut else mesh
+                [view] = self.renderer.pictures(shown, camera_angles(axes[None]), "lines", self.model.backbone.size)
+                pairs.append((self.model.as_input(drawing), view, number, is_whole))
+        drawings, views, shapes, whole = map(np.stack, zip(*pairs, strict=True))
+        return drawings, views, shapes, whole
 
     def _alike(self, first: int, random: Generator) -> list[int]:
         likeness = self.occupancy @ self.occupancy[first]
-        nearest = [n for n in np.argsort(-likeness)[: 4 * NEIGHBOURS] if likeness[n] < SAME][:NEIGHBOURS]
+        nearest = np.argsort(np.where(likeness < SAME, -likeness, 1))[:NEIGHBOURS]
         return [first, *random.permutation(nearest)[: self.settings.set_size - 1]]
 
 
@@ -77,6 +92,15 @@ def pick_camera(random: Generator) -> tuple[Floats, bool]:
     odds = 1.5 + np.cos(np.deg2rad([azimuth for azimuth, _ in THREE_QUARTERS]))
     fixed = THREE_QUARTERS[random.choice(len(odds), p=odds / odds.sum())]
     return np.append(fixed + random.normal(0, (14, 10)) * (random.random() > ON_A_FIXED_VIEW), 0), False
+
+
+def _camera_error(angles: Floats, is_square: bool, is_neat: bool, random: Generator) -> Floats:
+    """How far a drawing's camera is from its view's."""
+    if is_square:
+        return random.normal(0, (AZIMUTH_ERROR, ELEVATION_ERROR, 0)) * 0.7 * (not is_neat and random.random() < 0.4)
+    if is_neat and random.random() < ISOMETRIC:
+        return np.array([45 - angles[0] % 90, random.uniform(25, 36) - angles[1], 0])
+    return random.normal((0, 1, 0), (AZIMUTH_ERROR, ELEVATION_ERROR, 0))
 
 
 def _pose(random: Generator, overturned: float) -> Floats:

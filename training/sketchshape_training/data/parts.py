@@ -7,7 +7,19 @@ from numpy.random import Generator
 
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.mesh import normalise
-from sketchshape_training.data.solids import ROUND, Points, circle, extruded, joined, placed, rectangle, revolved
+from sketchshape_training.data.machine_parts import bent, mount, profile, races, sleeve, stamping
+from sketchshape_training.data.solids import (
+    ROUND,
+    between,
+    bolt_circle,
+    circle,
+    extruded,
+    joined,
+    opening,
+    placed,
+    rectangle,
+    revolved,
+)
 
 TEETH = np.array([[0, 0, 1, 1], [0, 0.3, 1, 0.3]])  # square and pointed
 
@@ -18,47 +30,24 @@ def generate_part(seed: int) -> Mesh:
     return normalise(FAMILIES[seed % len(FAMILIES)](random))
 
 
-def _between(random: Generator, low: float, high: float) -> float:
-    """Evenly in the logarithm."""
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))
-
-
-def _opening(random: Generator, width: float, height: float, centre: tuple[float, float] = (0, 0)) -> Points:
-    """A round, hexagonal, square or slotted outline within those sides."""
-    if random.random() < 0.65:
-        return circle(min(width, height) / 2, centre, 6 if random.random() < 0.12 else 16)
-    return rectangle(width, height, centre, random.choice([0, 0.3, 1]))
-
-
-def _bolt_circle(random: Generator, inner: float, outer: float) -> list[Points]:
-    """Holes or windows between two radii."""
-    count, middle = int(random.choice([2, 3, 4, 4, 5, 6, 8, 12])), (inner + outer) / 2
-    centres, share = circle(middle, sides=count), random.uniform(0.3, 0.85)
-    if random.random() < 0.7:
-        return [circle(share * min((outer - inner) / 2, 2.5 * middle / count), centre, 16) for centre in centres]
-    arc, half = np.exp(1j * np.linspace(-1, 1, 6) * share * np.pi / count), 0.35 * (outer - inner)
-    window = np.concatenate([(middle + half) * arc, (middle - half) * arc[::-1]]) / middle
-    return [np.stack([z.real, z.imag], axis=1) for z in np.outer(centres @ [1, 1j], window)]
-
-
 def _wheel(random: Generator) -> Mesh:
     """Gears, sprockets, flanges, knobs and horns."""
-    teeth, depth, radii = int(_between(random, 6, 44)), random.uniform(0.6, 2.5), np.ones(ROUND)
+    teeth, depth, radii = int(between(random, 6, 44)), random.uniform(0.6, 2.5), np.ones(ROUND)
     if (kind := random.random()) < 0.55:
         radii = 1 + min(depth / teeth, 0.3) * np.tile(TEETH[random.integers(2)], teeth)
     elif kind < 0.75:
         lobes = (1 + np.cos(random.integers(2, 7) * np.linspace(0, 2 * np.pi, 96, endpoint=False))) / 2
-        radii = 1 + _between(random, 0.2, 3) * lobes ** random.uniform(1, 4)
-    bore, thickness = _between(random, 0.1, 0.6), _between(random, 0.08, 1)
-    holes = [_opening(random, 1.4 * bore, 1.4 * bore)]
-    pieces = [extruded(circle(1.3 * bore), thickness + _between(random, 0.1, 1), holes)] * (random.random() < 0.55)
-    holes = holes + (_bolt_circle(random, 1.3 * bore, 0.95) if random.random() < 0.55 else [])
+        radii = 1 + between(random, 0.2, 3) * lobes ** random.uniform(1, 4)
+    bore, thickness = between(random, 0.1, 0.6), between(random, 0.08, 1)
+    holes = [opening(random, 1.4 * bore, 1.4 * bore)]
+    pieces = [extruded(circle(1.3 * bore), thickness + between(random, 0.1, 1), holes)] * (random.random() < 0.55)
+    holes = holes + (bolt_circle(random, 1.3 * bore, 0.95) if random.random() < 0.55 else [])
     return joined([extruded(circle(radii, sides=len(radii)), thickness, holes), *pieces])
 
 
 def _turned(random: Generator) -> Mesh:
     """Shafts, screws, nuts, bearings, pulleys and bottles: steps along one axis."""
-    length, steps = _between(random, 0.3, 9), random.integers(1, 6)
+    length, steps = between(random, 0.3, 9), random.integers(1, 6)
     heights = np.append(0, np.cumsum(random.dirichlet(np.full(steps, 1.2)))) * length
     radii = np.exp(random.uniform(-1, 0, steps))
     bore, pieces = radii.min() * random.uniform(0.3, 0.9) * (random.random() < 0.5), []
@@ -92,16 +81,16 @@ def _panel(random: Generator, width: float, height: float, thickness: float) -> 
         if own.random() < share:
             own = np.random.default_rng(seed) if is_even else own
             centre = (column + 0.5 - columns / 2) * across, (row + 0.5 - rows / 2) * down
-            holes.append(_opening(own, across * own.uniform(0.25, 0.8), down * own.uniform(0.25, 0.8), centre))
+            holes.append(opening(own, across * own.uniform(0.25, 0.8), down * own.uniform(0.25, 0.8), centre))
     return extruded(rectangle(width, height, rounding=random.choice([0, 0, 0.2, 0.4])), thickness, holes)
 
 
 def _bracket(random: Generator) -> Mesh:
     """A plate, with up to three more folded up from its sides."""
-    sides, thickness = np.array([_between(random, 0.5, 3), 1]), _between(random, 0.03, 0.3)
+    sides, thickness = np.array([between(random, 0.5, 3), 1]), between(random, 0.03, 0.3)
     pieces = [_panel(random, sides[0], sides[1], thickness)]
     for side in random.permutation(4)[: random.integers(4)]:
-        axis, rise = side % 2, _between(random, 0.3, 1.6)
+        axis, rise = side % 2, between(random, 0.3, 1.6)
         at = np.array([0, 0, rise / 2])
         at[axis] = random.choice([0.5, 0.5, 0.25, 0]) * (-1) ** (side // 2) * (sides[axis] - thickness) - thickness / 2
         width, height = (rise, sides[0]) if axis else (sides[1], rise)
@@ -112,7 +101,7 @@ def _bracket(random: Generator) -> Mesh:
 def _section(random: Generator) -> Mesh:
     """An outline of steps and slopes, drawn out into a bar, a clip or a block."""
     count = random.integers(2, 7)
-    edges = np.append(0, np.cumsum(random.dirichlet(np.full(count, 2)))) * _between(random, 0.6, 3)
+    edges = np.append(0, np.cumsum(random.dirichlet(np.full(count, 2)))) * between(random, 0.6, 3)
     tops, bottoms = (random.choice([0.08, 0.25, 0.5, 0.5], count) for _ in range(2))
     bottoms = [tops, bottoms, 0 * tops][random.integers(3)]
     if random.random() < 0.5:
@@ -124,22 +113,39 @@ def _section(random: Generator) -> Mesh:
     widest = int(np.argmax((tops + bottoms) * np.diff(edges)))
     room = min(tops[widest] + bottoms[widest], edges[widest + 1] - edges[widest] - 2 * inset[widest])
     centre = (edges[widest] + edges[widest + 1]) / 2, (tops[widest] - bottoms[widest]) / 2
-    holes = [_opening(random, 0.7 * room, 0.7 * room, centre)] * (random.random() < 0.5)
-    return extruded(outline, _between(random, 0.1, 5), holes)
+    holes = [opening(random, 0.7 * room, 0.7 * room, centre)] * (random.random() < 0.5)
+    return extruded(outline, between(random, 0.1, 5), holes)
+
+
+def _barrel(random: Generator, radius: float, rise: float) -> Mesh:
+    """Steps outside, rings sunk into its end, and perhaps a knurled band."""
+    steps, rings = int(random.integers(1, 6)), int(random.choice([0, 1, 1, 2, 4, 6]))
+    radii = radius * np.cumprod(random.uniform(0.7 ** (2 / max(steps, 2)), 1.08, steps))
+    heights = np.append(0, np.cumsum(random.dirichlet(np.full(steps, 2)))) * rise
+    sunk = radii[-1] * np.cumprod(random.uniform(0.45 ** (1 / max(rings, 1)), 0.95, rings))
+    floors = rise - np.arange(rings + 1) * min(0.3 * rise, 0.5 * radius) / max(rings, 1)
+    wall = np.stack([np.append(radii, sunk).repeat(2), np.append(heights.repeat(2)[1:-1], floors.repeat(2)[1:-1])], 1)
+    pieces, band, ridges = (
+        [revolved([(0, 0), *wall, (0, floors[-1])])],
+        random.integers(steps),
+        int(random.integers(12, 40)),
+    )
+    if random.random() < 0.2:
+        knurl = circle(radii[band] * np.tile([1.01, 1.01, 1.07, 1.07], ridges), sides=4 * ridges)
+        pieces.append(
+            placed(extruded(knurl, 0.8 * np.diff(heights)[band], [circle(radii[band])]), (0, 0, heights[band]))
+        )
+    return joined(pieces)
 
 
 def _fitting(random: Generator, size: float) -> Mesh:
     """What stands out from a surface: a boss, a barrel, a block, a socket or a row of pins."""
-    rise, other = size * _between(random, 0.1, 1.3), size * _between(random, 0.3, 1)
+    rise, other = size * between(random, 0.04, 1.4), size * between(random, 0.3, 1)
     if (kind := random.random()) < 0.45:
-        steps = random.integers(1, 4)
-        radii, heights = size / 2 * np.cumprod(random.uniform(0.7, 1.08, steps)), np.linspace(0, rise, steps + 1)
-        wall = np.stack([radii.repeat(2), heights.repeat(2)[1:-1]], axis=1)
-        bore = radii[-1] * random.uniform(0.4, 0.85) * (random.random() < 0.6)
-        return revolved([(0, 0), *wall, (bore, rise), (bore, 0.8 * rise), (0, 0.8 * rise)])
+        return _barrel(random, size / 2, rise)
     width, height = random.permutation([size, other])
     if kind < 0.9:
-        holes = [_opening(random, 0.7 * width, 0.7 * height)] * (random.random() < 0.35)
+        holes = [opening(random, 0.7 * width, 0.7 * height)] * (random.random() < 0.35)
         block = extruded(rectangle(width, height, rounding=random.choice([0, 0, 0.4, 1])), 0.7 * rise, holes)
         taper = 1 - random.choice([0, 0, 0.4]) * block.vertices[:, 2:] / rise * [1, 1, 0]
         return Mesh(block.vertices * taper, block.faces)
@@ -164,16 +170,33 @@ def _with_fittings(random: Generator, body: Mesh, faces: list[tuple[int, int]], 
 
 def _board(random: Generator) -> Mesh:
     """A thin plate with components on one side."""
-    plate = _panel(random, _between(random, 1, 3), 1, 0.04)
+    plate = _panel(random, between(random, 1, 3), 1, 0.04)
     return _with_fittings(random, plate, [(2, 1)] * random.integers(2, 12), 0.55)
 
 
 def _housing(random: Generator) -> Mesh:
     """A motor, an instrument or an appliance: a body with fittings on several sides."""
-    outline = rectangle(_between(random, 1, 2.2), 1, rounding=random.choice([0, 0, 0.15, 0.4, 1]))
-    body = placed(extruded(outline, _between(random, 0.3, 1.8)), (0, 0, 0), random.choice([2, 2, 1, 0]))
+    outline = rectangle(between(random, 1, 2.2), 1, rounding=random.choice([0, 0, 0.15, 0.4, 1]))
+    body = placed(extruded(outline, between(random, 0.3, 1.8)), (0, 0, 0), random.choice([2, 2, 1, 0]))
+    if random.random() < 0.45:  # a grip, a hood or a second body
+        low, high = body.vertices.min(axis=0), body.vertices.max(axis=0)
+        width, height, depth = (high - low) * random.permutation(
+            [between(random, 0.15, 0.5), *random.uniform(0.5, 1.3, 2)]
+        )
+        block = extruded(rectangle(width, height, rounding=random.choice([0, 0.4, 1])), depth)
+        body = joined(
+            [
+                body,
+                placed(
+                    block,
+                    (low + high) / 2 * [1, 1, 0]
+                    + (high - low) * random.uniform(-0.45, 0.45, 3) * [1, 0.6, 0.3]
+                    + [0, 0, low[2]],
+                ),
+            ]
+        )
     sides = [(2, 1), (2, 1), (1, 1), (1, 1), (1, 1), (0, 1), (0, -1), (2, -1), (1, -1)]
-    faces = [(2, 1), *(sides[n] for n in random.integers(len(sides), size=random.integers(1, 8)))]
+    faces = [(2, 1), *(sides[n] for n in random.integers(len(sides), size=random.integers(1, 12)))]
     return _with_fittings(random, body, faces, 1)
 
 
@@ -186,4 +209,13 @@ FAMILIES: tuple[Callable[[Generator], Mesh], ...] = (
     _housing,
     _housing,
     _housing,
+    _housing,
+    _housing,
+    sleeve,
+    sleeve,
+    races,
+    profile,
+    stamping,
+    mount,
+    bent,
 )

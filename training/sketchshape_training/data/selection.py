@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.options import LabelKind
+from sketchshape.api.queries import Drawing
 from sketchshape.api.shapes import Axis
-from sketchshape.sketches.normal import Picture
 from sketchshape_training.data.classes import read_class_map
-from sketchshape_training.data.folders import Labelled, Split, find_shapes, find_sketches, read_drawings, through_map
+from sketchshape_training.data.folders import Labelled, Split, find_shapes, find_sketches, read_queries, through_map
 
 log = logging.getLogger("sketchshape")
 
@@ -64,13 +64,13 @@ def select_sketches(
     split: Split | None,
     shapes: Sequence[Labelled],
     unseen: bool = False,
-) -> list[tuple[Picture, str]]:
+) -> list[tuple[Drawing, str]]:
     """Those that have some shape's label, each with it. With `unseen`, only of the classes that the map marks."""
     files = find_sketches(folder, classes, split)
     renamed, marked = read_class_map(class_map) if class_map else ({}, set())
     wanted = [file for file in files if not class_map or file.label in (marked if unseen else renamed)]
     usable = through_map(wanted, renamed, shapes)
-    sketches = [(picture, file.label) for file in usable for picture in read_drawings(file.path, split)]
+    sketches = [(drawing, file.label) for file in usable for drawing in read_queries(file.path, split)]
     if not sketches:
         raise InputError(
             f"no sketch in {folder} has a label of the gallery's (such as {files[0].label!r} and "

@@ -3,7 +3,7 @@
 import json
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,16 @@ from typing import Literal
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import Runtime
+from sketchshape.api.options import Match, Runtime
+from sketchshape.api.queries import Drawing, Query
 from sketchshape.api.records import hashed
-from sketchshape.api.results import Progress
+from sketchshape.api.results import Hit, Progress
 from sketchshape.api.shapes import Axis
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.models.folder import CONFIG, Model
+from sketchshape.search.finder import Finder
+from sketchshape.search.probes import make_probe
+from sketchshape.search.searching import search
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.vectors.rows import Row
 from sketchshape_training.data.descriptors import CachedBackbone
@@ -38,6 +42,14 @@ class Gallery:
         live = self.library.engine.live()
         assert live
         return live.pipeline
+
+    def best_without(self, drawing: Drawing, match: Match, ids: Container[str]) -> list[Hit]:
+        """A first screen of hits, as if those entries were not there."""
+        engine, query = self.library.engine, Query(subject=drawing, match=match, top_k=36)
+        live, others = engine.live(), frozenset(hashed(each) for each in self.ids.values() if each not in ids)
+        assert live
+        probe = make_probe(query, live.pipeline, engine.catalog)
+        return search(live.pipeline, Finder(live.index, engine.database, query, others, False), probe, query)
 
     def candidate(self, entry_id: str) -> Row:
         catalog = self.library.engine.catalog

@@ -70,7 +70,7 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
     pipeline, config = gallery.pipeline, gallery.pipeline.model.config
     right, cameras = [], []
     for imitation in imitations:
-        sketch = sketch_probe([imitation.picture], pipeline)
+        sketch = sketch_probe([Drawing(imitation.picture)], pipeline)
         assert sketch.views is not None and sketch.descriptors is not None
         hits = gallery.library.search(
             Drawing(imitation.picture), top_k=config.search.refinement.count, match="instance"

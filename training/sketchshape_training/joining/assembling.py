@@ -11,15 +11,19 @@ SEARCH = {
     "shortlist_by_view": 50,
     "expansion_neighbours": 10,
     "expansion_alpha": 2,
-    "standing_bonus": 0.03,
+    "standing_bonus": 0.05,
+    "section_bonus": 0.06,
     "blend": BlendConfig(shortlist=100),
-    "refinement": RefinementConfig(count=24),
+    "refinement": RefinementConfig(count=24, patch_share=0.7),
 }
 
 
 def assemble(kind: Network, outline: Network) -> Network:
-    """With nothing fitted yet. Of a model that has two backbones, each takes the one that it needs."""
-    outline = outline.look or outline
+    """With nothing fitted yet. Of a model that has two backbones, each takes the one that it needs.
+
+    The page reader is the outline network's, or else the kind model's.
+    """
+    reading, outline = outline if outline.reader else kind, outline.look or outline
     backbone, heads = outline.config.backbone, outline.config.heads
     if not kind.config.has_vocabulary or kind.config.whitening:
         raise InputError(f"the kind model must have a vocabulary and no last whitening, unlike {kind.config.name}")
@@ -33,20 +37,22 @@ def assemble(kind: Network, outline: Network) -> Network:
         views=outline.config.views + LEVEL_SHADED_VIEWS,
         look=LookConfig(backbone=backbone, heads=heads),
         viewer=None,
+        reader=reading.config.reader,
         sources=tuple(dict.fromkeys(kind.config.sources + outline.config.sources)),
         search=kind.config.search.model_copy(update=SEARCH),
     )
     assert joined.look
     joined.look.load_state_dict(outline.state_dict(), strict=False)
+    joined.reader = reading.reader
     return joined
 
 
 def with_look_of(kind: Network, other: Network) -> Network:
     """Kind heads that were trained further, with all that belongs to the look of the model that they started from."""
-    taken = {name: getattr(other.config, name) for name in ("views", "look", "search")}
+    taken = {name: getattr(other.config, name) for name in ("views", "look", "reader", "search")}
     sources = tuple(dict.fromkeys(kind.config.sources + other.config.sources))
     joined = kind.altered(**taken, viewer=None, sources=sources)
-    joined.look, joined.look_viewer = other.look, other.look_viewer
+    joined.look, joined.look_viewer, joined.reader = other.look, other.look_viewer, other.reader
     return joined
 
 

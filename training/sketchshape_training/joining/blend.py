@@ -11,6 +11,8 @@ from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.search_config import BlendConfig
 from sketchshape.rendering.angles import Floats
+from sketchshape.search.looks import handicaps
+from sketchshape.search.probes import Probe
 from sketchshape.search.scoring import blend_cues
 from sketchshape_training.joining.examples import Examples
 
@@ -85,6 +87,7 @@ def _tensors(task: Task) -> list[torch.Tensor]:
 def _looks(sketches: Floats, views: Floats, config: ModelConfig) -> Floats:
     """(sketches, shapes), as a search scores them."""
     poses, best = config.poses, np.full((len(sketches), len(views)), -1, np.float32)
-    for turn, view, standing in zip(poses.turn, poses.view, poses.standing, strict=True):
-        best = np.maximum(best, sketches[:, turn] @ views[:, view].T - config.search.standing_bonus * (not standing))
+    [behind] = handicaps(Probe("sketch", np.zeros(0), sketches[:1]), config)
+    for turn, view, handicap in zip(poses.turn, poses.view, behind, strict=True):
+        best = np.maximum(best, sketches[:, turn] @ views[:, view].T - handicap)
     return best

@@ -95,7 +95,7 @@ def make_examples(
 
 def imitations(mesh: Mesh, seed: int, model: Model) -> Iterator[tuple[Picture, Floats]]:
     """Without end. They are freehand and careful by turns."""
-    random, subject = np.random.default_rng([seed, 0x701]), Subject(mesh)
+    random, subject = np.random.default_rng([seed, 0x701]), Subject.of(mesh)
     renderer = picture_renderer(model.config.rendering, "numba")
     while True:
         angles, is_square = pick_camera(random)

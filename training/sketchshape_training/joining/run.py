@@ -28,7 +28,12 @@ from sketchshape_training.joining.examples import Amounts, Examples, imitations,
 from sketchshape_training.joining.viewer import fit_viewer
 
 FIRST_PART = 1_000_000  # a seed beyond those that training uses
-GOOD_WITH_LOOK = {"kind": 0.545, "look_share": 0.5}  # docs/results.md says how they were chosen
+GOOD_WITH_LOOK = {
+    "kind": 0.545,
+    "look_share": 0.5,
+    "lead": 0.085,
+    "least_look": 0.55,
+}  # docs/results.md says how they were chosen
 
 log = logging.getLogger("sketchshape")
 
@@ -106,6 +111,10 @@ def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:
         "Blend": f"Fitted on {shapes:,} meshes, of which {amounts.parts:,} are generated parts, with an imitation "
         f"sketch of each and {len(examples.doodle_word):,} validation sketches",
     }
+    if model.reader:
+        rows["Page reader"] = (
+            f"A U-Net at {model.reader.size} px, which learned only from pages that a program composed"
+        )
     if student := model.student:
         rows["Student"] = (
             f"The kind backbone at {student.size} px for sketches, corrected on {student.drawings:,} drawings"

@@ -47,7 +47,7 @@ def load(options: argparse.Namespace, recipe: Recipe, runtime: Runtime, is_turne
         queries = corpus.sketches.inputs[held].astype(np.uint8)
         return Data(replace(corpus, sketches=rest), queries, corpus.sketches.label[held])
     tests = select_sketches(options.sketches, options.sketch_classes, None, "test", shapes)
-    pictures = np.stack([recipe.model.as_input(picture) for picture, _ in tests])
+    pictures = np.stack([recipe.model.as_input(drawing.picture) for drawing, _ in tests])
     return Data(corpus, pictures, np.array([corpus.labels.index(label) for _, label in tests]))
 
 

@@ -4,14 +4,16 @@ import * as api from "./api.js";
 import { $, enable, onFiles, saveFile } from "./dom.js";
 import { chosen, isMesh, meshFields } from "./files.js";
 import { Pad } from "./pad.js";
+import { readingFields } from "./reading.js";
 import { library } from "./session.js";
 import { stash, stashed } from "./stash.js";
 import { change, hasDrawing, hasSubject, hasWords, onState, state } from "./state.js";
+import { steer, steeringFields } from "./steering.js";
 import { USUAL_CAMERA, viewOf } from "./views.js";
 import { fileName } from "./wording.js";
 
 const TYPING_MS = 250;
-const NOTHING = { marks: [], like: "", file: "", readAs: "" };
+const NOTHING = { marks: [], like: "", file: "", readAs: "", sheet: "", dropped: [], asDrawn: false, more_like: [], not_like: [] };
 const [undone, done] = [[], []]; // what was on the pad. The words are never part of it.
 let [kind, typing] = ["", null]; // "sketch", "photo" or "shape", as far as is known
 
@@ -25,7 +27,7 @@ function put(subject, more = {}, options = {}) {
 }
 
 function onMark(mark) {
-  if (mark.tool === "pen" || hasDrawing()) put({ marks: [...state.marks, mark] }, {}, { amends: hasDrawing() });
+  if (mark.tool === "pen" || hasDrawing()) put({ ...(hasDrawing() && onThePad()), marks: [...state.marks, mark] }, {}, { amends: hasDrawing() });
   else showQuery();
 }
 
@@ -42,14 +44,21 @@ function redo() {
   change(undone.pop(), { amends: true });
 }
 
+// A drawing or a file stays, and is steered. Otherwise the model is what is searched with.
+export function moreLike(id) {
+  if (state.page === "library" && (hasDrawing() || state.file)) steer("more_like", id);
+  else put({ like: id }, { words: "", name: "" });
+  leadToResults();
+}
+
+export function notLike(id) {
+  steer("not_like", id);
+  leadToResults();
+}
+
 function leadToResults() {
   $("#state").focus({ preventScroll: true });
   scrollTo({ top: 0 });
-}
-
-export function moreLike(id) {
-  put({ like: id }, { words: "", name: "" });
-  leadToResults();
 }
 
 export function startFrom(id, camera) {
@@ -78,7 +87,7 @@ export async function queryFields() {
     fields.push(["sketch", await pad.sketch(), "drawing"]);
   }
   const mode = refined && library.refines ? "refined" : "fast";
-  return fields.length ? [...fields, ["match", match], ["mode", mode], ["distinct", distinct]] : [];
+  return fields.length ? [...fields, ["match", match], ["mode", mode], ["distinct", distinct], ...readingFields(), ...steeringFields()] : [];
 }
 
 export function noteReadAs(readAs) {
@@ -148,7 +157,8 @@ $("#words").addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(() => {
     typing = null;
-    change({ words: $("#words").value, page: "library" }, { amends: Boolean(state.words && $("#words").value) });
+    const unsteered = hasSubject() ? {} : { more_like: [], not_like: [] }; // they were for other words
+    change({ ...unsteered, words: $("#words").value, page: "library" }, { amends: Boolean(state.words && $("#words").value) });
   }, TYPING_MS);
 });
 $("#options").addEventListener("change", ({ target }) => change(target.name ? { match: target.value } : { [target.id]: target.checked }));

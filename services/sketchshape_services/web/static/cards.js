@@ -1,7 +1,7 @@
 // Models as cards in a grid, whether they are entries or hits. A picture loads when its card comes near the screen.
 
 import * as api from "./api.js";
-import { moreLike, startFrom } from "./asking.js";
+import { moreLike, notLike, startFrom } from "./asking.js";
 import { $, arrange, chip, saveFile } from "./dom.js";
 import { filterBy } from "./filters.js";
 import { attempt } from "./notices.js";
@@ -32,6 +32,7 @@ class Card {
     this.turning = new Turning($("img", this.element), { onClick: open });
     $(".name", this.element).addEventListener("click", open);
     $(".like", this.element).addEventListener("click", () => moreLike(this.item.id));
+    $(".unlike", this.element).addEventListener("click", () => notLike(this.item.id));
     $(".trace", this.element).addEventListener("click", () => startFrom(this.item.id, this.turning.camera));
     $(".save", this.element).addEventListener("click", () => download(this.item));
     $(".pick", this.element).addEventListener("click", (event) => select(this.element, event.target.checked, event.shiftKey));
@@ -52,6 +53,7 @@ class Card {
     part(".folder").textContent = folderOf(item.name).split("/").at(-1);
     part(".sides").textContent = sides(item.size, item.units);
     part(".difference").textContent = item.difference ?? "";
+    part(".unlike").hidden = item.score === undefined;
     part(".trace").hidden = item.azimuth === null || item.up === null; // a photo
     Object.assign(part(".pick"), { ariaLabel: `Select ${title}`, checked: isSelected(item.id) });
     const camera = typeof item.azimuth === "number" ? [item.azimuth, item.elevation, item.roll] : USUAL_CAMERA;

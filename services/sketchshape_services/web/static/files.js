@@ -3,7 +3,7 @@
 import { fileName, folderOf } from "./wording.js";
 
 const MESH = /\.(obj|off|ply|stl|gltf|glb|3mf|ste?p|ige?s|fbx|dae|zip)$/i;
-const SKETCH = /\.(png|jpe?g|webp|hei[cf]|pdf|svg|json|ndjson)$/i;
+const SKETCH = /\.(png|jpe?g|webp|hei[cf]|pdf|svg|dxf|json|ndjson)$/i;
 const PHOTO = /\.(png|jpe?g|webp)$/i;
 const COMPANION = /\.(bin|mtl|avif|bmp|dds|exr|gif|hdr|jpe?g|ktx2?|png|psd|tga|tiff?|webp)$/i;
 const READ_BYTES = 16 << 20; // of a mesh, for the names of its other files

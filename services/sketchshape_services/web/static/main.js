@@ -9,6 +9,7 @@ import { showModel } from "./model.js";
 import { showResults } from "./results.js";
 import { library, onLibrary, startSession } from "./session.js";
 import { hasSubject, hasWords, onState, startOver, state } from "./state.js";
+import { showSteering } from "./steering.js";
 import { forgetViews } from "./views.js";
 
 const PAGES = ["library", "duplicates", "trash"];
@@ -28,7 +29,7 @@ onState((differs) => {
 onLibrary(async (why) => {
   Grid.edition += 1;
   forgetViews();
-  if (why === "start") [showPage, showQuery, showFilters].forEach((show) => show());
+  if (why === "start") [showPage, showQuery, showFilters, showSteering].forEach((show) => show());
   showModel();
   // Another's change does not shuffle hits under the pointer.
   const isBrowsing = state.page !== "duplicates" && !hasSubject() && !hasWords();

@@ -6,6 +6,7 @@ import { Grid } from "./cards.js";
 import { $, element } from "./dom.js";
 import { checkSize } from "./files.js";
 import { filterFields } from "./filters.js";
+import { showReading } from "./reading.js";
 import { keepShownSelected } from "./selection.js";
 import { library, may } from "./session.js";
 import { change, hasSubject, hasWords, state } from "./state.js";
@@ -25,7 +26,8 @@ function say(message, isError = false) {
   $("#retry").hidden = true;
 }
 
-function lay({ items = [], poor = [], groups = [], trashed = [], more = null }) {
+function lay({ items = [], poor = [], groups = [], trashed = [], reading, more = null }) {
+  showReading(reading);
   main.show(items);
   weak.show(poor);
   $("#weak").hidden = !poor.length;
@@ -99,13 +101,14 @@ async function search(fields, signal) {
   // Names come at once, whatever the search must wait for.
   const filters = filterFields().filter(([field]) => field !== "name");
   const naming = [...filters, ["name", `${state.name} ${state.words}`], ["count", MOST_NAMED]];
-  const byName = hasWords() && !hasSubject() ? await settled(signal, api.entries(naming, signal)) : { entries: [] };
+  const byName = hasWords() ? await settled(signal, api.entries(naming, signal)) : { entries: [] };
   showNamed(byName);
-  const { hits, read_as: readAs } = await settled(signal, searching);
+  const { hits, read_as: readAs, ...reading } = await settled(signal, searching);
   noteReadAs(readAs);
-  const others = hits.filter(({ id }) => !byName.entries.some((entry) => entry.id === id));
+  // Beside a drawing, a named model's place among the hits says something too.
+  const others = hasSubject() ? hits : hits.filter(({ id }) => !byName.entries.some((entry) => entry.id === id));
   const [items, poor] = [others.filter(({ good }) => good !== false), others.filter(({ good }) => good === false)];
-  lay({ items, poor, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
+  lay({ items, poor, reading, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
   if (items.length) say(`${byName.entries.length ? "By what they look like, the" : "The"} best first. Drag one to turn it.`);
   else if (poor.length) say(`Nothing ${byName.entries.length ? "else " : ""}like this was found. These are the nearest, the best first.`);
   else if (!library.entries) say("The library is empty.");

@@ -1,6 +1,7 @@
 // What the page shows. All of it is in the address, so it lives through reload, Back and Forward, and can be sent on.
 
 export const SETS = ["any", "not"].flatMap((how) => ["folder", "tag", "word"].map((kind) => `${how}_${kind}`));
+const LISTS = [...SETS, "dropped", "more_like", "not_like"];
 const BLANK = {
   page: "library", // or "duplicates", or "trash"
   words: "",
@@ -8,6 +9,11 @@ const BLANK = {
   like: "", // an entry's id, in place of the marks
   file: "", // or a stashed file's key
   readAs: "", // what that file is, if the user has said
+  sheet: "", // its page, if it has several
+  dropped: [], // the places of those views on it that are not searched with
+  asDrawn: false,
+  more_like: [], // ids
+  not_like: [],
   match: "best",
   refined: false,
   distinct: false,
@@ -56,7 +62,7 @@ function address(wanted) {
   for (const [name, value] of Object.entries(wanted)) {
     if (name === "marks") value.forEach((mark) => fields.append("mark", packed(mark)));
     else if (name === "tags") value.forEach((tag) => fields.append("tag", tag));
-    else if (SETS.includes(name)) value.forEach((each) => fields.append(name, each));
+    else if (LISTS.includes(name)) value.forEach((each) => fields.append(name, each));
     else if (value !== BLANK[name]) fields.set(name, value);
   }
   return location.pathname + (fields.size ? `#${fields}` : "");
@@ -68,7 +74,7 @@ function read() {
     if (typeof BLANK[name] === "boolean") found[name] = true;
     else if (typeof BLANK[name] === "string" && (CHOICES[name]?.includes(value) ?? true)) found[name] = value;
   }
-  for (const name of SETS) found[name] = fields.getAll(name).filter(Boolean);
+  for (const name of LISTS) found[name] = fields.getAll(name).filter(Boolean);
   return { ...found, tags: fields.getAll("tag").filter(Boolean), marks: fields.getAll("mark").flatMap(unpacked) };
 }
 

@@ -41,6 +41,14 @@ class Backbone(Section):
     def summary(self) -> str:
         """For a model's card."""
 
+    @property
+    def has_patches(self) -> bool:
+        """Whether its network has `patches`, from pictures to unit vectors (N, side, side, E).
+
+        For training it then also has `with_patches`, which gives descriptors and those in one pass.
+        """
+        return False
+
     def side(self, style: Style) -> int:
         """Of the pictures that it is given. A photo counts as shaded."""
         return self.size

@@ -22,6 +22,12 @@ class EdgeMacConfig(EdgeBackbone):
     scales: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(1,), min_length=1, max_length=5)
     mirror: bool = False  # descriptors are averaged over the scales and, with this, the mirror image
     eight_bits: bool = False  # on a CPU
+    context_layers: int = Field(default=0, ge=0, le=8)  # of attention between the grid's cells
+    patch_size: int = Field(default=0, ge=0, le=256)  # the numbers that describe a patch; 0 for no patches
+
+    @property
+    def has_patches(self) -> bool:
+        return self.patch_size > 0
 
     @property
     def descriptor_shape(self) -> tuple[int, int]:

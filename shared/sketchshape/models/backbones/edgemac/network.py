@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sketchshape.models.backbones.edgemac import EdgeMacConfig
+from sketchshape.models.backbones.edgemac.context import Context
 from sketchshape.models.backbones.edgemac.pooling import Pooling, windows
 from sketchshape.models.backbones.interface import GRID_SIDE
 from sketchshape.models.backbones.resnet import IMAGENET_MEAN, IMAGENET_SPREAD
@@ -56,6 +57,8 @@ class EdgeMac(nn.Module):
         widths = [STAGES[0], *(width for width in STAGES for _ in range(2))]
         self.blocks = nn.Sequential(*map(Residual, widths, widths[1:]))
         self.pooling = Pooling(config.pooling)
+        self.context = Context(GRID_SIDE**2, STAGES[-1], config.context_layers) if config.context_layers else None
+        self.patch = nn.Linear(STAGES[-1], config.patch_size) if config.patch_size else None
         self.in_eight_bits: nn.Module | None = None  # takes the place of the stem and the blocks in an export
 
     def activations(self, pictures: Tensor) -> Tensor:
@@ -74,12 +77,26 @@ class EdgeMac(nn.Module):
         return torch.stack([self.describe(each) for each in (*scaled, *mirrored)]).mean(dim=0)
 
     def describe(self, pictures: Tensor) -> Tensor:
-        """At one scale, and as they face. The whole has length 1, and so has the grid."""
+        """At one scale, and as they face."""
+        return self._pooled(self.activations(pictures))
+
+    def patches(self, pictures: Tensor) -> Tensor:
+        return self._unpooled(self.activations(pictures))
+
+    def with_patches(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = self.activations(pictures)
+        return self._pooled(features), self._unpooled(features)
+
+    def _unpooled(self, features: Tensor) -> Tensor:
+        assert self.patch
+        return functional.normalize(self.patch(features.permute(0, 2, 3, 1)), dim=3)
+
+    def _pooled(self, features: Tensor) -> Tensor:
+        """The whole has length 1, and so has the grid, before any context."""
         span = math.ceil(self.config.cell_share * features.shape[-1])
         whole, cells = self.pooling(features), self.pooling(windows(features, span, GRID_SIDE))
         grid = functional.normalize(cells.flatten(1), dim=1).view_as(cells)
-        return torch.cat([functional.normalize(whole, dim=1)[:, None], grid], dim=1)
+        return torch.cat([functional.normalize(whole, dim=1)[:, None], self.context(grid) if self.context else grid], 1)
 
     def take_resnet(self, checkpoint: Path) -> None:
         """Start from a ResNet-18 for colour photos, to which an edge looks like black ink on white."""

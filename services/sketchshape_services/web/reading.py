@@ -1,0 +1,66 @@
+"""Reading a drawing for a search over HTTP, so that the answer can show what was read."""
+
+import base64
+import io
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from PIL import Image
+from pydantic import BaseModel
+
+from sketchshape import Drawing, InputError, Library
+from sketchshape.api.errors import BlankSketchError, SeveralPagesError
+from sketchshape.api.queries import DrawingKind
+from sketchshape.sketches.reading import read_drawing
+
+PAGES_TRIED = 5  # of a PDF, for one that shows a part
+
+
+class View(BaseModel):
+    kind: DrawingKind
+    picture: str  # a data: URL
+
+
+@dataclass(frozen=True)
+class Reading:
+    drawn: Drawing  # as it came
+    found: list[Drawing]  # as `Library.read` gives them
+    page: int | None
+    pages: list[int] = field(default_factory=list)  # of a PDF, those that may have a drawing
+
+    @property
+    def views(self) -> list[Drawing]:
+        return [view for view in self.found if view.kind != "sketch"]
+
+    def sketches(self, dropped: Container[int]) -> list[Drawing]:
+        kept = [view for place, view in enumerate(self.views) if place not in dropped]
+        if self.views and not kept:
+            raise InputError("every view is dropped; keep one, or search with the drawing as it is")
+        return kept or [self.drawn]
+
+    def shown(self) -> list[View]:
+        return [View(kind=view.kind, picture=_address(view)) for view in self.views]
+
+
+def read(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Reading:
+    """Of a PDF with several drawings, that page, or else the first that shows a part."""
+
+    try:
+        return _of_page(library, data, page, as_drawn)
+    except SeveralPagesError as several:
+        for number in several.pages[:PAGES_TRIED]:
+            with suppress(BlankSketchError):
+                if (reading := _of_page(library, data, number, as_drawn)).found:
+                    return replace(reading, pages=several.pages)
+        raise
+
+
+def _of_page(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Reading:
+    plain = replace(drawing := read_drawing(data, page), page=None)
+    return Reading(plain, library.read(drawing) if drawing.page and not as_drawn else [plain], page)
+
+
+def _address(view: Drawing) -> str:
+    Image.fromarray(view.picture).save(png := io.BytesIO(), "PNG")
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
