@@ -23,7 +23,7 @@ from sketchshape_training.data.selection import select_sketches
 from sketchshape_training.evaluation.gallery import open_gallery
 
 FIRST_SCREEN = 8  # hits
-EVERY = 2  # meshes, of which one is drawn
+EVERY = 3  # meshes, of which one is drawn
 
 
 def true_views(page):

@@ -16,6 +16,7 @@ from sketchshape.vectors.rows import Row
 WORDS_SHARE = 0.3  # of an instance score
 MOST_LOOK_BESIDE_WORDS = 0.5  # of a blended score
 MOST_ALIKE = 10  # the shapes by whose kind it is judged whether look can be trusted
+NEATER = 0.15  # how much more alike a page's view must look than a sketch, for its lead to count
 PICTURE_POWER, SHAPE_POWER = 2, 0.35  # of the distributions over words, when a match is judged
 
 
@@ -96,7 +97,8 @@ def good_matches(
         words = _same_word(probe.semantic, vectors, config)
         is_good = (words + rule.look_share * (looks - words) >= rule.kind) | (looks >= (rule.look or np.inf))
         if rule.lead and rivals is not None:
-            is_good |= looks >= max(rivals + rule.lead, rule.least_look)
+            least = rule.least_look + (NEATER if probe.is_of_a_page else 0)
+            is_good |= looks >= max(rivals + rule.lead, least)
     return list(is_good.tolist())
 
 

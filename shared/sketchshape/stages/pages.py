@@ -6,8 +6,7 @@ from sketchshape.api.queries import Drawing
 from sketchshape.sketches.pages import find_views, lies_apart
 from sketchshape.stages.interfaces import Pipeline
 
-# Log odds of being a page. From the first a picture is read, and from the second the reader may change a lone view.
-DOUBTFUL, LIKELY = -0.5, 0.5
+LIKELY = 0.5  # log odds of being a page
 
 
 def views_of(drawing: Drawing, pipeline: Pipeline) -> list[Drawing]:
@@ -15,8 +14,8 @@ def views_of(drawing: Drawing, pipeline: Pipeline) -> list[Drawing]:
     plain, reader = replace(drawing, page=None), pipeline.model.config.reader
     if not (reader and drawing.page):
         return [plain]
-    [odds] = pipeline.encoder.glance(drawing.picture[None])
-    if odds < DOUBTFUL and not lies_apart(drawing.picture):
+    is_page = pipeline.encoder.glance(drawing.picture[None])[0] >= LIKELY
+    if not (is_page or lies_apart(drawing.picture)):
         return [plain]
     views = find_views(drawing.page(), reader.size, pipeline.encoder.segment)
-    return [plain] if views is None or (odds < LIKELY and len(views) < 2) else views
+    return views if views is not None and (is_page or len(views) > 1) else [plain]
