@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-REPEATS = 3
+REPEATS = 5
 SEARCHER = """
 import sys, time, sketchshape
 library = sketchshape.open(sys.argv[1])

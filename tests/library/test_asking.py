@@ -82,7 +82,7 @@ def test_a_mesh_on_its_side_is_stood_up_and_its_entry_says_how(default_library):
     [
         ({}, InputError, "needs a sketch"),
         ({"text": "chair", "other_sides": [SKETCHES / "chair.png"]}, InputError, "go with a sketch"),
-        ({"sketch": SKETCHES / "cup.png", "other_sides": [SKETCHES / "cup.png"] * 3}, InputError, "at most 3"),
+        ({"sketch": SKETCHES / "cup.png", "other_sides": [SKETCHES / "cup.png"] * 4}, InputError, "at most 4"),
         ({"sketch": SKETCHES / "cup.png", "other_sides": SKETCHES / "cup.png"}, InputError, "in a list"),
         ({"text": " ?! "}, InputError, "no words"),
         ({"text": "a" * 1025}, InputError, "1024 bytes"),
