@@ -67,7 +67,8 @@ def test_examples_steer_a_sketch_and_words_towards_their_like_and_away_from_it(d
 
     for asked in ({"sketch": SKETCHES / "chair.png"}, {"text": "furniture"}):
         assert lead(**asked, more_like="table_long.glb") > lead(**asked, more_like="chair_oak.glb") + 0.05
-        assert lead(**asked, not_like="chair_oak.glb") > lead(**asked) > lead(**asked, not_like="table_long.glb")
+        assert lead(**asked, not_like="chair_oak.glb") > lead(**asked, not_name="oak")
+        assert lead(**asked, not_like="table_long.glb") < lead(**asked, not_name="long")
 
 
 def test_entries_that_steer_are_left_out_and_must_exist(library, tmp_path):

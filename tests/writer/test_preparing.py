@@ -44,9 +44,9 @@ def test_shapes_are_embedded_and_committed_in_batches_with_the_features_that_eac
     files, sizes = wedges(tmp_path / "in", 1 + 2 * BATCH), []
     alone = sketchshape.open(tmp_path / "alone", model=TINY_MODEL)
     for file in files:
-        alone.add(file)
+        alone.add(file, up="y")  # as the files of a folder would otherwise sway each other
     embedding(lambda lines: sizes.append(len(lines)))
-    assert [result.path for result in library.add(files)] == list(map(str, files))
+    assert [result.path for result in library.add(files, up="y")] == list(map(str, files))
     assert (sizes, library.engine.catalog.log.head().number) == ([1, BATCH, BATCH], 3)
     for name, features in stored_features(library).items():
         np.testing.assert_allclose(features, stored_features(alone)[name], atol=2e-3)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sketchshape_training.worker import Event
 
 
-Preset = Literal["default", "paper", "paper-full", "untrained", "edgemac", "bow", "outline"]
+Preset = Literal["default", "paper", "paper-full", "untrained", "edgemac", "bow", "outline", "reader"]
 
 
 def _option(panel: str, metavar: str | None, text: str, *names: str) -> typer.models.OptionInfo:
