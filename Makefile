@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
+.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-adding bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
 
 install: .venv/installed
 
@@ -86,6 +86,9 @@ bench: install
 	rm -rf $(BENCH_LIBRARY)
 	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
 		--every $(if $(HAS_SHREC),50,10)
+
+bench-adding: install
+	$(BIN)/python -m tests.benchmarks.adding $(wildcard $(DATA)/parts/stl) $(if $(BESIDE),--beside $(BESIDE))
 
 bench-index: install
 	$(BIN)/python -m tests.benchmarks.index $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)

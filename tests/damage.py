@@ -27,7 +27,7 @@ def keys_of(store, entry_id):
         "entry": layout.entry_key(record.slot),
         "original": layout.original_key(record.entry.digest, 0),
         "mesh": layout.normal_form_key(record.shape),
-        "features": layout.features_key(catalog.generation(), record.shape),
+        "features": catalog.feature_keys(catalog.generation(), record)["look"],
         "holder": layout.holder_key(record.entry.digest, record.slot),
     }
 

@@ -36,6 +36,12 @@ def empty(library):
     return library
 
 
+def features_of(library, entry_id):
+    """By channel, in an embedded library."""
+    catalog = library.engine.catalog
+    return catalog.features(catalog.generation(), catalog.find(entry_id))
+
+
 def one_quick(first, *others):
     """Cases for `parametrize`, of which all but the first are left to `make test-slow`."""
     values = (case if isinstance(case, tuple) else (case,) for case in others)

@@ -18,6 +18,7 @@ LAYERS = [
     {"models"},
     {"catalog"},
     {"vectors", "stages"},
+    {"channels"},
     {"writer", "remote", "concealment"},
     {"integrity"},
     {"sync", "search"},

@@ -31,9 +31,14 @@ $(RUNS)/classic/config.json: | install $(DATA)/sweethome3d $(DATA)/wordnet
 	$(TRAIN) $(PERMITTED) $(WORDS) --set model.name=classic \
 		--set model.licence=Apache-2.0 --set 'model.sources=[$(CREDITS), $(WORDNET_CREDIT)]'
 
-$(RUNS)/outline/config.json: | install $(DATA)/sweethome3d
-	$(TRAIN) --preset outline --init edgemac $(MESHES) --unlabelled $(DATA)/quaternius \
-		--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
+# On whole drawings first. The second run adds unfinished ones, and keeps a share of the first's weights.
+OUTLINE = $(TRAIN) --preset outline $(MESHES) --unlabelled $(DATA)/quaternius \
+	--set model.licence=Apache-2.0 --set 'model.sources=[$(MESH_CREDITS), $(QUATERNIUS_CREDIT), $(RESNET_CREDIT)]'
+$(RUNS)/whole/config.json: | install $(DATA)/sweethome3d
+	$(OUTLINE) --init edgemac --set outline.unfinished=0
+
+$(RUNS)/outline/config.json: $(RUNS)/whole/config.json
+	$(OUTLINE) --init $(<D) --set outline.kept=0.4
 
 $(RUNS)/reader/config.json: $(RUNS)/outline/config.json
 	$(TRAIN) --preset reader --init $(<D) $(PERMITTED) --unlabelled $(DATA)/quaternius \

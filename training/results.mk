@@ -27,6 +27,9 @@ endef
 results/geometry: install
 	$(BIN)/python -m tests.benchmarks.geometry $(DATA)/parts
 
+results/colour: install
+	$(BIN)/python -m tests.benchmarks.colour $(DATA)/coloured
+
 results/parts: install
 	$(call best-and,instance,$(PARTS) --mode both)
 results/parts-mixed: install

@@ -16,8 +16,8 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
 from sketchshape.models.folder import Model
 from sketchshape.store.s3 import CONNECTIONS, S3Store
-from sketchshape.vectors.interface import IndexLayout
 from sketchshape.vectors.milvus import Connect, MilvusIndex
+from sketchshape.vectors.rows import IndexLayout
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
 

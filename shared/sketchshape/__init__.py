@@ -16,7 +16,7 @@ from sketchshape.api.errors import (
 from sketchshape.api.filters import Filter
 from sketchshape.api.options import Runtime
 from sketchshape.api.queries import Drawing
-from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Hits
 from sketchshape.library import Library
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Entry",
     "Filter",
     "Hit",
+    "Hits",
     "InputError",
     "Library",
     "LibraryError",

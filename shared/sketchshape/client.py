@@ -1,7 +1,8 @@
 """A library on a server."""
 
 import io
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO
@@ -15,7 +16,7 @@ from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record
-from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Hits, Labels, Overview, Page, Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
 from sketchshape.library import Library
@@ -23,9 +24,10 @@ from sketchshape.remote import messages, sending
 from sketchshape.remote.connection import Connection
 from sketchshape.sketches.normal import Picture
 from sketchshape.sync.incoming import Apply
+from sketchshape.sync.reporting import Fates
 from sketchshape.v1 import library_pb2 as pb
 
-VERIFIED_AT_ONCE = 200
+VERIFIED_AT_ONCE, STEP_SECONDS = 200, 1
 
 
 class RemoteLibrary(Library):
@@ -33,10 +35,11 @@ class RemoteLibrary(Library):
 
     def __init__(self, connection: Connection, follows_links: bool = True) -> None:
         self._connection, self._call, self._follows_links = connection, connection.call, follows_links
+        self._unfinished: dict[str, pb.Job] = {}  # by the ids of entries that are only listed
 
     def labels(self) -> Labels:
         found = self._call("ListLabels", pb.ListLabelsRequest())
-        kinds = found.folders, found.tags, found.words
+        kinds = found.folders, found.tags, found.words, found.colours
         return Labels(*({label.value: label.count for label in kind} for kind in kinds))
 
     def overview(self) -> Overview:
@@ -52,13 +55,32 @@ class RemoteLibrary(Library):
             is_empty = not self._call("ListEntries", pb.ListEntriesRequest(page_size=1)).entries
             if is_empty and self._call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint != theirs.fingerprint:
                 self._run(Reindex(theirs.files()), None)
-        yield partial(sending.apply, self._connection)
+        yield partial(sending.apply, self._connection, self._unfinished)
 
     def _run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
         job = self._connection.finish(sending.send(self._connection, command), progress)
         if job.state == pb.Job.STATE_CANCELLED:
             raise LibraryError("a later reindex took the place of this one")
         return [messages.plain(Damage, damage) for damage in job.damage]
+
+    def _follow(self, ids: Sequence[str], on_step: Callable[[], None]) -> Fates:
+        told = time.monotonic()
+
+        def step(*_: object) -> None:
+            nonlocal told
+            if time.monotonic() > told + STEP_SECONDS:
+                on_step()
+                told = time.monotonic()
+
+        for entry_id in ids:
+            job = self._unfinished.get(entry_id)  # unless another thread has seen it end
+            yield entry_id, sending.outcome(self._connection, job, step) if job else self._inventory.entry(entry_id)
+            self._leave([entry_id])
+            step()
+
+    def _leave(self, ids: Sequence[str]) -> None:
+        for entry_id in ids:
+            self._unfinished.pop(entry_id, None)
 
     def _takes_photos(self) -> bool:
         return self.overview().takes_photos
@@ -88,8 +110,9 @@ class RemoteLibrary(Library):
         requests = (pb.VerifyEntriesRequest(ids=part, thorough=thorough) for part in parts)
         return {each for request in requests for each in self._call("VerifyEntries", request).damaged_ids}
 
-    def _search(self, query: Query) -> list[Hit]:
-        return list(map(messages.to_hit, self._call("Search", messages.from_query(query)).hits))
+    def _search(self, query: Query) -> Hits:
+        found = self._call("Search", messages.from_query(query))
+        return Hits(map(messages.to_hit, found.hits), found.waiting)
 
     def _read(self, drawing: Drawing) -> list[Drawing]:
         request = pb.ReadDrawingRequest(drawing=messages.from_drawing(drawing))

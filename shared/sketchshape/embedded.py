@@ -3,21 +3,21 @@
 import copy
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Outcome, Plan, Reindex
+from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Outcome, Plan, Put, Reindex
 from sketchshape.api.errors import BusyError, DamagedError, LibraryError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.options import Runtime
 from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record, hashed
-from sketchshape.api.results import Damage, DuplicateGroup, Hit, Labels, Overview, Page, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Hits, Labels, Overview, Page, Progress
 from sketchshape.catalog.archive import write_archive
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
@@ -27,6 +27,7 @@ from sketchshape.catalog.trash import drop_expired
 from sketchshape.catalog.verifying import damaged_entries
 from sketchshape.library import Library, PathLike
 from sketchshape.local import folder
+from sketchshape.local.embedding import Embedding
 from sketchshape.local.engine import Engine
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model, find_model, from_a_caller, is_shipped_as
@@ -34,10 +35,11 @@ from sketchshape.sketches.normal import Picture
 from sketchshape.stages.local import local_pipeline
 from sketchshape.store.folder import FolderStore
 from sketchshape.sync.incoming import Apply
+from sketchshape.sync.reporting import Fates
 from sketchshape.vectors.matrix import MatrixIndex
 from sketchshape.writer.upgrading import upgrade
 
-UPGRADE_NOTICE_SECONDS = 10
+UPGRADE_NOTICE_SECONDS, FOREVER = 10, -1
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +64,7 @@ class EmbeddedLibrary(Library):
         index = partial(MatrixIndex, database=database, lock=own / folder.LOCKS / "matrix", wait=wait)
         pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_frozen=load_frozen)
         self.engine = Engine(self._catalog, index, pipeline, True, database)
+        self.embedding = Embedding(self.engine, partial(self._as_only_writer, FOREVER))
         self._chosen = None if model is None else find_model(model)
         folder.check_is_ours(path, self._catalog)
         with suppress(DamagedError):  # it must open, to be mended
@@ -97,7 +100,9 @@ class EmbeddedLibrary(Library):
 
     def carry_out(self, command: EntryCommand) -> list[Record]:
         """For a server, as is `run`."""
-        return self._carry_out([command])
+        records = self._carry_out([command])
+        self._leave([record.entry.id for record in records if record.entry.waiting and isinstance(command, Put)])
+        return records
 
     def run(self, command: LibraryCommand, progress: Progress) -> list[Damage]:
         return self._run(command, progress)
@@ -126,8 +131,12 @@ class EmbeddedLibrary(Library):
         if isinstance(command, Reindex):
             if not command.files:
                 self._require_library()
-            with self._as_only_writer(self._wait):
-                return self.engine.run(command, progress)
+            with self._as_only_writer(self._wait, despite_damage=bool(command.files)):
+                self.engine.run(command, progress)
+            for entry_id, outcome in self.embedding.follow(self.embedding.waiting_ids()):
+                if isinstance(outcome, Exception):
+                    log.warning("%s could not be embedded: %s", entry_id, outcome)
+            return []
         with suppress(DamagedError):
             self._require_library()
         if self._is_read_only and command == Check():
@@ -136,6 +145,14 @@ class EmbeddedLibrary(Library):
             if not self._catalog.log.has_lost_its_head():  # which is for the check to find
                 self._catalog.recover()
             return self.engine.run(command, progress)
+
+    def _follow(self, ids: Sequence[str], on_step: Callable[[], None]) -> Fates:
+        return self.embedding.follow(ids, on_step)
+
+    def _leave(self, ids: Sequence[str]) -> None:
+        for entry_id in ids:
+            self.embedding.failures.pop(hashed(entry_id), None)
+            self.embedding.go_on()
 
     def _takes_photos(self) -> bool:
         return self.model().config.takes_photos
@@ -154,7 +171,7 @@ class EmbeddedLibrary(Library):
     def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]:
         return damaged_entries(self._catalog, ids, thorough)
 
-    def _search(self, query: Query) -> list[Hit]:
+    def _search(self, query: Query) -> Hits:
         return self._recovered().search(query)
 
     def _read(self, drawing: Drawing) -> list[Drawing]:
@@ -190,11 +207,12 @@ class EmbeddedLibrary(Library):
             raise LibraryError(f"{self._path} holds no library yet; add some meshes first")
 
     @contextmanager
-    def _as_only_writer(self, wait: float) -> Iterator[None]:
+    def _as_only_writer(self, wait: float, despite_damage: bool = False) -> Iterator[None]:
         with folder.locked(self._store, wait):
             self._catalog.recover()
-            if self._catalog.needs_upgrade():
-                self._upgrade()
+            with suppress(*[DamagedError] * despite_damage):
+                if self._catalog.needs_upgrade():
+                    self._upgrade()
             drop_expired(self.engine.database)
             yield
 

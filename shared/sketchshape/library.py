@@ -17,34 +17,37 @@ from PIL import Image
 
 from sketchshape.api import limits
 from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Patch, Reindex, Remove, Restore
-from sketchshape.api.errors import BusyError, InputError, NotFoundError, UnavailableError
-from sketchshape.api.files import MISSING, MeshFile
-from sketchshape.api.filters import Filter, Lookup, Order, Shelf, Slice
-from sketchshape.api.options import Match, Mode, Repair, Style
+from sketchshape.api.errors import BusyError, DamagedError, InputError, NotFoundError, UnavailableError
+from sketchshape.api.files import MeshFile
+from sketchshape.api.filters import Filter, Lookup, Order, Slice
+from sketchshape.api.options import Match, Mode, Repair, ViewStyle
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.api.records import Record
-from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Labels, Overview, Page, Progress
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hits, Labels, Overview, Page, Progress
 from sketchshape.api.shapes import Axis, Units
 from sketchshape.catalog.archive import check_record, read_archive
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import is_trash_key
+from sketchshape.catalog.generations import live_model
 from sketchshape.catalog.trash import ABSENT, recency
+from sketchshape.geometry.archives import is_archive
 from sketchshape.geometry.files import read_mesh_file
-from sketchshape.geometry.loading import read_given_shape
 from sketchshape.models.folder import find_model
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
 from sketchshape.sketches.reading import Sketch, read_drawing
 from sketchshape.sync import repairing
 from sketchshape.sync.incoming import AddRequest, Apply, Edits, Inventory, carry_through
+from sketchshape.sync.naming import Names
 from sketchshape.sync.pruning import prune_folders
+from sketchshape.sync.reporting import Fates, Report
 from sketchshape.sync.saving import save_export, save_files
-from sketchshape.sync.sources import find_sources, stamp
+from sketchshape.sync.sources import find_sources
 from sketchshape.sync.syncing import CopiedEntry, sync_files
 from sketchshape.sync.uploading import Upload
 from sketchshape.sync.watching import Watcher
 
 PathLike = str | os.PathLike[str]
+OnWaiting = Callable[[dict[str, int]], None]
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +72,7 @@ class Library(ABC):
         progress: Progress | None = None,
         units: Units | None = None,
         include_removed: bool = False,
+        on_waiting: OnWaiting | None = None,
     ) -> builtins.list[AddResult]:
         """Add mesh files, and the meshes in folders and ZIP archives. A bad file is reported, and the rest are added.
 
@@ -76,7 +80,10 @@ class Library(ABC):
         metadata, even if its file has moved. `id` names a single file's entry, and replaces any entry of that id whole.
         `link` keeps no copy of the files. `prune` removes the entries of files that are gone from the folders. `units`
         are those of the formats that have none. A file whose entry was removed is left out, unless it is named itself
-        or `include_removed` is set. `on_result` hears of each file as soon as its fate is durable.
+        or `include_removed` is set. `on_result` hears of each file in order, once its fate is durable.
+
+        All new files are listed first, and embedded in later passes. Each is "added" only once it can be found.
+        `progress` hears of the first pass, and `on_waiting` then of how many entries each channel has yet to see.
         """
         places, photos = _places(paths), self._takes_photos()
         request = AddRequest(id, limits.check_tags(tags), metadata, up, units, link, photos, include_removed)
@@ -89,12 +96,23 @@ class Library(ABC):
             root = folder.resolve()
             if not folder.is_dir() or all(each.error or not each.absolute.is_relative_to(root) for each in sources):
                 raise InputError(f"{folder} is not a folder with meshes in it, so nothing was pruned or added")
+        report, request = Report(len(sources), on_result, progress), replace(request, in_passes=len(sources) > 1)
         with nullcontext(self._inventory.rehearse) if dry_run else self._changing() as apply:
-            done = _collect(sync_files(self._inventory, apply, sources, request), len(sources), on_result, progress)
+            report.take(sync_files(self._inventory, apply, sources, request))
             if prune:
-                pruned = prune_folders(self._inventory, apply, places, {result.id for result in done})
-                done += _collect(pruned, 0, on_result, None)
-            return done
+                report.take(prune_folders(self._inventory, apply, places, {result.id for result in report.results}))
+        if dry_run:
+            return report.finish((each, self._find(each)) for each in builtins.list(report.listed))
+        return self._finish(report, on_waiting)
+
+    def _finish(self, report: Report, on_waiting: OnWaiting | None = None) -> builtins.list[AddResult]:
+        def tell() -> None:
+            if on_waiting:
+                on_waiting(self.overview().waiting)
+
+        if ids := builtins.list(report.listed):
+            tell()
+        return report.finish(self._follow(ids, tell))
 
     def watch(
         self,
@@ -142,6 +160,7 @@ class Library(ABC):
         edits: Edits = "keep",
         replaces: str | None = None,
         only: str | None = None,
+        wait: bool = True,
     ) -> Entry:
         """Add a mesh from memory. With an `id`, it replaces any entry of that id.
 
@@ -150,16 +169,22 @@ class Library(ABC):
         archive's models or a project's plates, this returns the first, and `on_result` hears of each. `edits` is for
         new content under an entry's file name: "keep" both, "replace" it and keep its labels, or "ask" by skipping it.
         To answer, give `replaces`, the id of the entry whose file this is to be, and `only`, the path of the model.
+        Without `wait` it returns once a new entry is "listed", and the embedding goes on behind it.
         """
         limits.check_text("a name", name, limits.MAX_NAME_BYTES)
         limits.check_choice("edits", edits, Edits)
         request = AddRequest(id, limits.check_tags(tags), metadata, up, units, photos=self._takes_photos())
-        upload = Upload(self._inventory, request, edits, replaces, only)
+        request, report = replace(request, in_passes=not wait or is_archive(name)), Report(0, on_result, None)
         with self._changing() as apply:
-            results = _collect(upload.send(apply, name, data, side_files or {}), 0, on_result, None)
-            if (first := next((result.id for result in results if not result.error), None)) is None:
-                raise InputError(results[0].error)
-            return self._find(first).entry
+            report.take(
+                Upload(self._inventory, request, edits, replaces, only).send(apply, name, data, side_files or {})
+            )
+        if not wait:
+            self._leave(builtins.list(report.listed))
+        results = self._finish(report) if wait else report.finish(())
+        if (first := next((result.id for result in results if not result.error), None)) is None:
+            raise InputError(results[0].error)
+        return self._find(first).entry
 
     def search(
         self,
@@ -180,7 +205,7 @@ class Library(ABC):
         page: int | None = None,
         as_drawn: bool = False,
         **filters: Any,
-    ) -> builtins.list[Hit]:
+    ) -> Hits:
         """The entries most like a sketch, a photo or a shape, best first, among those that `list` would give.
 
         A sketch or a photo is a path, a file's bytes, a Pillow image or an array, and a sketch may be Quick, Draw!
@@ -201,12 +226,12 @@ class Library(ABC):
         limits.check_sides(len(other_sides := tuple(other_sides)))
 
         def drawing(given: Sketch, page: int | None = None) -> Drawing:
-            return replace(read_drawing(given, page), page=None) if as_drawn else read_drawing(given, page)
+            return read_drawing(given, page).as_drawn if as_drawn else read_drawing(given, page)
 
         def ids(entries: str | Iterable[str]) -> tuple[str, ...]:
-            return tuple(
-                dict.fromkeys(self.get(each).id for each in limits.as_list(entries)[: limits.MAX_EXAMPLES + 1])
-            )
+            distinct = dict.fromkeys(limits.as_list(entries))
+            limits.check_count("the number of entries to steer by", len(distinct), 0, limits.MAX_EXAMPLES)
+            return tuple(dict.fromkeys(self.get(each).id for each in distinct))
 
         subject: Subject | None = None
         if sketch is not None:
@@ -214,14 +239,14 @@ class Library(ABC):
         elif photo is not None:
             subject = read_photo(photo)
         elif like is not None:
-            subject = self._shape_called(like)
+            subject = self._names.shape(like)
         query = Query(
             subject=subject,
             other_sides=tuple(map(drawing, other_sides)),
             more_like=ids(more_like),
             not_like=ids(not_like),
             text=text,
-            containing=None if containing is None else self._shape_called(containing),
+            containing=None if containing is None else self._names.shape(containing),
             filter=Filter(**filters),
             top_k=top_k,
             offset=offset,
@@ -237,30 +262,6 @@ class Library(ABC):
         A plain sketch gives itself, and a page of text nothing. Each can be searched with, as a sketch or another side.
         """
         return self._read(read_drawing(sketch, page))
-
-    def _shape_called(self, name: PathLike | StoredShape | GivenShape) -> StoredShape | GivenShape:
-        if isinstance(name, StoredShape | GivenShape):
-            return name
-        if isinstance(name, str):
-            with suppress(NotFoundError):
-                return StoredShape(self._find(name).entry.id)
-            if not os.path.exists(name):  # noqa: PTH110 (it never raises)
-                if named := self._named(name):
-                    return StoredShape(named.id)
-                if stamp(Path(name)) == MISSING:
-                    raise NotFoundError(
-                        f"{name!r} is neither an entry's id nor a mesh file, and no entry has that name"
-                    )
-        return read_given_shape(read_mesh_file(Path(name)))
-
-    def _named(self, name: str, shelf: Shelf = "library") -> Entry | None:
-        """By its whole name or, failing that, by the part after its folders."""
-        found = [record.entry for record in self._records(Lookup(shelf=shelf, called=name))] if name else []
-        found = list({entry.id: entry for entry in [e for e in found if e.name == name] or found}.values())
-        if len(found) > 1:
-            some = ", ".join(f"{entry.id} ({entry.name})" for entry in found[:5])
-            raise NotFoundError(f"{len(found):,} entries are called {name!r}; give an id, such as {some}")
-        return found[0] if found else None
 
     def count(self) -> int:
         """The number of entries."""
@@ -282,7 +283,7 @@ class Library(ABC):
 
     @abstractmethod
     def labels(self) -> Labels:
-        """The folders, tags and suggested words that there are to filter by."""
+        """The folders, tags, suggested words and colours that there are to filter by."""
 
     @abstractmethod
     def overview(self) -> Overview: ...
@@ -295,12 +296,7 @@ class Library(ABC):
 
     def get(self, id: str) -> Entry:
         """By its id, by a name that only it has, or by its key in the trash."""
-        try:
-            return self._find(id).entry
-        except NotFoundError:
-            if named := self._named(id):
-                return named
-            raise
+        return self._names.entry(id)
 
     def update(self, id: str, **changes: Any) -> Entry:
         """Change an entry's labels as they are by then, so that what others do meanwhile stays.
@@ -328,7 +324,7 @@ class Library(ABC):
         """
         commands = []
         for each in limits.as_list(ids):
-            removed = [record for record in self._in_trash(each) if record.place == each or record.fate in ABSENT]
+            removed = [record for record in self._names.in_trash(each) if record.place == each or record.fate in ABSENT]
             if not (last := max(removed, key=recency, default=None)):
                 raise NotFoundError(f"no entry {each!r} is in the trash; for an earlier version, give its key there")
             commands.append(Restore(last.entry.id, last.place))
@@ -336,19 +332,12 @@ class Library(ABC):
 
     def empty_trash(self, ids: str | Iterable[str] | None = None) -> int:
         """Drop for good all that is in the trash, or some by their keys, ids or names. Returns how many it dropped."""
-        found = [self._records(Lookup(shelf="trash"))] if ids is None else map(self._in_trash, limits.as_list(ids))
+        found = (
+            [self._records(Lookup(shelf="trash"))] if ids is None else map(self._names.in_trash, limits.as_list(ids))
+        )
         doomed = {record.place: record for records in found for record in records}
         self._carry_out([Remove(record.entry.id, item=key) for key, record in doomed.items()])
         return len(doomed)
-
-    def _in_trash(self, name: str) -> builtins.list[Record]:
-        """By a key, an id or a name."""
-        if is_trash_key(name):
-            return [self._find(name)]
-        limits.check_text("an id or a name", name, limits.MAX_NAME_BYTES)
-        if found := self._records(Lookup(shelf="trash", ids=(name,))):
-            return found
-        return self._in_trash(named.id) if (named := self._named(name, "trash")) else []
 
     def _carry_out(self, commands: Sequence[EntryCommand]) -> builtins.list[Record]:
         """The entries afterwards. The first refusal is raised once all have been tried."""
@@ -361,6 +350,10 @@ class Library(ABC):
         return [each for each in outcomes if isinstance(each, Record)]
 
     @property
+    def _names(self) -> Names:
+        return Names(self._find, self._records)
+
+    @property
     def _inventory(self) -> Inventory:
         return Inventory(self._records, self._damaged)
 
@@ -371,13 +364,14 @@ class Library(ABC):
         elevation: float = 20,
         *,
         size: int = 256,
-        style: Style = "shaded",
+        style: ViewStyle = "shaded",
         roll: float = 0,
         steady: bool = False,
     ) -> Image.Image:
-        """A grey picture of an entry. Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up.
+        """A picture of an entry, which is grey unless it is "painted" and has paint.
 
-        `roll` then turns the picture clockwise. A `steady` one has the same scale from every side, to turn smoothly.
+        Azimuth 0 looks from +Z and 90 from +X, in degrees, with Y up. `roll` then turns the picture clockwise. A
+        `steady` one has the same scale from every side, to turn smoothly.
         """
         return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll, bool(steady))))
 
@@ -401,11 +395,13 @@ class Library(ABC):
         """Add an export's entries. One that is here already keeps its labels and gains the export's.
 
         Where the two differ in a name, a value or a file, the later counts. A new library takes the export's model.
-        Shapes are embedded again only if the models differ.
+        Shapes are embedded again only in the channels in which the models differ.
         """
         with read_archive(Path(file)) as archive, self._changing(like=archive) as apply:
-            copies = [CopiedEntry(self._inventory, slot, archive) for slot in archive.slots()]
-            return _collect(carry_through(apply, copies), len(copies), on_result, progress)
+            theirs = live_model(archive)
+            copies = [CopiedEntry(self._inventory, slot, archive, theirs) for slot in archive.slots()]
+            (report := Report(len(copies), on_result, progress)).take(carry_through(apply, copies))
+        return self._finish(report)
 
     def export(self, file: PathLike) -> int:
         """Write the whole library, model and features included, to one zip file. Returns the entry count.
@@ -428,13 +424,19 @@ class Library(ABC):
             return repairing.repair(check, self._inventory, self._changing)
         return check("rebuild" if repair else "nothing")  # a server sets nothing aside that its caller may still have
 
-    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> None:
+    def reindex(self, model: PathLike | None = None, *, progress: Progress | None = None) -> builtins.list[AddResult]:
         """Rebuild the index from the stored features, or move the library to another model.
 
-        Searches use the old model until the move is complete, and an interrupted move goes on where it
-        stopped.
+        Only the channels that differ are made again. Searches use the old model until the move is complete, and an
+        interrupted move goes on where it stopped. Entries from before colours were read get those too, and this
+        returns the ones whose files could not be read for that.
         """
-        self._run(Reindex({} if model is None else find_model(model).files()), progress)
+        command, reasons = Reindex({} if model is None else find_model(model).files()), {}
+        if self._follows_links:
+            with suppress(DamagedError):  # of the model, which this may be meant to mend
+                reasons = repairing.read_linked_paint(self._inventory, self._changing)
+        self._run(command, progress)
+        return repairing.without_paint(self._inventory, reasons)
 
     @abstractmethod
     def close(self) -> None: ...
@@ -448,6 +450,14 @@ class Library(ABC):
     @abstractmethod
     def _changing(self, like: Catalog | None = None) -> AbstractContextManager[Apply]:
         """`like` is a library whose model this one should take if it has none yet."""
+
+    @abstractmethod
+    def _follow(self, ids: Sequence[str], on_step: Callable[[], None]) -> Fates:
+        """Each of some entries that were just listed, once it can be found."""
+
+    @abstractmethod
+    def _leave(self, ids: Sequence[str]) -> None:
+        """Such entries, for which nobody will wait."""
 
     @abstractmethod
     def _takes_photos(self) -> bool: ...
@@ -468,7 +478,7 @@ class Library(ABC):
     def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]: ...
 
     @abstractmethod
-    def _search(self, query: Query) -> builtins.list[Hit]: ...
+    def _search(self, query: Query) -> Hits: ...
 
     @abstractmethod
     def _read(self, drawing: Drawing) -> builtins.list[Drawing]: ...
@@ -488,24 +498,6 @@ class Library(ABC):
 
 def _places(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def _collect(
-    results: Iterable[AddResult],
-    total: int,
-    on_result: Callable[[AddResult], None] | None,
-    progress: Progress | None,
-) -> list[AddResult]:
-    done: list[AddResult] = []
-    if progress:
-        progress(0, total)
-    for result in results:
-        done.append(result)
-        if on_result:
-            on_result(result)
-        if progress:
-            progress(min(len(done), total), total)
-    return done
 
 
 def _linked_file(record: Record) -> MeshFile:

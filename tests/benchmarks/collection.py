@@ -51,13 +51,16 @@ def fill(library, paths):
         file, name = read_mesh_file(path), f"{path.parent.name}/{path.name}"
         record = request.record(str(number), name, file, None).with_entry(source=str(path), up="z")
         record = (
-            draft := read_file(Draft(replace(record, stamps=(stamp(path),), source_digest=file.digest), file))
+            draft := read_file(Draft(replace(record, stamps=(stamp(path),), source_digest=file.digest), file), False)
         ).record
+        features = next(members)
         for key, data in {
             layout.entry_key(record.slot): layout.encode_record(record),
             layout.holder_key(file.digest, record.slot): b"",
             layout.normal_form_key(record.shape): draft.normal_form,
-            layout.features_key(catalog.generation(), record.shape): next(members).encode(),
+            **{
+                key: features[name].encode() for name, key in catalog.feature_keys(catalog.generation(), record).items()
+            },
         }.items():
             (catalog.store.root / key).parent.mkdir(exist_ok=True)
             (catalog.store.root / key).write_bytes(data)

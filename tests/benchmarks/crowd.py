@@ -6,8 +6,8 @@ import numpy as np
 
 from sketchshape.catalog import layout
 from sketchshape.catalog.generations import live_model
-from sketchshape.search.reranking import unit
-from sketchshape.stages.features import suggested_words
+from sketchshape.channels.kind import suggested_words
+from sketchshape.system.vectors import unit
 from sketchshape.vectors.interface import BATCH
 
 NEIGHBOURS, MOST_BLEND, NOISE = 30, 0.5, 0.3
@@ -19,8 +19,8 @@ class Crowd:
     def __init__(self, catalog):
         self.catalog = catalog
         self.records = sorted(catalog.records(), key=lambda record: record.entry.name)
-        self.real = [catalog.features(catalog.generation(), record.shape) for record in self.records]
-        semantic = np.stack([features.semantic for features in self.real])
+        self.real = [catalog.features(catalog.generation(), record) for record in self.records]
+        semantic = np.stack([features["kind"].vectors[0] for features in self.real])
         self.near = np.argsort(-semantic @ semantic.T, axis=1)[:, 1 : NEIGHBOURS + 1]
         self.random, self.vectors = np.random.default_rng(0), []
 
@@ -36,9 +36,10 @@ class Crowd:
         for batch in self.grow(size):
             for record, features in batch:
                 record = record.with_entry(digest=2 * record.slot, tags=tags_of(int(record.entry.id)))
-                record = record.with_entry(words=suggested_words(config, layout.Features.decode(features.encode())))
+                record = record.with_entry(words=suggested_words(config, features["kind"]))
                 (root / layout.entry_key(record.slot)).write_bytes(layout.encode_record(record))
-                (root / layout.features_key(generation, record.shape)).write_bytes(features.encode())
+                for channel, key in self.catalog.feature_keys(generation, record).items():
+                    (root / key).write_bytes(features[channel].encode())
 
     def nearest(self, queries, count):
         """The ids that an exact search finds."""
@@ -53,10 +54,8 @@ class Crowd:
             noise = 1 + NOISE * self.random.standard_normal(ours.shape, np.float32)
             return unit((ours + share * (theirs - ours)) * noise)
 
-        features = replace(
-            own,
-            semantic=blend(own.semantic, other.semantic),
-            view_specific=blend(own.view_specific, other.view_specific),
-        )
-        self.vectors.append(features.semantic)
-        return self.records[place].with_entry(id=str(number)), features
+        features = {
+            name: replace(own[name], vectors=blend(own[name].vectors, other[name].vectors)) for name in ("kind", "look")
+        }
+        self.vectors.append(features["kind"].vectors[0])
+        return replace(self.records[place].with_entry(id=str(number), colours=(), family=""), paint=""), features

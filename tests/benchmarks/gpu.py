@@ -20,6 +20,8 @@ from scipy.special import expit
 import sketchshape
 from sketchshape.api.options import REHEARSAL, Runtime
 from sketchshape.api.queries import Drawing
+from sketchshape.channels.registry import Channels
+from sketchshape.channels.sitting import Sitter
 from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import encode_mesh, sample_surface
 from sketchshape.models.backbones.frozen import CHECKPOINT
@@ -28,19 +30,21 @@ from sketchshape.models.backbones.siglip.towers import Siglip
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import half_precision, resolve_device
-from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.pages import Square
-from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
+from sketchshape.system.vectors import unit
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.pages.composing import compose_drawing
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
+from tests.painted import in_stripes
 
 LONGEST = 8  # seconds for which one thing is timed
+
+STYLES = "lines", "shaded"
 
 
 def use_random_weights():
@@ -124,11 +128,12 @@ def main(device, scratch, place="default"):
     sketches = np.stack(
         [now.renderer.renderer.pictures(mesh, np.array([[35, 20]]), "lines", 256)[0] for mesh in meshes[: batch * 2]]
     )
-    ours, theirs = (embed_meshes(each, some[:4]) for each in (now, on_cpu))
-    for part in ("semantic", "view_specific"):
+    sitters = [Sitter(form, encode_mesh(in_stripes(mesh))) for form, mesh in zip(some[:4], meshes, strict=False)]
+    ours, theirs = (Channels(each).make([(sitter, config.channels) for sitter in sitters]) for each in (now, on_cpu))
+    for name in config.channels:
         report(
-            f"Least cosine to the CPU's fp32: shapes, {part}",
-            cosines(*([getattr(f, part) for f in side] for side in (ours, theirs))),
+            f"Least cosine to the CPU's fp32: shapes, {name}",
+            cosines(*([unit(features[name].vectors) for features in side] for side in (ours, theirs))),
         )
     ours, theirs = (each.encoder.encode(sketches[:4]) for each in (now, on_cpu))
     report(
@@ -158,10 +163,18 @@ def main(device, scratch, place="default"):
         return (items / seconds(work(pipeline), repeats) for pipeline in (now, plain))
 
     report("Shapes a second: rendering", *rates(lambda p: lambda: (views(p, "lines"), views(p, "shaded")), batch))
-    report(
-        "Shapes a second: embedding",
-        *rates(lambda p: partial(p.embedder.embed, views(p, "lines"), views(p, "shaded")), batch),
-    )
+
+    def embedding(pipeline):
+        drawn, networks = (
+            {style: views(pipeline, style) for style in STYLES},
+            set(map(config.network_of, config.channels)),
+        )
+        given = [
+            (name, *(drawn[style] if style in config.styles(name) else None for style in STYLES)) for name in networks
+        ]
+        return lambda: [pipeline.embedder.embed(*each) for each in given]
+
+    report("Shapes a second: embedding", *rates(embedding, batch))
     report("Queries a second: encoding, one at a time", *rates(lambda p: partial(p.encoder.encode, sketches[:1]), 1))
     report(
         "Queries a second: encoding, in batches", *rates(lambda p: partial(p.encoder.encode, sketches), len(sketches))

@@ -30,14 +30,15 @@ def recalls(library, pictures):
     probes = [sketch_probe([picture], pipeline) for picture in pictures]
     turns, records, ids, semantic, looks = np.concatenate([p.views for p in probes]), catalog.records(), [], [], []
     while batch := list(islice(records, BATCH)):
-        features = [catalog.features(catalog.generation(), record.shape) for record in batch]
-        views = np.stack([each.view_specific for each in features], axis=1)
+        features = [catalog.features(catalog.generation(), record) for record in batch]
+        views = np.stack([each["look"].vectors for each in features], axis=1)
         alike = [views[view] @ turns[:, turn].T for view, turn in zip(poses.view, poses.turn, strict=True)]
         looks.append((alike - config.search.standing_bonus * ~poses.standing[:, None, None]).max(axis=0))
-        semantic += [each.semantic for each in features]
+        semantic += [each["kind"].vectors[0] for each in features]
         ids += [record.entry.id for record in batch]
     semantic, found = np.stack(semantic), []
     for picture, probe, look in zip(pictures, probes, np.concatenate(looks).T, strict=True):
-        exact = {ids[n] for n in np.argsort(-blended_scores(probe, semantic, look, "best", config.search)[0])[:TOP]}
+        scores, _ = blended_scores(probe, semantic, semantic @ probe.semantic, look, "best", config.search)
+        exact = {ids[n] for n in np.argsort(-scores)[:TOP]}
         found.append(len(exact & {hit.id for hit in library.search(Drawing(picture), top_k=TOP)}) / TOP)
     return found

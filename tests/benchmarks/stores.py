@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,8 @@ import numpy as np
 import sketchshape
 from sketchshape.api.queries import Drawing
 from sketchshape.catalog.generations import create_library
-from sketchshape.catalog.layout import features_key
 from sketchshape.local.engine import Engine
-from sketchshape.writer.drafts import Draft, surveyed
+from sketchshape.writer.drafts import copy_of
 from sketchshape_services.backends import Backends
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_training.data.folders import find_sketches, read_drawings
@@ -27,10 +27,7 @@ def committing_rate(library, stores):
     """Into MinIO and Milvus, in a bucket of its own, `BATCH` entries at a time, as the index writer does."""
     source, model = library.engine.catalog, library.engine.live().pipeline.model
     backends = Backends(ServiceSettings(**stores, s3_bucket="benchmark"))
-    drafts = []
-    for record in source.records():
-        features = source.store.get(features_key(model.fingerprint, record.shape))
-        drafts.append(surveyed(Draft(record, None, source.normal_form(record.shape), features, model.fingerprint)))
+    drafts = [replace(copy_of(record, source, model), file=None) for record in source.records()]
     backends.store.ensure_bucket()
     create_library(backends.catalog, model)
     engine = Engine(backends.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False)

@@ -124,7 +124,7 @@ def test_search_answers_each_query_in_order_and_draws_the_matching_views(gallery
     hit = gallery.search(CHAIR)[0]
     assert (chair["hits"][0]["id"], len(table["hits"])) == (hit.id, 3)
     tile = np.asarray(Image.open(tmp_path / "s.png"))[GAP : GAP + CELL, 2 * GAP + CELL : 2 * GAP + 2 * CELL]
-    np.testing.assert_array_equal(tile, gallery.view(hit.id, hit.azimuth, hit.elevation, size=CELL))
+    np.testing.assert_array_equal(tile, gallery.view(hit.id, hit.azimuth, hit.elevation, size=CELL).convert("RGB"))
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import pytest
 
 from sketchshape import InputError, NotFoundError
 from sketchshape.geometry.formats import limits
-from sketchshape.stages.local import LocalEmbedder
+from sketchshape.stages.embedder import LocalEmbedder
 from sketchshape.sync import watching
 from tests import mesh_files as saved
 from tests.samples import SKETCHES, wedges, write_wedge

@@ -18,7 +18,7 @@ from sketchshape.models.network import Network, load_network
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.reading import read_sketch
 from tests.models.own_backbone import InkConfig
-from tests.samples import SKETCHES, copy_examples, example_view
+from tests.samples import SKETCHES, copy_examples, example_view, features_of
 
 THINGS = ("chair_oak", "lamp_shade", "umbrella_open")
 INK_HEADS = {"kind": "whitening", "semantic_size": 16, "cell_size": 16}
@@ -102,9 +102,8 @@ def test_a_model_with_two_backbones_finds_a_kind_by_the_first_and_a_look_by_the_
         drawing = example_view("chair_oak", 120, 22, "lines")
         best = library.search(drawing, text="umbrella", match="instance")[0]
         assert (best.name, best.azimuth) == ("chair_oak.glb", 120)
-        catalog = library.engine.catalog
-        features = catalog.features(catalog.generation(), next(catalog.records()).shape)
-        assert (features.semantic.shape, features.view_specific.shape) == ((256,), (12, 256))
+        features = features_of(library, library.list()[0].id)
+        assert (features["kind"].vectors.shape, features["look"].vectors.shape) == ((1, 256), (12, 256))
 
 
 def test_a_model_whose_backbone_is_not_registered_is_refused_by_name(two_backbones):

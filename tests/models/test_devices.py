@@ -16,7 +16,7 @@ from sketchshape.models.runtime.memory import Batcher
 from sketchshape.system.isolation import Workers
 from sketchshape.writer import drafts
 from tests.benchmarks import gpu
-from tests.samples import SKETCHES, TINY_MODEL, copy_examples, wedges, write_unwhitened_model
+from tests.samples import SKETCHES, TINY_MODEL, copy_examples, features_of, wedges, write_unwhitened_model
 
 CUDA = pytest.param(
     "cuda", marks=[pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -54,8 +54,8 @@ def test_a_device_embeds_as_the_cpu_does_in_half_precision_and_keeps_its_picture
     assert kinds and torch.float32 not in kinds
     assert seen == {torch.Tensor if ours.engine.live().pipeline.renderer.batches else np.ndarray}
     for record in ours.engine.catalog.records():
-        a, b = (each.engine.catalog.features(each.model().fingerprint, record.shape) for each in (ours, theirs))
-        assert min(a.semantic @ b.semantic, (a.view_specific * b.view_specific).sum(axis=1).min()) > 0.99
+        a, b = (features_of(each, record.entry.id) for each in (ours, theirs))
+        assert min((a[name].vectors * b[name].vectors).sum(axis=1).min() for name in a) > 0.99
     assert len(ours.search(SKETCHES / "chair.png", mode="refined")) == len(files)
 
 

@@ -8,13 +8,14 @@ import pytest
 import torch
 
 from sketchshape import InputError, Runtime
+from sketchshape.channels.registry import Channels
+from sketchshape.channels.sitting import Sitter
 from sketchshape.geometry.mesh import encode_mesh
 from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.models.loading import Networks
 from sketchshape.models.network import load_network
 from sketchshape.models.runtime.runners import torch_runner
 from sketchshape.sketches.reading import read_sketch
-from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import local_pipeline
 from tests.samples import RENDERER, SKETCHES, TINY_MODEL, example_mesh, one_quick
 
@@ -45,7 +46,7 @@ def test_the_outline_network_in_eight_bits_keeps_a_cosine_of_98_percent_whatever
     model = find_model("default")
     views = RENDERER.pictures(example_mesh("piano_grand"), model.config.angles("lines")[::9], "lines", 128)
     pictures = np.concatenate([views, [model.config.as_input(read_sketch(path)) for path in SKETCHES.iterdir()]])
-    look, exact = Networks(model, Runtime(device="cpu")).look, load_network(model).look
+    look, exact = Networks(model, Runtime(device="cpu"), channel="look"), load_network(model).look
     descriptors = look.describe(pictures, "lines")
     expected = exact.last_heads().sketch(exact.backbone(torch.tensor(pictures) / 255))[1].detach().numpy()
     cosines = (look.run("sketch", descriptors)[1] * expected).sum(axis=1)
@@ -92,15 +93,17 @@ def test_a_fingerprint_covers_what_features_depend_on_and_nothing_else(edited):
 )
 def test_a_setting_of_preprocessing_changes_both_the_features_and_the_fingerprint(edited, sections):
     def features(model):
-        [made] = embed_meshes(local_pipeline(model, None, Runtime()), [encode_mesh(example_mesh("chair_oak"))])
-        return made.encode()
+        channels = Channels(local_pipeline(model, None, Runtime()))
+        [made] = channels.make([(Sitter(encode_mesh(example_mesh("chair_oak"))), channels)])
+        return [each.encode() for each in made.values()]
 
     views = [{"azimuth": 30, "elevation": 20, "style": style} for style in ("lines", "shaded")]
     plain = edited(views=views)
-    before = plain.fingerprint, features(plain)
+    before = plain.fingerprint, features(plain), set(plain.channels.values())
     changed = edited(views=views, **sections)
     assert changed.fingerprint != before[0]
     assert features(changed) != before[1]
+    assert before[2].isdisjoint(changed.channels.values())
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from sketchshape.models.backbones.frozen import CHECKPOINT, load_frozen_backbone
 from sketchshape.models.backbones.siglip import SiglipConfig
 from sketchshape.models.backbones.siglip.text import PROMPT, TextTower
 from sketchshape.models.runtime.runners import torch_runner
-from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.reading import read_sketch
+from sketchshape.system.vectors import unit
 from tests.samples import MODELS, RENDERER, SKETCHES, example_mesh, one_quick
 
 CONFIG, CPU = SiglipConfig(), Runtime(device="cpu")

@@ -14,7 +14,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import trimesh
 
 import sketchshape
@@ -22,7 +21,7 @@ from sketchshape.models.folder import SHIPPED, find_model
 from sketchshape.sketches.reading import read_sketch
 from tests import mesh_files as saved
 from tests.commands import run_process
-from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, write_wedge
+from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, features_of, write_wedge
 
 PINS = sorted(Path(__file__).parent.glob("format*/pinned.json"))
 GOLDEN_MESHES = ("chair_arms", "lamp_desk", "umbrella_open")
@@ -59,8 +58,13 @@ def golden_arrays(model, folder):
         added = library.add([MODELS / f"{name}.glb" for name in GOLDEN_MESHES])
         arrays = {style: np.asarray(library.view(added[0].id, 40, 25, size=128, style=style)) for style in STYLES}
         for name, result in zip(GOLDEN_MESHES, added, strict=True):
-            [stored] = folder.glob(f"features/*/{library.get(result.id).digest}.*")
-            arrays |= {f"{name}.{part}": x for part, x in safetensors.numpy.load_file(stored).items() if x.size}
+            made = features_of(library, result.id)
+            parts = {
+                "semantic": made["kind"].vectors[0],
+                "view_specific": made["look"].vectors,
+                "surface": made["look"].notes,
+            }
+            arrays |= {f"{name}.{part}": x.astype(np.float16) for part, x in parts.items() if x.size}
         pictures = np.stack([read_sketch(SKETCHES / name) for name in GOLDEN_SKETCHES])
         encoded = library.engine.live().pipeline.encoder.encode(pictures)
     drawn = {"sketches.semantic": encoded.semantic, "sketches.view_specific": encoded.view_specific[:, 0]}

@@ -12,13 +12,15 @@ import sketchshape
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.geometry import loading
-from sketchshape.stages.local import LocalEmbedder
+from sketchshape.models.loading import Networks
+from sketchshape.stages.embedder import LocalEmbedder
 from sketchshape.store.folder import FolderStore
 from sketchshape.writer import drafts, upgrading
 from tests import mesh_files as saved
 from tests.geometry.test_loading import POST, SCENES
-from tests.released.test_released import FIRST, PINS, SECOND, check_holds, each_release, unpack_library
-from tests.samples import TINY_MODEL, wedges
+from tests.painted import BLUE, RED, write_example
+from tests.released.test_released import FIRST, PINS, SECOND, check_holds, each_release, model_called, unpack_library
+from tests.samples import SKETCHES, TINY_MODEL, wedges
 from tests.storage.test_catalog import Died, DyingStore
 
 FIRST_KEYS = ("id", "name", "source", "digest", "tags", "metadata", "triangles", "up")
@@ -30,6 +32,17 @@ def as_format_1(catalog):
         old |= {"files": record.files, "stamps": [stamp[:2] for stamp in record.stamps[: len(record.files)]]}
         catalog.store.put(layout.entry_key(record.slot), json.dumps(old).encode())
     catalog.store.put(layout.MANIFEST, json.dumps({"format": 1, "generation": catalog.generation()}).encode())
+
+
+def as_format_2(catalog):
+    """Its entries, without their paint."""
+    for record in catalog.records():
+        old = json.loads(layout.encode_record(replace(record.with_entry(colours=(), family=""), paint="")))
+        old = {key: its for key, its in old.items() if key not in ("format", "checksum", "paint", "doubts")}
+        old["stamps"] = [stamp[:2] for stamp in record.stamps]
+        catalog.store.put(layout.entry_key(record.slot), json.dumps(old).encode())
+        if record.painted:
+            catalog.store.delete(layout.normal_form_key(record.painted))
 
 
 def sizes(library):
@@ -108,7 +121,7 @@ def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_
     (folder / "a.obj").write_bytes(b"mtllib a.mtl\n" + saved.obj())
     (folder / "p.3mf").write_bytes(saved.project([1, 2]))
     with monkeypatch.context() as first_release:
-        first_release.setattr(loading, "without_floor", lambda mesh, up: mesh.faces)
+        first_release.setattr(loading, "without_floor", lambda mesh, up: mesh)
         first_release.setattr("sketchshape.sync.sources.plate_names", lambda file: {})
         _, project, scene = (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(folder, up="z")
         [linked] = library.add(wedges(tmp_path / "linked", 1), link=True)
@@ -124,3 +137,28 @@ def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_
     assert results[1] == replace(project, status="updated", triangles=3)
     assert list(library.files(results[0].id)) == ["a.obj", "a.mtl"]
     assert library.get(linked.id).size == (2, 1, 1)
+
+
+def test_one_reindex_gives_colour_from_the_stored_files_keeps_kind_and_names_the_links_it_could_not_read(
+    tmp_path, monkeypatch
+):
+    kept = [write_example(tmp_path / f"{name}.glb", "chair_oak", c) for name, c in (("red", RED), ("blue", BLUE))]
+    links = [write_example(tmp_path / f"{name}.glb", "lamp_shade", c) for name, c in (("here", RED), ("gone", BLUE))]
+    library = sketchshape.open(tmp_path / "library", model=model_called(SECOND, "default", tmp_path))
+    library.add(kept)
+    library.add(links, link=True)
+    as_format_2(library.engine.catalog)
+    library.engine.database.drop()
+    for file in [*kept, links[1]]:
+        file.unlink()
+    library = sketchshape.open(tmp_path / "library")
+    assert library.labels().colours == {}
+    assert sorted(group.differences[1] for group in library.duplicates()) == ["differs in paint", "paint unknown"]
+
+    described, real = [], Networks.describe
+    monkeypatch.setattr(Networks, "describe", lambda own, *given: described.append(own.channel) or real(own, *given))
+    [unread] = library.reindex("default")
+    assert (set(described), unread.path, "cannot be read" in unread.error) == ({"look"}, str(links[1]), True)
+    assert [entry.name for entry in library.list(colour="red")] == ["here.glb", "red.glb"]
+    assert library.search(SKETCHES / "chair.png", text="blue")[0].name == "blue.glb"
+    assert library.check() == []

@@ -9,11 +9,15 @@ from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.paint import textured
 from sketchshape.rendering import numba_backend
 from sketchshape.rendering.cameras import Cameras
+from sketchshape.rendering.fused import FusedRenderer
 from sketchshape.rendering.motion import with_edge_gradients
+from sketchshape.rendering.painting import painted
 from sketchshape.rendering.renderer import MeshBatch, MeshRenderer
 from sketchshape.sketches.normal import FILL
+from tests.painted import BLUE, GREEN, RED, YELLOW, picture
 from tests.pytorch3d_environment import pytorch3d_process
 from tests.rendering.one_view import OneViewRenderer
 from tests.samples import RENDERER as NUMBA
@@ -220,3 +224,19 @@ def test_z_buffer_equals_testing_every_face_at_every_pixel(seed):
     face, depth = (each[0, 0] for each in numba_backend.rasterize(screen, faces, torch.tensor([0, 6]), 16))
     np.testing.assert_allclose(depth, depths.min(axis=0), atol=1e-3)
     np.testing.assert_array_equal(face, np.where(np.isinf(depths).all(axis=0), -1, depths.argmin(axis=0)))
+
+
+def test_both_back_ends_paint_each_pixel_from_its_place_in_the_texture(pytorch3d):
+    corners, faces = np.float32([[-1, 1, 0], [1, 1, 0], [1, -1, 0], [-1, -1, 0]]) / 2, np.array([[0, 1, 2], [0, 2, 3]])
+    square = Mesh(corners, faces, textured(2, 1, [picture()], (corners[faces, :2] * [1, -1] + 0.5)))
+    angles = np.array([[10.0, 5, 0], [10, 5, 90]])
+    ours, theirs = (
+        painted(each, square, angles, SIZE, NUMBA.appearance) for each in (FusedRenderer(NUMBA.appearance), pytorch3d)
+    )
+    assert (np.abs(ours.astype(int) - theirs) > 2).mean() < 0.01
+    quarters = ours[:, SIZE // 4 :: SIZE // 2, SIZE // 4 :: SIZE // 2].astype(float)
+    upright = np.array([[RED, GREEN], [YELLOW, BLUE]])
+    np.testing.assert_allclose(
+        quarters / quarters.max(), np.array([upright, np.rot90(upright, -1)]) / upright.max(), atol=0.08
+    )
+    assert (ours[:, 0, 0] == 255).all()

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchshape.search.patches import patch_scores
-from sketchshape.search.reranking import unit
+from sketchshape.system.vectors import unit
 
 INKED = np.zeros((128, 128), np.uint8)
 

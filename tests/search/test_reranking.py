@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.search.reranking import diffuse, expand_query, unit
+from sketchshape.search.reranking import diffuse, expand_query
+from sketchshape.system.vectors import unit
 
 
 def on_circle(*degrees):

@@ -46,9 +46,9 @@ def test_fewer_hits_are_a_prefix_of_more_even_past_the_shortlist(tmp_path, match
 def test_refined_mode_renders_from_nearer_the_true_camera_than_the_best_fixed_view(gallery, monkeypatch):
     rendered, real, errors = [], LocalRenderer.render, []
 
-    def record(self, meshes, angles, *rest):
+    def record(self, meshes, angles, *rest, **more):
         rendered.append(angles[0, -1, :2])  # the viewer's comes after the best fixed ones
-        return real(self, meshes, angles, *rest)
+        return real(self, meshes, angles, *rest, **more)
 
     monkeypatch.setattr(LocalRenderer, "render", record)
     for entry in gallery.list():

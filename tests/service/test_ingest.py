@@ -10,21 +10,21 @@ import pytest
 
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
 from sketchshape.api.commands import Patch, Reindex, Remove, Restore
-from sketchshape.api.queries import Drawing, Query
+from sketchshape.api.queries import Drawing, Query, StoredShape
 from sketchshape.api.records import hashed
+from sketchshape.channels.registry import Channels
 from sketchshape.local.engine import Engine
 from sketchshape.models.folder import find_model
 from sketchshape.remote.commands import to_command, to_put
 from sketchshape.remote.messages import file_parts
 from sketchshape.sketches.reading import read_sketch
-from sketchshape.stages.local import LocalEmbedder, local_pipeline
+from sketchshape.stages.embedder import LocalEmbedder
+from sketchshape.stages.local import local_pipeline
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writer import preparing
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.dispatching import checked
 from sketchshape_services.ingest.committing import Committer
 from sketchshape_services.ingest.intake import Intake
-from sketchshape_services.ingest.jobs import MESH, READY
 from sketchshape_services.ingest.preparing import UploadPreparer
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import harm
@@ -54,8 +54,8 @@ class Service:
     def new_writer(self):
         return Committer(self.backends, self.pipeline, self.stop)
 
-    def upload(self, entry_id, name="a", data=WEDGE):
-        header = pb.UploadRequest.Header(entry=pb.Entry(id=entry_id, name=name, file_name="a.obj"))
+    def upload(self, entry_id, name="a", data=WEDGE, **more):
+        header = pb.UploadRequest.Header(entry=pb.Entry(id=entry_id, name=name, file_name="a.obj"), **more)
         return self.submit(to_command(header, file_parts({"": data})))
 
     def submit(self, command):
@@ -104,6 +104,28 @@ def test_done_means_searchable_and_nothing_is_left_over(service):
     assert (service.found(), service.left_over()) == ([("x", "a")], [])
 
 
+def test_uploads_in_passes_are_all_listed_first_and_then_hold_up_no_change_and_take_no_room(service):
+    def listed(ids):
+        jobs = [service.upload(each, data=WEDGE + b"#" + each.encode(), in_passes=True) for each in ids]
+        for _ in jobs:
+            service.worker.step()
+        service.writer.step()
+        return jobs
+
+    jobs = listed("abcd") + listed("efgh")  # the queue has room for five
+    assert {
+        (job.listed, job.state, job.entry.triangles) for job in map(service.intake.status, (j.id for j in jobs))
+    } == {(True, pb.Job.STATE_RUNNING, 3)}
+    assert (service.found(), service.engine.search(Query(subject=StoredShape("a"))).waiting) == ([], 8)
+    changes = service.submit(Patch("h", name="renamed")), service.submit(Remove("g"))
+    service.writer.step()
+    assert states(service.intake.status(job.id) for job in changes) == [DONE, DONE]
+    service.backends.valkey.flushdb()  # the bucket has all that is needed to go on
+    service.writer._next_sweep = 0
+    assert set(states(service.settle(*jobs))) == {DONE}
+    assert (service.found(), service.left_over()) == ([*((each, "a") for each in "abcdef"), ("h", "renamed")], [])
+
+
 def test_a_removal_for_good_cancels_earlier_adds_and_no_later_one(service):
     jobs = service.upload("x", "early"), service.submit(Remove("x", True)), service.upload("x", "late")
     service.writer.step()  # the delete needs no worker, so it overtakes the first add
@@ -143,8 +165,8 @@ def test_an_upload_that_is_cancelled_under_its_worker_is_no_fault(service, monke
         service.writer.step()
         return real(*arguments)
 
-    real, job = preparing.embed_meshes, service.upload("x")
-    monkeypatch.setattr(preparing, "embed_meshes", delete_first)
+    real, job = Channels.make, service.upload("x")
+    monkeypatch.setattr(Channels, "make", delete_first)
     assert states(service.settle(job)) == [CANCELLED]
     assert (service.found(), service.left_over(), "failed" in caplog.text) == ([], [], False)
 
@@ -188,7 +210,7 @@ def test_an_upload_that_is_damaged_on_its_way_to_the_writer_fails_alone(service)
     jobs = service.upload("x"), service.upload("y")
     service.worker.step()
     damaged = service.worker.jobs.get(jobs[0].id)
-    service.backends.store.put(damaged.upload_key(MESH), b"cut short")
+    service.backends.store.put(damaged.ready_key, b"cut short")
     assert states(service.settle(*jobs)) == [DEAD, DONE]
     assert service.found() == [("y", "a")]
 
@@ -205,7 +227,7 @@ def test_a_job_that_is_damaged_in_the_bucket_is_a_dead_letter_that_says_so(servi
 def test_a_job_that_an_earlier_release_prepared_is_prepared_again(service):
     job = service.upload("x")
     service.worker.step()
-    service.backends.store.delete(service.worker.jobs.get(job.id).upload_key(READY))
+    service.backends.store.delete(service.worker.jobs.get(job.id).ready_key)
     assert states(service.settle(job)) == [DONE]
 
 

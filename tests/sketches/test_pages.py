@@ -93,3 +93,8 @@ def test_each_page_of_a_pdf_that_is_not_blank_is_a_drawing_of_its_own(tmp_path):
     dot.save(path, save_all=True, append_images=[dot] * pdf.MAX_PDF_PAGES)
     with pytest.raises(InputError, match="101 pages, and the limit is 100"):
         read_drawing(path)
+
+
+def test_a_lone_line_is_no_view_beside_others():
+    box, rule = (150, 200, 550, 400), (150, 500, 750, 504)
+    assert [len(find_views(page_of(boxes), SIZE, by_colour)) for boxes in ([box, rule], [rule])] == [1, 1]

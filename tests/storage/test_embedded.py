@@ -13,7 +13,7 @@ import sketchshape
 from sketchshape import BusyError, LibraryError
 from sketchshape.api.records import hashed
 from sketchshape.search.finder import Finder
-from sketchshape.stages.local import LocalEmbedder
+from sketchshape.stages.embedder import LocalEmbedder
 from sketchshape.vectors.matrix import MatrixIndex
 from tests.commands import COMMAND, json_lines, run_process
 from tests.samples import (
@@ -42,9 +42,7 @@ def filled(tmp_path):
 def embedded(monkeypatch):
     """The shapes embedded during a test, counted."""
     calls, real = [], LocalEmbedder.embed
-    monkeypatch.setattr(
-        LocalEmbedder, "embed", lambda own, lines, shaded: calls.extend(lines) or real(own, lines, shaded)
-    )
+    monkeypatch.setattr(LocalEmbedder, "embed", lambda own, *given: calls.extend(given[1]) or real(own, *given))
     return calls
 
 
@@ -60,7 +58,9 @@ def test_every_shape_reported_before_a_kill_is_found_and_the_add_goes_on(tmp_pat
             process.kill()
             reported |= {line["id"] for line in json_lines("".join([*lines, *process.stdout]))}
         with sketchshape.open(folder) as library:
-            assert reported <= {hit.id for hit in library.search(CHAIR, top_k=1000)} == {e.id for e in library.list()}
+            hits = library.search(CHAIR, top_k=1000)
+            assert reported <= {hit.id for hit in hits} == {entry.id for entry in library.list() if not entry.waiting}
+            assert len(hits) + hits.waiting == len(files)
     with sketchshape.open(folder) as library:
         results = library.add(files)
         assert {result.status for result in results if result.id in reported} == {"unchanged"}
@@ -81,7 +81,13 @@ def alter_keys(index):
 
 
 @pytest.mark.parametrize(
-    "damage", [shutil.rmtree, alter_keys, *map(cut_files, ["*.f32", "*.sqlite", "*.json"]), remove_files("*.f32")]
+    "damage",
+    [
+        shutil.rmtree,
+        alter_keys,
+        *map(cut_files, ["*.vectors.bin", "*.sqlite", "*.json"]),
+        remove_files("*.vectors.bin"),
+    ],
 )
 def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, damage, caplog):
     folder, hits = filled
@@ -95,7 +101,7 @@ def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, 
 def test_a_fault_of_our_own_leaves_the_index_as_it_is(filled, monkeypatch):
     folder, _ = filled
     before = {path: path.read_bytes() for path in folder.glob("index/*/*")}
-    monkeypatch.setattr(MatrixIndex, "_kinds", lambda *_: len(None))
+    monkeypatch.setattr(MatrixIndex, "_cosines", lambda *_: len(None))
     with pytest.raises(TypeError):
         sketchshape.open(folder).search(CHAIR)
     assert before == {path: path.read_bytes() for path in folder.glob("index/*/*")} != {}
@@ -192,7 +198,7 @@ def test_a_move_to_another_model_keeps_the_old_one_until_it_is_complete(filled, 
         moved = reader.search(CHAIR)
     assert {hit.id for hit in moved} == {hit.id for hit in hits}
     assert {hit.azimuth for hit in moved} <= TWO_AZIMUTHS
-    assert len(list(folder.glob("features/*/*"))) == 4
+    assert len(list(folder.glob("features/*/*"))) == 2 * 4
     assert len(list(folder.glob("models/*"))) == 1
 
 

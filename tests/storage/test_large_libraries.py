@@ -41,7 +41,7 @@ def test_opening_adding_and_searching_touch_only_the_new_entry(library, touched,
         again.add(write_wedge(tmp_path / "new.obj", height=9), id="new")
         assert len(again.search(CHAIR)) == 4
     assert {key for key in touched if key.startswith("entries/")} == {layout.entry_key(hashed("new"))}
-    assert len({key for key in touched if key.startswith("features/")}) == 1
+    assert len({key for key in touched if key.startswith("features/")}) == 2  # its kind and its look
 
 
 def test_a_copy_among_many_costs_what_one_among_few_does_to_add_and_to_remove(library, touched, tmp_path):

@@ -116,7 +116,7 @@ def test_after_an_older_copy_is_restored_over_a_library_all_that_is_listed_is_fo
 
 
 def test_a_wrong_vector_in_the_index_and_a_wrong_row_in_the_database_are_found(folder):
-    [matrix] = folder.glob("index/*/semantic.f32")
+    [matrix] = folder.glob("index/*/kind.vectors.bin")
     hits = sketchshape.open(folder).search(CHAIR)
     matrix.write_bytes(bytes(8) + matrix.read_bytes()[8:])
     with closing(sqlite3.connect(next(folder.glob("index/*.sqlite")))) as database, database:

@@ -17,7 +17,7 @@ from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.siamese import SiameseObjective
 from tests.commands import json_lines, run, run_process, set_flags
-from tests.samples import MODELS, SKETCHES, copy_examples
+from tests.samples import MODELS, SKETCHES, copy_examples, features_of
 
 CPU = Runtime(device="cpu")
 SMALL = ["model.backbone.size=64", "drawings=2", "siamese.tuples=3", "siamese.negatives=2", "siamese.pool=15"]
@@ -82,9 +82,8 @@ def test_learned_whitening_teaches_a_model_pairs_that_it_would_not_match(tmp_pat
         library.add(tmp_path / "data")
         for mesh, sketch in pairs.items():
             assert library.search(SKETCHES / f"{sketch}.png", match="instance")[0].name == f"{mesh}.glb"
-        catalog = library.engine.catalog
-        features = catalog.features(catalog.generation(), next(catalog.records()).shape)
-        assert (features.semantic.shape, features.view_specific.shape) == ((128,), (54, 128))
+        features = features_of(library, library.list()[0].id)
+        assert (features["kind"].vectors.shape, features["look"].vectors.shape) == ((1, 128), (54, 128))
         for asked in ({"text": "a lamp"}, {"sketch": SKETCHES / "cup.png", "mode": "refined"}):
             assert len(library.search(**asked)) == 3
 

@@ -9,7 +9,7 @@ import sketchshape
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.files import as_ply
 from sketchshape.geometry.mesh import UPRIGHT, normalise, turn
-from sketchshape.stages.features import find_up
+from sketchshape.stages.standing import find_up
 from sketchshape.upright.choosing import AXES, agreed_up, choose_up
 from sketchshape.upright.cues import geometric_cues, standing_turn
 from sketchshape_training.evaluation.turning import ORIENTATIONS

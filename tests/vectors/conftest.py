@@ -1,3 +1,4 @@
+import json
 import uuid
 
 import numpy as np
@@ -8,15 +9,17 @@ from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.search.reranking import unit
+from sketchshape.catalog.features import Features
 from sketchshape.store.folder import FolderStore
-from sketchshape.vectors.interface import IndexLayout
+from sketchshape.system.vectors import unit
 from sketchshape.vectors.matrix import MatrixIndex
 from sketchshape.vectors.milvus import MilvusIndex
+from sketchshape.vectors.rows import ChannelLayout
 from sketchshape_services.backends import MilvusServer
 
 SIZE, VIEWS, VIEW_SIZE = 16, 3, 8
 LIVE, NEXT = "0" * 24, "1" * 24
+CHANNELS = {"kind": "a" * 24, "look": "b" * 24, "colour": "c" * 24}
 
 
 class Indexed:
@@ -29,25 +32,38 @@ class Indexed:
     def __init__(self, folder, milvus):
         self.folder, self.milvus, self.name = folder, milvus, uuid.uuid4().hex
         self.catalog = Catalog(FolderStore(folder), folder)
+        for generation in (LIVE, NEXT):
+            self.catalog.put_model(generation, {layout.CHANNELS: json.dumps(CHANNELS).encode()})
 
     def index(self, kind, generation=LIVE, large="IVF_FLAT", searches_views=True):
-        given = self.catalog, generation, IndexLayout(SIZE, VIEWS, VIEW_SIZE, 0, searches_views)
+        given = (
+            self.catalog,
+            generation,
+            {
+                "kind": ChannelLayout(1, SIZE),
+                "look": ChannelLayout(VIEWS, VIEW_SIZE, 0, searches_views),
+                "colour": ChannelLayout(1, SIZE),
+            },
+        )
         if kind == "matrix":
             return MatrixIndex(*given, CatalogDatabase(self.catalog, self.folder / "index"), self.folder / "lock", 5)
         return MilvusIndex(*given, self.milvus.connected, self.name, large)
 
-    def put(self, numbers, tags=lambda number: (), ids=None):
-        """Each number names some features, and is its entry's name."""
+    def put(self, numbers, tags=lambda number: (), ids=None, painted=(), waiting=()):
+        """Each number names some features, and is its entry's name. A painted one's colour is its kind, reversed."""
         entries = [
-            Entry(str(entry_id), str(number), "", str(number), tuple(tags(number)), {}, 1, "y")
+            Entry(str(entry_id), str(number), "", str(number), tuple(tags(number)), {}, 1, "y", waiting=waiting)
             for entry_id, number in zip(ids or numbers, numbers, strict=True)
         ]
-        records = [Record(entry, ("a.obj",), (), True) for entry in entries]
+        records = [
+            Record(entry, ("a.obj",), (), True, paint="0" * 16 * (int(entry.name) in painted)) for entry in entries
+        ]
         with self.catalog.writing({record.slot: record for record in records}):
             for number, record in zip(numbers, records, strict=True):
-                features = layout.Features(self.semantic[number], self.views[number], np.zeros(0)).encode()
-                for generation in (LIVE, NEXT):
-                    self.catalog.store.put(layout.features_key(generation, record.shape), features)
+                kind = self.semantic[number][None]
+                vectors = {"kind": kind, "look": self.views[number], "colour": kind[:, ::-1]}
+                for channel, key in self.catalog.feature_keys(LIVE, record).items():
+                    self.catalog.store.put(key, Features(vectors[channel]).encode())
 
     def remove(self, ids):
         self.catalog.write({hashed(str(entry_id)): None for entry_id in ids})

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sketchshape import SketchshapeError
 from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
-from sketchshape.search.reranking import unit
+from sketchshape.system.vectors import unit
 from sketchshape.vectors import interface, milvus
 from tests.samples import one_quick
 from tests.vectors.conftest import NEXT, VIEWS
@@ -52,8 +52,8 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
         for candidate in reader.load(reader.nearest(semantic, 10, [], True)):
             number, _ = live[int(candidate.id)]
             assert candidate.shape.digest == str(number)
-            np.testing.assert_array_equal(candidate.features.view_specific, indexed.views[number])
-            np.testing.assert_array_equal(candidate.features.semantic, indexed.semantic[number])
+            np.testing.assert_array_equal(candidate.views, indexed.views[number])
+            np.testing.assert_array_equal(candidate.semantic, indexed.semantic[number])
 
 
 @pytest.mark.parametrize("every", one_quick(3, 1, 50))
@@ -145,3 +145,29 @@ def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(inde
     assert index.differences() == set(slots[:2])
     index.catch_up(also=slots[:2])
     assert (index.differences(), index.count()) == (set(), 4)
+
+
+def test_a_further_channel_finds_only_the_entries_that_it_has_seen(indexed, kind):
+    indexed.put(range(20), lambda number: ["even"] * (number % 2 == 0))
+    (index := indexed.index(kind)).catch_up()
+    assert not index.holds("colour")
+    painted, wanted = range(10, 30), indexed.semantic[-1]
+    indexed.put(painted, lambda number: ["even"] * (number % 2 == 0), painted=painted)
+    indexed.put([29])  # its paint is gone
+    index.catch_up()
+    nearest = sorted(painted[:-1], key=lambda number: -indexed.semantic[number, ::-1] @ wanted)
+    assert index.holds("colour")
+    assert ids(index.nearest_in("colour", wanted, 50, [])) == nearest
+    assert ids(index.nearest_in("colour", wanted, 3, ["even"])) == [n for n in nearest if n % 2 == 0][:3]
+    rows = index.load(index.nearest(wanted, 50, [], True))
+    assert {int(row.id) for row in rows if "colour" in row.features} == set(nearest)
+    assert index.differences() == set()
+
+
+def test_an_entry_is_there_once_look_has_seen_it(indexed, kind):
+    indexed.put([0], waiting=("kind", "look"))
+    indexed.put([1], waiting=("kind",))
+    (index := indexed.index(kind)).catch_up()
+    [row] = index.load(index.nearest(indexed.semantic[0], 9, [], True))
+    assert (row.id, row.semantic.any()) == ("1", False)
+    np.testing.assert_array_equal(row.views, indexed.views[1])

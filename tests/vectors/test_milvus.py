@@ -55,7 +55,7 @@ def test_another_process_sees_each_change_at_once_and_a_server_is_never_flushed(
         indexed.remove([number - 1])
         writer.catch_up()
         wanted = ViewQuery(indexed.views[number, :1], np.arange(1), np.arange(1), np.zeros(1))
-        by_view = reader._nearest_by_view(wanted, 5, [], None)
+        by_view = reader._nearest_by_view("look", wanted, 5, [], None)
         assert nearest(indexed, reader, 5) == [int(each.id) for each in by_view] == [number]
     assert bool(flushed) != bool(milvus_server)
 

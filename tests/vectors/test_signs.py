@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.search.reranking import unit
+from sketchshape.system.vectors import unit
 from sketchshape.vectors import signs
 from sketchshape.vectors.scan import scan
 

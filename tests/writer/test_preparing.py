@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import sketchshape
-from sketchshape.stages.local import LocalEmbedder
-from sketchshape.sync import syncing
-from sketchshape.writer import preparing
-from tests.samples import TINY_MODEL, wedges
+from sketchshape.local import embedding as local_embedding
+from sketchshape.stages.embedder import LocalEmbedder
+from sketchshape.writer import passes, preparing
+from tests.samples import TINY_MODEL, features_of, wedges
 
 BATCH = 4
 
@@ -28,14 +28,13 @@ def embedding(monkeypatch):
 
     def watch(before):
         real = LocalEmbedder.embed
-        monkeypatch.setattr(LocalEmbedder, "embed", lambda own, *views: (before(views[0]), real(own, *views))[1])
+        monkeypatch.setattr(LocalEmbedder, "embed", lambda own, *given: (before(given[1]), real(own, *given))[1])
 
     return watch
 
 
 def stored_features(library):
-    catalog = library.engine.catalog
-    return {r.entry.name: catalog.features(catalog.generation(), r.shape).view_specific for r in catalog.records()}
+    return {entry.name: features_of(library, entry.id)["look"].vectors for entry in library.list()}
 
 
 def test_shapes_are_embedded_and_committed_in_batches_with_the_features_that_each_has_alone(
@@ -47,7 +46,7 @@ def test_shapes_are_embedded_and_committed_in_batches_with_the_features_that_eac
         alone.add(file, up="y")  # as the files of a folder would otherwise sway each other
     embedding(lambda lines: sizes.append(len(lines)))
     assert [result.path for result in library.add(files, up="y")] == list(map(str, files))
-    assert (sizes, library.engine.catalog.log.head().number) == ([1, BATCH, BATCH], 3)
+    assert (sizes, library.engine.catalog.log.head().number) == ([1, BATCH, BATCH], 3 + 3)  # listing, and embedding
     for name, features in stored_features(library).items():
         np.testing.assert_allclose(features, stored_features(alone)[name], atol=2e-3)
 
@@ -55,12 +54,12 @@ def test_shapes_are_embedded_and_committed_in_batches_with_the_features_that_eac
 def test_the_next_batch_is_read_while_one_is_embedded(library, embedding, monkeypatch, tmp_path):
     files, last_is_read, waits = wedges(tmp_path / "in", 1 + 2 * BATCH), threading.Event(), []
 
-    def read(path, *more, real=syncing.read_mesh_file, **how):
-        if path == files[-1]:
+    def read(entry_id, *more, real=passes.next_pass):
+        if library.get(entry_id).name == files[-1].name:
             last_is_read.set()
-        return real(path, *more, **how)
+        return real(entry_id, *more)
 
-    monkeypatch.setattr(syncing, "read_mesh_file", read)
+    monkeypatch.setattr(local_embedding, "next_pass", read)
     embedding(lambda lines: len(lines) == BATCH and waits.append(last_is_read.wait(20)))
     library.add(files)
     assert waits == [True, True]
@@ -77,7 +76,7 @@ def test_a_fault_in_one_shape_is_raised_only_once_its_neighbours_are_stored(libr
     embedding(fail_on_the_second_of_the_batch)
     with pytest.raises(MemoryError):
         library.add(files)
-    assert [entry.name for entry in library.list()] == [file.name for file in files if file != files[2]]
+    assert [bool(entry.waiting) for entry in library.list()] == [file == files[2] for file in files]
 
 
 def test_equal_files_in_one_batch_are_embedded_once(library, embedding, tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sketchshape.api.options import COLOUR
 from sketchshape.models.config import ModelConfig
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.recipes import Recipe
@@ -34,6 +35,7 @@ def model_card(recipe: Recipe, corpus: Corpus) -> str:
 
 def card(model: ModelConfig, rows: dict[str, str], settings: str) -> str:
     """`settings` are JSON."""
+    seen = "shape and base colour" if COLOUR in model.channels else "geometry alone, without colour or texture"
     lines = [
         f"# {model.name}",
         "",
@@ -49,7 +51,7 @@ def card(model: ModelConfig, rows: dict[str, str], settings: str) -> str:
         "",
         "## Limits",
         "",
-        "It sees geometry alone, without colour or texture, and expects one object to a sketch. It does best on the",
+        f"It sees {seen}, and expects one object to a sketch. It does best on the",
         "kinds of thing and the styles of drawing that it learned from. `sketchshape evaluate` measures it on yours.",
         "",
         "## Settings",

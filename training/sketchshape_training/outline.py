@@ -1,5 +1,6 @@
 """One step of training the outline network: each drawing must pick its own view from the batch, and the reverse."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -65,6 +66,15 @@ class OutlineObjective(nn.Module):
             parts = list(map(describe, pictures.split(CPU_BATCH if on_cpu else 1024)))
         descriptors, *patches = (torch.cat(each).float() for each in zip(*parts, strict=True))
         return heads.encode(descriptors, modality)[1].float(), next(iter(patches), None)
+
+
+def pull_back(network: Network, first: Mapping[str, Tensor], share: float) -> None:
+    """Towards its first weights. Those that may have begun at random are left as they are."""
+    for name, weights in network.state_dict().items():
+        if not name.startswith(
+            ("backbone.context.narrow", "backbone.context.places", "backbone.context.layers", "backbone.patch")
+        ):
+            weights.lerp_(first[name], share)
 
 
 def _varied(pictures: Tensor, step: int) -> Tensor:

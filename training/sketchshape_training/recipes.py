@@ -60,6 +60,8 @@ class Outline(Section):
     part_share: float = Field(default=0.6, ge=0, le=1)  # of the sets that start from one
     roughness: tuple[NonNegativeFloat, NonNegativeFloat] = (0.3, 1.3)  # of the drawings, least and most
     unfinished: float = Field(default=0.22, ge=0, le=1)  # the share of drawings of which only a part is drawn
+    # The share of the first weights in the last. Long training fits the imitations' own hand, and this undoes that.
+    kept: float = Field(default=0, ge=0, lt=1)
     temperature: PositiveFloat = 0.06
     patch_temperature: PositiveFloat = 0.03
     # How the names of untrained weights begin. Leaving out the first stage saves a quarter of a step.

@@ -44,9 +44,9 @@ def without_whitening(model: Model) -> Model:
 
 def entry_vectors(gallery: Gallery) -> Vectors:
     entries = [gallery.candidate(entry_id) for entry_id in gallery.labels]
-    views = np.broadcast_arrays(*(entry.features.view_specific for entry in entries))
+    views = np.broadcast_arrays(*(entry.views for entry in entries))
     return Vectors(
-        torch.tensor(np.array([entry.features.semantic for entry in entries]))[:, None].float(),
+        torch.tensor(np.array([entry.semantic for entry in entries]))[:, None].float(),
         torch.tensor(np.array(views)).float(),
         torch.tensor([SHADED if isinstance(entry.shape, PhotoShape) else LINES for entry in entries]),
         list(gallery.labels.values()),

@@ -1,5 +1,6 @@
 """A whole training run, from folders of files to a model folder. `sketchshape train` only calls `train`."""
 
+import copy
 import logging
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -19,6 +20,7 @@ from sketchshape_training.data.vocabulary import as_word, read_words
 from sketchshape_training.fitting import fit_to_edge_backbone, is_fitted
 from sketchshape_training.initial import initial_network, with_vocabulary
 from sketchshape_training.joining.assembling import with_look_of
+from sketchshape_training.outline import pull_back
 from sketchshape_training.recipes import Recipe
 
 if TYPE_CHECKING:
@@ -71,8 +73,11 @@ def train(
         if recipe.outline and not is_fitted(network):
             fit_to_edge_backbone(network, corpus, recipe, runtime, grid=True)
         if recipe.steps:
+            before = copy.deepcopy(network.state_dict())
             with connect(cluster.address):
                 digests = fit(network, recipe, corpus, runtime, cluster.workers, checkpoints, out / "logs", on_event)
+            if recipe.outline:
+                pull_back(network, before, recipe.outline.kept)
     if recipe.model.takes_photos:
         fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not (recipe.outline or recipe.pages))
     card = model_card(recipe, corpus)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.search.reranking import unit
+from sketchshape.system.vectors import unit
 from sketchshape_training.data.corpus import NONE, Corpus
 
 Numbers = NDArray[np.int64]

@@ -49,8 +49,8 @@ def add(
             with suppress(KeyboardInterrupt):
                 shapes.watch(paths, **asked, on_result=_reporter(as_json, quiet=("unchanged",)))
             return
-        with output.progress_bar("Adding") as bar:
-            results = shapes.add(paths, **asked, on_result=_reporter(as_json), progress=bar)
+        with output.passes() as (bar, on_waiting):
+            results = shapes.add(paths, **asked, on_result=_reporter(as_json), progress=bar, on_waiting=on_waiting)
     _summarise(results, "Dry run: " if dry_run else "")
 
 
@@ -87,7 +87,9 @@ def reindex(
 ) -> None:
     """Rebuild the index from stored features, or move the library to another model."""
     with options.open_library(library, server) as shapes, output.progress_bar("Embedding") as bar:
-        shapes.reindex(model, progress=bar)
+        unread = shapes.reindex(model, progress=bar)
+    for result in unread:
+        _reporter(as_json=False)(result)
     output.say("The index is rebuilt")
 
 

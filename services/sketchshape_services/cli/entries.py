@@ -13,6 +13,7 @@ from sketchshape.api.limits import MAX_PAGE
 from sketchshape.api.shapes import Axis
 from sketchshape_services.cli import options, output
 
+LISTS, SELDOM = ("tags", "words", "colours", "waiting"), ("plate", "trashed", "colours", "family", "waiting")
 Id = Annotated[
     str,
     typer.Argument(
@@ -51,7 +52,7 @@ def list_(
 def labels(
     library: options.LibraryOption = None, server: options.ServerOption = None, as_json: options.JsonOption = False
 ) -> None:
-    """List the folders, tags and suggested words to filter by."""
+    """List the folders, tags, suggested words and colours to filter by."""
     with options.open_library(library, server) as shapes:
         found = asdict(shapes.labels())
     if as_json:
@@ -69,7 +70,7 @@ def duplicates(
     *,
     filters: dict[str, Any],
 ) -> None:
-    """Find copies of one part, however turned or saved; and variants, which are mirrored, rescaled or nearly equal."""
+    """Find copies of one part, however turned or saved; and variants, which differ in hand, size, paint or detail."""
     with options.open_library(library, server) as shapes, output.progress_bar("Comparing") as bar:
         groups = shapes.duplicates(**filters, of=of, progress=bar)
     for group in groups:
@@ -127,9 +128,9 @@ def _show(entry: Entry, as_json: bool) -> None:
         output.print_json(asdict(entry))
         return
     metadata = ", ".join(f"{key}={value}" for key, value in entry.metadata.items())
-    shown = asdict(entry) | {"tags": ", ".join(entry.tags), "metadata": metadata, "words": ", ".join(entry.words)}
+    shown = {key: ", ".join(its) if key in LISTS else its for key, its in asdict(entry).items()} | {
+        "metadata": metadata
+    }
     shown["trashed"] = entry.trashed and entry.trashed.reason
     shown["size"] = output.sides(entry.size, shown.pop("units"))
-    output.print_table(
-        ["", ""], ((key, value) for key, value in shown.items() if key not in ("plate", "trashed") or value)
-    )
+    output.print_table(["", ""], ((key, value) for key, value in shown.items() if key not in SELDOM or value))

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.results import AddResult, Progress
 from sketchshape.api.shapes import Size
 
@@ -73,14 +74,35 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     stdout.print(table, width=None if stdout.is_terminal else 10_000, crop=False)
 
 
+def _bars() -> bars.Progress:
+    columns = ("{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    return bars.Progress(
+        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
+    )
+
+
 @contextmanager
 def progress_bar(description: str) -> Iterator[Progress]:
-    columns = (description, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
-    with bars.Progress(
-        *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
-    ) as bar:
+    with _bars() as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def passes() -> Iterator[tuple[Progress, Callable[[dict[str, int]], None]]]:
+    """What `add` tells: of the files that it has read, and then of the entries that each channel has yet to see."""
+    with _bars() as bar:
+        reading, channels = bar.add_task("Reading", total=None), dict[str, tuple[bars.TaskID, int]]()
+
+        def show(waiting: dict[str, int]) -> None:
+            if waiting and not channels:
+                say("All are listed, to browse, tag and find by name. Searches find each once it is embedded.")
+            for name in sorted(waiting.keys() | channels.keys(), key=lambda name: (name != LOOK, name != KIND)):
+                task, most = channels.get(name) or (bar.add_task(f"Embedding: {name}"), 0)
+                channels[name] = task, (most := max(most, left := waiting.get(name, 0)))
+                bar.update(task, completed=most - left, total=most)
+
+        yield (lambda done, total: bar.update(reading, completed=done, total=total)), show
 
 
 def track(items: Sequence[T], progress: Progress) -> Iterator[T]:

@@ -56,6 +56,8 @@ def ui(
             output.say(f"Clients can use --server {settings.local_address}")
         acting_for = shapes.acting_for if isinstance(shapes, EmbeddedLibrary) else lambda _: shapes
         page = create_server(Site(lambda _, name: acting_for(name), keyring, settings.max_upload_bytes))
+        if isinstance(shapes, EmbeddedLibrary):
+            shapes.embedding.go_on()  # with what an add left that was stopped
         threading.Thread(target=_warm_up, args=[shapes], daemon=True).start()
         output.say(f"Open {settings.page_url} and draw. Ctrl-C stops.", "bold")
         page.run([listener])
@@ -68,6 +70,6 @@ def _warm_up(library: Library) -> None:
     """Load what the first stroke and the first word would wait for. Whatever fails here, the page meets and reports."""
     with suppress(SketchshapeError):
         for entry in library.browse(count=1).entries:
-            library.view(entry.id)
+            library.view(entry.id, style="painted")
         library.search([[[0, 1], [0, 1]]], top_k=1)
         library.search(text="chair", top_k=1)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sketchshape import Hit, InputError, Library, NotFoundError
+from sketchshape import Hit, Hits, InputError, Library, NotFoundError
 from sketchshape.api import limits
 from sketchshape.api.errors import SetupError
 from sketchshape.api.options import Mode
@@ -97,7 +97,7 @@ def search(
         read = (each for path in sketches or [] for each in _read(shapes, path, page, as_drawn))
         queries = map(_with_views, [_as_one(read)] if together else read)
         for label, shown, asked in queries if sketches else [_other(containing if text is None else text, like, photo)]:
-            hits, error = [], None
+            hits, error = Hits(), None
             try:
                 if isinstance(asked, InputError):
                     raise asked
@@ -108,7 +108,9 @@ def search(
                 error, refused = str(refusal), True
             with output.whether_or_not_it_is_read() if sheet else nullcontext():
                 _report(label, [kind for _, kind in shown if kind in ("view", "section")], hits, error, as_json, offset)
-                if not (hits or error):
+                if hits.waiting:
+                    output.say(f"{hits.waiting:,} entries were not searched, as they are still being added", "yellow")
+                elif not (hits or error):
                     output.say("There are no more hits" if offset else _why_no_hits(filters))
             if sheet and not error and len(drawn) < MAX_TILES:
                 drawn.append((label, shown, hits))
@@ -133,7 +135,7 @@ def _read(library: Library, path: Path, page: int | None, as_drawn: bool) -> Ite
         try:
             if isinstance(drawing, InputError):
                 raise drawing
-            plain = [replace(drawing, page=None)]
+            plain = [drawing.as_drawn]
             with naming(label):
                 views = library.read(drawing) if drawing.page and not as_drawn else plain
         except SetupError:
@@ -161,7 +163,7 @@ def _other(label: str | None, like: str | None, photo: Path | None) -> Asked:
         normal = read_photo(photo)
     except InputError as error:
         return str(photo), [], error
-    return str(photo), [(normal.picture, "photo")], {"photo": normal}
+    return str(photo), [(normal.picture if normal.colours is None else normal.colours, "photo")], {"photo": normal}
 
 
 def _as_one(read: Iterator[Read]) -> Read:
@@ -179,9 +181,11 @@ def _as_one(read: Iterator[Read]) -> Read:
     return " + ".join(labels), of_one_query(pages) or InputError("none of those pages shows a part")
 
 
-def _report(label: str, views: list[str], hits: list[Hit], error: str | None, as_json: bool, offset: int) -> None:
+def _report(label: str, views: list[str], hits: Hits, error: str | None, as_json: bool, offset: int) -> None:
     if as_json:
-        output.print_json({"query": label, "views": views, "hits": list(map(asdict, hits)), "error": error})
+        output.print_json(
+            {"query": label, "views": views, "hits": list(map(asdict, hits)), "error": error, "waiting": hits.waiting}
+        )
     elif error:
         output.say(f"refused {error}", "red")
     elif hits:

@@ -30,24 +30,26 @@ def draw_sheet(library: Library, searches: Sequence[tuple[str, Shown, Sequence[H
         for column, (query, what) in enumerate(asked):
             tiles.append((row, column, query.resize((CELL, CELL), Image.Resampling.LANCZOS), Path(label).name, what))
         for rank, hit in enumerate(shown):
-            view = library.view(hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL, roll=hit.roll or 0)
+            view = library.view(
+                hit.id, hit.azimuth or 0, hit.elevation or 0, size=CELL, style="painted", roll=hit.roll or 0
+            )
             note = f"{hit.score:.3f}{', a good match' if hit.good else ''}"
             tiles.append((row + rank // COLUMNS, first + rank % COLUMNS, view, hit.name, note))
         row += max(1, -(-len(shown) // COLUMNS))
 
     width, height = CELL + GAP, CELL + CAPTION + GAP
     columns = 1 + max((tile[1] for tile in tiles), default=0)
-    sheet = Image.new("L", (columns * width + GAP, row * height + GAP), 255)
+    sheet = Image.new("RGB", (columns * width + GAP, row * height + GAP), "white")
     pen, font = ImageDraw.Draw(sheet), _font()
-    pen.line([(first * width + GAP // 2, GAP), (first * width + GAP // 2, sheet.height - GAP)], fill=200)
+    pen.line([(first * width + GAP // 2, GAP), (first * width + GAP // 2, sheet.height - GAP)], fill="#c8c8c8")
     for row, column, image, title, note in tiles:
         left, top = GAP + column * width, GAP + row * height
         sheet.paste(image, (left, top))
         title = " ".join(title[-60:].split())
         while font.getlength(title) > CELL:
             title = "…" + title[2:]
-        pen.text((left + CELL // 2, top + CELL + 4), title, fill=0, font=font, anchor="ma")
-        pen.text((left + CELL // 2, top + CELL + 21), note, fill=110, font=font, anchor="ma")
+        pen.text((left + CELL // 2, top + CELL + 4), title, fill="black", font=font, anchor="ma")
+        pen.text((left + CELL // 2, top + CELL + 21), note, fill="#6e6e6e", font=font, anchor="ma")
     return sheet
 
 

@@ -12,7 +12,7 @@ from ray.serve.exceptions import BackPressureError, RayServeException
 from ray.serve.handle import DeploymentHandle
 
 from sketchshape.api.errors import BusyError, SketchshapeError, UnavailableError
-from sketchshape.api.options import Style
+from sketchshape.api.options import ViewStyle
 from sketchshape.internal import stages_pb2 as messages
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import Views, on_host
@@ -63,8 +63,9 @@ class RemoteStages:
         call = messages.Encode(sketches=from_array(sketches))
         return SketchEmbeddings(*self._call("encode", self.handles.encoder, encode=call))
 
-    def read(self, text: str) -> Floats:
-        return self._call("encode", self.handles.encoder, read=text)[0]
+    def read(self, text: str) -> tuple[Floats, Floats]:
+        semantic, phrase = self._call("encode", self.handles.encoder, read=text)
+        return semantic, phrase
 
     def glance(self, sketches: Pictures) -> Floats:
         return self._call("encode", self.handles.encoder, glance=from_array(sketches))[0]
@@ -80,39 +81,58 @@ class RemoteStages:
         return self._call("predict", self.handles.predictor, predict=call)[0]
 
     def render(
-        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+        self,
+        meshes: Sequence[MeshSource],
+        angles: Floats,
+        style: ViewStyle,
+        size: int,
+        cuts: Flags | None = None,
+        steady: bool = False,
     ) -> Pictures:
         """A call for each mesh, so that all render workers share them, and each joins its calls into batches."""
         cuts = np.zeros(angles.shape[:2], bool) if cuts is None else cuts
         calls = (
             {
                 "render": messages.Render(
-                    mesh=from_mesh(mesh), angles=from_array(own), style=style, size=size, cuts=from_array(cut)
+                    mesh=from_mesh(mesh),
+                    angles=from_array(own),
+                    style=style,
+                    size=size,
+                    cuts=from_array(cut),
+                    steady=steady,
                 )
             }
             for mesh, own, cut in zip(meshes, angles, cuts, strict=True)
         )
         return np.stack([views for [views] in self._calls("render", self.handles.renderer, calls)])
 
-    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
+    def embed(self, channel: str, lines: Views | None, shaded: Views | None) -> ShapeEmbeddings:
+        return self._embed(channel, lines=lines, shaded=shaded)
+
+    def embed_photos(self, channel: str, photos: Pictures) -> ShapeEmbeddings:
+        return self._embed(channel, photos=photos)
+
+    def _embed(self, channel: str, **pictures: Views | None) -> ShapeEmbeddings:
+        given = {name: on_host(its) for name, its in pictures.items() if its is not None}
+
         def call(part: slice) -> dict[str, Any]:
-            more = None if shaded is None else from_array(on_host(shaded[part]))
-            return {"embed": messages.Embed(lines=from_array(on_host(lines[part])), shaded=more)}
+            return {"embed": messages.Embed(channel=channel, **{n: from_array(its[part]) for n, its in given.items()})}
 
-        size = lines.nbytes + (0 if shaded is None else shaded.nbytes)
-        return ShapeEmbeddings(*self._embed_in_parts(call, len(lines), size))
+        shapes, size = len(next(iter(given.values()))), sum(its.nbytes for its in given.values())
+        return ShapeEmbeddings(*self._embed_in_parts(call, shapes, size))
 
-    def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
-        parts = self._embed_in_parts(lambda part: {"photos": from_array(photos[part])}, len(photos), photos.nbytes)
-        return ShapeEmbeddings(*parts)
+    def embed_colours(self, pictures: Pictures) -> Floats:
+        return self._one_array("colours", pictures)
 
     def patches(self, lines: Views) -> Floats:
-        levels = on_host(lines)
-        return self._embed_in_parts(lambda part: {"patches": from_array(levels[part])}, len(levels), levels.nbytes)[0]
+        return self._one_array("patches", lines)
 
     def recognise(self, pictures: Views) -> Floats:
+        return self._one_array("recognise", pictures)
+
+    def _one_array(self, call: str, pictures: Views) -> Floats:
         levels = on_host(pictures)
-        return self._embed_in_parts(lambda part: {"recognise": from_array(levels[part])}, len(levels), levels.nbytes)[0]
+        return self._embed_in_parts(lambda part: {call: from_array(levels[part])}, len(levels), levels.nbytes)[0]
 
     def _embed_in_parts(self, call: Callable[[slice], dict[str, Any]], shapes: int, size: int) -> Arrays:
         """With as many shapes in each call as fit a message. `size` is the bytes of all their pictures."""

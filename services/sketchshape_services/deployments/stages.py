@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ray import serve
 
 from sketchshape.api.errors import SketchshapeError
-from sketchshape.api.options import Style
+from sketchshape.api.options import ViewStyle
 from sketchshape.catalog.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
 from sketchshape.models.runtime.devices import resolve_device
@@ -102,7 +102,7 @@ class SketchEncoder(Stage):
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         if requests[0].HasField("read"):
-            return [[pipeline.encoder.read(request.read)] for request in requests]
+            return [pipeline.encoder.read(request.read) for request in requests]
         if (call := requests[0].WhichOneof("call")) in ("glance", "segment"):
             return each_in_one(requests, call, getattr(pipeline.encoder, call))
         sketches = [to_array(request.encode.sketches) for request in requests]
@@ -128,13 +128,15 @@ class Renderer(Stage):
     part = "renderer"
 
     def batch_key(self, request: StageRequest) -> object:
-        return request.render.style, request.render.size, tuple(request.render.angles.shape)
+        return request.render.style, request.render.size, request.render.steady, tuple(request.render.angles.shape)
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
         calls = [request.render for request in requests]
         meshes, angles = [to_mesh(call.mesh) for call in calls], np.stack([to_array(call.angles) for call in calls])
         cuts = np.stack([to_array(call.cuts) for call in calls])
-        views = pipeline.renderer.render(meshes, angles, cast(Style, calls[0].style), calls[0].size, cuts)
+        views = pipeline.renderer.render(
+            meshes, angles, cast(ViewStyle, calls[0].style), calls[0].size, cuts, calls[0].steady
+        )
         return [[own] for own in on_host(views)]
 
 
@@ -142,20 +144,24 @@ class Embedder(Stage):
     part = "embedder"
 
     def batch_key(self, request: StageRequest) -> object:
-        pictures = request.embed.lines, request.embed.shaded, request.recognise, request.photos, request.patches
-        return [tuple(each.shape[1:]) for each in pictures]
+        call = request.embed
+        pictures = call.lines, call.shaded, call.photos, request.recognise, request.colours, request.patches
+        return call.channel, [tuple(each.shape[1:]) for each in pictures]
 
     def answer(self, pipeline: Pipeline, requests: Sequence[StageRequest]) -> list[Arrays]:
-        embedder, first = pipeline.embedder, requests[0]
-        if (call := first.WhichOneof("call")) in ("recognise", "patches"):
-            return each_in_one(requests, call, getattr(embedder, call))
-        if first.HasField("photos"):
-            photos = [to_array(request.photos) for request in requests]
-            return stacked(photos, lambda batch: list(vars(embedder.embed_photos(batch)).values()))
-        lines, shaded = [to_array(request.embed.lines) for request in requests], None
-        if first.embed.HasField("shaded"):
-            shaded = np.concatenate([to_array(request.embed.shaded) for request in requests])
-        return stacked(lines, lambda batch: list(vars(embedder.embed(batch, shaded)).values()))
+        embedder, first = pipeline.embedder, requests[0].embed
+        if (call := requests[0].WhichOneof("call")) != "embed":
+            return each_in_one(requests, call, embedder.embed_colours if call == "colours" else getattr(embedder, call))
+        given = [name for name in ("lines", "shaded", "photos") if first.HasField(name)]
+        each = {name: [to_array(getattr(request.embed, name)) for request in requests] for name in given}
+
+        def run(_: object) -> Arrays:
+            whole = {name: np.concatenate(arrays) for name, arrays in each.items()}
+            if "photos" in whole:
+                return list(vars(embedder.embed_photos(first.channel, whole["photos"])).values())
+            return list(vars(embedder.embed(first.channel, whole.get("lines"), whole.get("shaded"))).values())
+
+        return stacked(each[given[0]], run)
 
 
 def each_in_one(requests: Sequence[StageRequest], call: str, run: Callable[[Any], NDArray[Any]]) -> list[Arrays]:

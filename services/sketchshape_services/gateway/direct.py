@@ -1,5 +1,6 @@
 """The gRPC API on an embedded library, for a team that needs no cluster."""
 
+import re
 import threading
 import uuid
 from collections import OrderedDict
@@ -8,8 +9,9 @@ from typing import cast
 
 import grpc
 
-from sketchshape.api.commands import Command, EntryCommand, LibraryCommand
+from sketchshape.api.commands import Command, EntryCommand, LibraryCommand, Put
 from sketchshape.api.errors import LibraryError, NotFoundError, SketchshapeError
+from sketchshape.api.records import hashed
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.models.folder import Model
 from sketchshape.remote.failures import explain
@@ -22,13 +24,14 @@ from sketchshape_services.ports import address, listen
 from sketchshape_services.settings import ServiceSettings
 
 REMEMBERED_JOBS = 1000
+EMBEDDING = "embedding-"  # and then a slot: the id of a job whose entry is listed
 
 
 class DirectDispatcher:
     """See `sketchshape_services.gateway.dispatching.Dispatcher`.
 
-    With no queue to keep a job, its call returns only once it is done, or fails with its cause. Only a check, and a
-    reindex, which goes on where it stopped, run on after their calls.
+    With no queue to keep a job, its call returns only once it is done, or fails with its cause. Only a check, a
+    reindex and the later passes of an upload run on after their calls. The last two go on where they stopped.
     """
 
     def __init__(self, library: EmbeddedLibrary) -> None:
@@ -48,6 +51,8 @@ class DirectDispatcher:
         if isinstance(command, EntryCommand):
             with self._turn:
                 entry = next(map(from_record, self.library.carry_out(command)), None)
+            if isinstance(command, Put) and entry and entry.waiting:
+                return self.status(EMBEDDING + hashed(command.id))
             return self._remember(pb.Job(entry_id=command.id, state=pb.Job.STATE_DONE, entry=entry))
         job = self._remember(pb.Job(state=pb.Job.STATE_RUNNING))
         self._long_jobs.submit(self._run, cast(LibraryCommand, command), job)
@@ -66,9 +71,24 @@ class DirectDispatcher:
             job.state = pb.Job.STATE_DEAD
 
     def status(self, job_id: str) -> pb.Job:
+        if re.fullmatch(f"{EMBEDDING}[0-9a-f]{{32}}", job_id):
+            return self._embedding(job_id)
         if job_id not in self._jobs:
             raise NotFoundError(f"no job has the id {job_id[:60]}; this server remembers its last {REMEMBERED_JOBS:,}")
         return self._jobs[job_id]
+
+    def _embedding(self, job_id: str) -> pb.Job:
+        """The entry itself says how far that is, so there may be any number of these."""
+        if (record := self.library.engine.catalog.record(slot := job_id.removeprefix(EMBEDDING))) is None:
+            return pb.Job(id=job_id, state=pb.Job.STATE_DONE)
+        job = pb.Job(
+            id=job_id, entry_id=record.entry.id, entry=from_record(record), listed=True, state=pb.Job.STATE_DONE
+        )
+        if record.entry.waiting:
+            job.state = pb.Job.STATE_RUNNING
+            if error := self.library.embedding.failures.get(slot):
+                job.state, (job.reason, job.error) = pb.Job.STATE_DEAD, explain(error, job_id)
+        return job
 
     def dead_letters(self, after: str, most: int) -> list[pb.Job]:
         return []

@@ -21,7 +21,7 @@ from sketchshape.catalog.verifying import damaged_entries
 from sketchshape.local.engine import Engine
 from sketchshape.remote import messages
 from sketchshape.remote.commands import WHOLE, to_command, to_put
-from sketchshape.remote.connection import FINISHED
+from sketchshape.remote.connection import is_over
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
 from sketchshape_services.gateway.dispatching import Dispatcher, checked
@@ -43,7 +43,8 @@ class LibraryServicer(LibraryServiceServicer):
         start = time.perf_counter()
         with tracing(current_trace().request_id, "search") as trace:
             query = messages.to_query(request)
-            response = pb.SearchResponse(hits=map(messages.from_hit, self.engine.search(query)))
+            hits = self.engine.search(query)
+            response = pb.SearchResponse(hits=map(messages.from_hit, hits), waiting=hits.waiting)
         total = time.perf_counter() - start
         QUERY_SECONDS.labels(query.mode, query.match).observe(total)
         for stage, seconds in (trace.seconds | {"total": total}).items():
@@ -137,7 +138,9 @@ class LibraryServicer(LibraryServiceServicer):
 
     def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
         deadline = time.monotonic() + min(request.wait.ToNanoseconds() / 1e9, LONGEST_WAIT_SECONDS)
-        while (job := self.dispatcher.status(request.id)).state not in FINISHED and time.monotonic() < deadline:
+        while (
+            not is_over(job := self.dispatcher.status(request.id), request.until_listed) and time.monotonic() < deadline
+        ):
             time.sleep(JOB_POLL_SECONDS)
         return pb.GetJobResponse(job=job)
 

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Any
 
 from sketchshape.api.commands import LibraryCommand
 from sketchshape.api.errors import BusyError, DamagedError, UnavailableError
+from sketchshape.api.options import LOOK
 from sketchshape.api.results import Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import create_library
@@ -21,11 +22,11 @@ from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.v1 import library_pb2 as pb
-from sketchshape.writer.upgrading import upgrade
+from sketchshape.writer.upgrading import begin_upgrade, upgrade
 from sketchshape.writer.writer import Writer, runs_of_distinct
 from sketchshape_services.backends import Backends
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
-from sketchshape_services.ingest.jobs import READY, Job, JobStore, sequence_of, slot_of
+from sketchshape_services.ingest.jobs import Job, JobStore, sequence_of, slot_of
 from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
 from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
@@ -92,10 +93,24 @@ class Committer:
             return
         with _despite_damage():
             self._index()
-        self._finish([jobs[each] for each, failure in settled.items() if not failure], pb.Job.STATE_DONE)
+        applied = [each for each, failure in settled.items() if not failure]
+        going_on = set(compress(applied, self.catalog.each(self._goes_on, map(jobs.__getitem__, applied))))
+        self._finish([jobs[each] for each in applied if each not in going_on], pb.Job.STATE_DONE)
         self._finish([replace(jobs[each], failure=its) for each, its in settled.items() if its], pb.Job.STATE_DEAD)
         for delivery in settled:
-            self.consumer.acknowledge(delivery)
+            self.consumer.acknowledge(delivery, "embed" if delivery in going_on else None)
+
+    def _goes_on(self, job: Job) -> bool:
+        """Whether a put's entry waits for another pass. The job then holds up no other change to the entry."""
+        record = self.catalog.record(job.slot) if job.kind == "put" else None
+        if not (record and record.entry.waiting):
+            return False
+        self.lease.check()
+        if not job.is_listed:
+            self.jobs.put(replace(job, is_listed=True, parts={}, digests={}))
+        self.jobs.delete_uploads(job.sequence)
+        self.queue.go_on(job, from_record(record))
+        return True
 
     def _if_due(self, delivery: Delivery) -> Job | None:
         """Its job, unless that is over or must wait. What it makes pointless is cancelled before it is applied."""
@@ -103,10 +118,13 @@ class Committer:
             self.jobs.delete_uploads(sequence_of(delivery.job_id))
             self.consumer.acknowledge(delivery)
             return None
-        if job.needs_preparing and not delivery.failure and not self.catalog.store.has(job.upload_key(READY)):
-            self.consumer.acknowledge(delivery, "prepare")
+        if job.needs_preparing and not delivery.failure and not self.catalog.store.has(job.ready_key):
+            self.consumer.acknowledge(delivery, job.stream)
             return None
+        if job.is_listed:
+            return job
         earlier = list(filter(None, map(self.jobs.get, takewhile(job.id.__gt__, self.jobs.ids(job.slot)))))
+        earlier = [each for each in earlier if job.supersedes or not (each.is_listed and self._is_open(each))]
         if not job.supersedes and any(map(self._is_open, earlier)):
             self.consumer.postpone(delivery, 0.2)
             return None
@@ -136,9 +154,11 @@ class Committer:
         return self.consumer.attempt(delivery, job, partial(self._carry_out, job))
 
     def _command(self, job: Job) -> Any:
-        return prepared_draft(job, self.jobs) if job.needs_preparing else self.jobs.command(job)
+        return prepared_draft(job, self.jobs, self.catalog) if job.needs_preparing else self.jobs.command(job)
 
     def _carry_out(self, job: Job) -> None:
+        if job.is_listed and not self.catalog.record(job.slot):  # it was removed before its turn
+            return
         if isinstance(command := self._command(job), LibraryCommand):
             self.catalog.recover()
             self._upgrade = None  # which may have the old model. The upkeep takes it up again.
@@ -188,14 +208,14 @@ class Committer:
     def _index(self) -> None:
         index = self._live().index
         index.catch_up()
-        self.queue.publish_size(index.count())
+        self.queue.publish_size(index.count() + self.engine.database.waiting().get(LOOK, 0))
 
     def _keep_up(self) -> None:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""
         self.backends.store.ensure_bucket()
         self.catalog.recover()
         if not self._upgrade and self.catalog.needs_upgrade():
-            self.catalog.begin_upgrade()
+            begin_upgrade(self._writer())
             self._upgrade = upgrade(self._writer())
         self._index()
 

@@ -19,8 +19,8 @@ from sketchshape.api.errors import (
 from sketchshape.remote.failures import explain
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import reaching_valkey
-from sketchshape_services.ingest.jobs import Job
-from sketchshape_services.ingest.queue import JobQueue, Stream
+from sketchshape_services.ingest.jobs import Job, Stream
+from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.telemetry import tracing
 
 GROUP = "workers"
@@ -50,12 +50,12 @@ class Consumer:
         self._held: set[str] = set()
 
     @contextmanager
-    def take(self, count: int, retries: int) -> Iterator[list[Delivery]]:
+    def take(self, count: int, retries: int, waits: bool = True) -> Iterator[list[Delivery]]:
         """Up to `retries` messages that are due again and `count` new ones, held for as long as the body runs.
 
-        With `retries` of 1, one that is due comes alone.
+        With `retries` of 1, one that is due comes alone. If it `waits`, that is for half a second.
         """
-        deliveries = self._read(count, retries)
+        deliveries = self._read(count, retries, waits)
         self._held, done = {delivery.message for delivery in deliveries}, threading.Event()
         if deliveries:
             threading.Thread(target=self._keep_alive, args=[done], daemon=True).start()
@@ -101,7 +101,7 @@ class Consumer:
 
     @reaching_valkey()
     def acknowledge(self, delivery: Delivery, on_to: Stream | None = None, failure: Failure | None = None) -> None:
-        """The job can move to the other stream in the same step."""
+        """The job can move to another stream in the same step."""
         with self.valkey.pipeline() as step:
             if on_to:
                 verdict = {"reason": failure[0], "error": failure[1]} if failure else {}
@@ -111,7 +111,7 @@ class Consumer:
             step.execute()
 
     @reaching_valkey()
-    def _read(self, count: int, retries: int) -> list[Delivery]:
+    def _read(self, count: int, retries: int, waits: bool) -> list[Delivery]:
         try:
             due = self.valkey.xpending_range(self.stream, GROUP, "-", "+", retries, idle=self.takeover)
         except valkey.ResponseError:  # the first start, or Valkey has lost its data
@@ -121,7 +121,7 @@ class Consumer:
         ids = [message["message_id"] for message in due]
         found = self.valkey.xclaim(self.stream, GROUP, self.name, self.takeover, ids) if ids else []
         if not due or retries > 1:  # those that are due may be waiting for a new one
-            block = None if due else BLOCK_MILLISECONDS
+            block = BLOCK_MILLISECONDS if waits and not due else None
             read = self.valkey.xreadgroup(GROUP, self.name, {self.stream: ">"}, count, block=block)
             found += read[0][1] if read else []
         return [

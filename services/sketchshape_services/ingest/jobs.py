@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from google.protobuf.message import DecodeError
 
@@ -21,8 +21,8 @@ from sketchshape.remote.commands import CALLS, to_command
 from sketchshape.store.s3 import S3Store
 from sketchshape_services.ingest.migrations import from_format_2
 
+Stream = Literal["prepare", "embed", "commit"]
 REINDEX_SLOT = "0" * 32
-MADE = MESH, FEATURES, READY = "ready-mesh", "ready-features", "ready"  # by a worker; the last says what they are
 REQUESTS = {kind.__name__.lower(): request for kind, (_, request) in CALLS.items()}
 
 
@@ -40,6 +40,7 @@ class Job:
     parts: dict[str, tuple[Any, str]] = field(default_factory=dict)  # each uploaded object's chunk kind and name
     digests: dict[str, str] = field(default_factory=dict)  # and its SHA-256, if that is known
     supersedes: bool = False  # it cancels the earlier jobs of its slot, for which any other waits
+    is_listed: bool = False  # its command is applied, and it lasts until its entry has had its passes
     failure: tuple[int, str] | None = None  # a dead letter's ErrorReason and message
 
     @property
@@ -49,7 +50,17 @@ class Job:
     @property
     def needs_preparing(self) -> bool:
         """By a worker, before the writer gets it."""
-        return self.kind == "put" and bool(self.parts)
+        return self.is_listed or (self.kind == "put" and bool(self.parts))
+
+    @property
+    def stream(self) -> Stream:
+        """Where it begins."""
+        return "embed" if self.is_listed else "prepare" if self.needs_preparing else "commit"
+
+    @property
+    def ready_key(self) -> str:
+        """Of what a worker has made for it."""
+        return self.upload_key("embedded" if self.is_listed else "prepared")
 
     def upload_key(self, part: str) -> str:
         return f"uploads/{self.sequence:017d}/{part}"
@@ -111,8 +122,8 @@ class JobStore:
     def delete(self, jobs: Sequence[Job]) -> None:
         """Their bytes come last, and the sweep finds any that are left."""
         self.store.delete_all([_key(job.id) for job in jobs])
-        made = [job.upload_key(part) for job in jobs if job.needs_preparing for part in MADE]
-        self.store.delete_all([job.upload_key(part) for job in jobs for part in job.parts] + made)
+        uploads = (self.store.keys(job.upload_key("")) for job in jobs if job.parts or job.is_listed)
+        self.store.delete_all([key for keys in uploads for key in keys])
 
     def delete_uploads(self, sequence: int) -> None:
         self.store.delete_all(list(self.store.keys(f"uploads/{sequence:017d}/")))

@@ -5,7 +5,7 @@ from typing import Any
 
 from sketchshape.api.commands import Check, Command, Patch, Put, Reindex, Remove, Restore
 from sketchshape.catalog.layout import decode_record
-from sketchshape.remote.commands import FEATURES, MESH, WHOLE, from_command
+from sketchshape.remote.commands import MESH, WHOLE, from_command
 from sketchshape.v1 import library_pb2 as pb
 
 
@@ -16,8 +16,11 @@ def from_format_2(job: dict[str, Any]) -> dict[str, Any]:
         record = decode_record(detail["record"].encode())
         files = [(pb.Chunk.KIND_FILE, name) for name in ("", *record.files[1:])]
         files += [(pb.Chunk.KIND_ATTACHMENT, name) for name in record.present_attachments]
-        names = {f"file-{number}": name for number, name in enumerate(files)} | {"mesh": MESH, "features": FEATURES}
-        command = Put(record, generation=detail["generation"], labelling="replace")
+        names = {f"file-{number}": name for number, name in enumerate(files)} | {
+            "mesh": MESH,
+            "features": (pb.Chunk.KIND_FEATURES, ""),
+        }
+        command = Put(record, labelling="replace")
     elif kind == "update" and "origin" in detail:  # from a sync, which sent the labels as it had read them
         command = Put(decode_record(detail["origin"].encode()))
     elif kind == "update":

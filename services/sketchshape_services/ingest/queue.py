@@ -1,9 +1,9 @@
-"""Jobs in Valkey: two streams with consumer groups, the dead letters, and each job's state."""
+"""Jobs in Valkey: three streams with consumer groups, the dead letters, and each job's state."""
 
 import base64
 import time
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from sketchshape.api.errors import BusyError
 from sketchshape.api.results import Damage
@@ -13,7 +13,6 @@ from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends, reaching_valkey
 from sketchshape_services.ingest.jobs import Job, sequence_of
 
-Stream = Literal["prepare", "commit"]
 REMEMBERED_SECONDS = 7 * 24 * 3600
 
 # Rises even if the clock steps back, and follows the clock so that it also rises after Valkey's data is lost.
@@ -54,7 +53,8 @@ class JobQueue:
 
     @reaching_valkey()
     def check_room(self) -> None:
-        if self.valkey.zcard(self.key("open")) >= self.settings.max_queued_jobs:
+        """Jobs whose entries are listed hold no bytes, and take no room."""
+        if self.valkey.zcard(self.key("open")) - self.valkey.xlen(self.key("embed")) >= self.settings.max_queued_jobs:
             raise BusyError(f"the queue is full ({self.settings.max_queued_jobs:,} jobs); try again later")
 
     @reaching_valkey()
@@ -63,8 +63,7 @@ class JobQueue:
 
     @reaching_valkey()
     def enqueue(self, job: Job, replay: bool = False) -> None:
-        stream = "prepare" if job.needs_preparing else "commit"
-        keys = map(self.key, [f"job:{job.id}", "open", stream, "dead", "faults"])
+        keys = map(self.key, [f"job:{job.id}", "open", job.stream, "dead", "faults"])
         since = time.time() * 1e6 if replay else job.sequence
         states = pb.Job.STATE_QUEUED, pb.Job.STATE_DEAD if replay else ""
         self.valkey.eval(ENQUEUE, 5, *keys, job.id, since, job.entry_id, *states)
@@ -75,6 +74,11 @@ class JobQueue:
         pairs = [item for pair in fields.items() for item in pair]
         keys = self.key(f"job:{job_id}"), self.key("open")
         return int(self.valkey.eval(UPDATE_IF_OPEN, 2, *keys, job_id, attempts, *pairs))
+
+    def go_on(self, job: Job, entry: pb.Entry) -> None:
+        """To its entry's next pass, with all its attempts."""
+        encoded = base64.b64encode(entry.SerializeToString()).decode()
+        self.update(job.id, -self.update(job.id, listed=1, entry=encoded), state=pb.Job.STATE_RUNNING)
 
     def report_damage(self, job_id: str, found: Iterable[Damage]) -> None:
         encoded = pb.Job(damage=(filled(pb.Damage, damage) for damage in found)).SerializeToString()
@@ -102,9 +106,10 @@ class JobQueue:
         if not (fields := self.valkey.hgetall(self.key(f"job:{job_id}"))):
             return None
         numbers: dict[str, Any] = {
-            n: int(fields.get(n, 0)) for n in ("state", "attempts", "reason", "steps_done", "steps")
+            n: int(fields.get(n, 0)) for n in ("state", "attempts", "reason", "steps_done", "steps", "listed")
         }
         entry = pb.Entry.FromString(base64.b64decode(fields["entry"])) if fields.get("entry") else None
+        numbers["listed"] = bool(numbers["listed"])
         job = pb.Job(id=job_id, entry_id=fields["entry_id"], error=fields.get("error"), entry=entry, **numbers)
         job.MergeFromString(base64.b64decode(fields.get("damage", "")))
         return job

@@ -40,6 +40,7 @@ class Overview(BaseModel):
     reads_words: bool
     refines: bool
     takes_photos: bool
+    waiting: dict[str, int]  # for each channel that has yet to see some entries, how many
 
 
 @router.get("/library", **example(""))
@@ -74,7 +75,7 @@ def trash(
 
 @router.get("/labels", **example(""))
 def labels(library: CallersLibrary) -> Labels:
-    """The commonest folders, tags and suggested words, with how many entries have each. Scope: search or write."""
+    """The commonest folders, tags, words and colours, with how many entries have each. Scope: search or write."""
     return library.labels()
 
 

@@ -101,12 +101,13 @@ async def add(
     only: Annotated[str | None, Form(description="The path of the one model in it that is meant.")] = None,
     up: UpField = "auto",
     units: UnitsField = None,
+    wait: Annotated[bool, Form(description='If false, a new entry is only "listed", and is embedded later.')] = True,
 ) -> Added:
     """As upload, for a mesh, a project or a ZIP archive, with what became of each model in it. Scope: write."""
     results = list[AddResult]()
     options = {"tags": tag or (), "up": up, "units": units, "edits": edits, "replaces": replaces, "only": only}
     try:
-        await _send(request, library, mesh, side_files, on_result=results.append, **options)
+        await _send(request, library, mesh, side_files, on_result=results.append, wait=wait, **options)
     except InputError as error:
         results = results or [AddResult(mesh.filename or "", "refused", error=str(error))]
     return Added(results=results)

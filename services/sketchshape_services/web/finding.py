@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from sketchshape import DuplicateGroup, Hit, InputError
 from sketchshape.api.limits import check_sides
-from sketchshape.api.options import Match, Mode, Style
+from sketchshape.api.options import Match, Mode, ViewStyle
 from sketchshape.api.queries import GivenShape, StoredShape
 from sketchshape.geometry.files import gather_mesh_file
 from sketchshape.geometry.loading import read_given_shape
@@ -35,6 +35,7 @@ router = new_router()
 
 class Found(BaseModel):
     hits: list[Hit]
+    waiting: int = 0  # entries that pass the filters, but are not yet embedded far enough for this search
     read_as: Literal["sketch", "photo"] | None = None  # what a `picture` was taken for
     views: list[reading.View] = []  # that were found on the sketch, if it is a page
     page: int | None = None  # that was read, of a PDF with several drawings
@@ -104,7 +105,11 @@ def search(
         offset=offset,
         **filters,
     )
-    found = Found(hits=as_shown(request, hits), read_as=None if either is None else "photo" if seen else "sketch")
+    found = Found(
+        hits=as_shown(request, hits),
+        waiting=hits.waiting,
+        read_as=None if either is None else "photo" if seen else "sketch",
+    )
     return (
         found.model_copy(update={"views": first.shown(), "page": first.page, "pages": first.pages}) if first else found
     )
@@ -118,7 +123,7 @@ async def view(
     azimuth: Annotated[float, Query(description="Degrees: 0 looks from +Z and 90 from +X, with Y up.")] = 30,
     elevation: Annotated[float, Query(description="Degrees from -90 to 90; positive looks down.")] = 20,
     size: Annotated[int, Query(description="From 16 to 1,024 pixels.")] = 256,
-    style: Style = "shaded",
+    style: Annotated[ViewStyle, Query(description="Painted is shaded, in the file's colours.")] = "shaded",
     roll: Annotated[float, Query(description="Degrees by which the picture is turned clockwise.")] = 0,
     steady: Annotated[bool, Query(description="At one scale from every side, in place of filling it.")] = False,
 ) -> Response:

@@ -57,7 +57,7 @@ def read(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Rea
 
 
 def _of_page(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Reading:
-    plain = replace(drawing := read_drawing(data, page), page=None)
+    plain = (drawing := read_drawing(data, page)).as_drawn
     return Reading(plain, library.read(drawing) if drawing.page and not as_drawn else [plain], page)
 
 

@@ -31,11 +31,12 @@ class Put(Command):
     record: Record
     file: MeshFile | None = None
     normal_form: bytes | None = None  # the render mesh, or a photo's grey square, if that exists already
-    features: bytes | None = None
-    generation: str = ""  # of the model that made the features
+    painted_form: bytes | None = None  # the render mesh with its paint
+    features: Mapping[str, bytes] = field(default_factory=dict)  # by the fingerprint of the channel that made them
     labelling: Labelling = "add"
     revives: bool = False  # its entry, if someone has removed that
     usual_up: Axis | None = None  # of the files that it lay among, which counts if nothing says its own
+    in_passes: bool = False  # a new entry is listed at once, and embedded later
 
     @property
     def id(self) -> str:

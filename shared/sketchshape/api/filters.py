@@ -7,6 +7,7 @@ from typing import Literal
 
 from sketchshape.api import limits
 from sketchshape.api.errors import InputError
+from sketchshape.api.shapes import Colour
 
 Order = Literal["name", "folder", "largest", "smallest", "triangles"]
 SizeRange = tuple[float | None, float | None]  # of the longest side; None leaves an end open
@@ -33,6 +34,9 @@ class Filter:
     word: str | None = field(default=None, metadata={"only": "for which the model suggests this word"})
     any_words: Texts = field(default=(), metadata={"only": "for which the model suggests any of these words"})
     not_words: Texts = field(default=(), metadata={"only": "for which the model suggests none of these words"})
+    colour: str | None = field(default=None, metadata={"only": "with much of this colour, such as red"})
+    any_colours: Texts = field(default=(), metadata={"only": "with much of any of these colours"})
+    not_colours: Texts = field(default=(), metadata={"only": "with little of each of these colours"})
     size: SizeRange | None = field(default=None, metadata={"only": "whose longest side is in this range"})
     units: SizeUnits | None = field(default=None, metadata={"only": "whose size is in mm, or has no units"})
 
@@ -46,6 +50,8 @@ class Filter:
         limits.check_tags(self.tags)
         for words in filter(None, (self.name, self.not_name)):
             limits.check_words(words, "the name")
+        for colour in filter(None, (self.colour, *self.any_colours, *self.not_colours)):
+            limits.check_choice("a colour", colour, Colour)
         if self.units is not None:
             limits.check_choice("units", self.units, SizeUnits)
         if self.size is not None:
@@ -61,6 +67,7 @@ class Lookup(Filter):
     sources: Texts = ()  # any of these paths
     called: str | None = None  # exactly its name, or its file's
     digest: str | None = None  # of its content, or of its source as that was last read
+    waiting: Texts = ()  # for any of these channels
 
 
 @dataclass(frozen=True)

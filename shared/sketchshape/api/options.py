@@ -7,6 +7,8 @@ from typing import Literal
 import platformdirs
 
 Style = Literal["shaded", "lines"]
+ViewStyle = Literal["shaded", "lines", "painted"]  # the last is shaded, in the file's colours
+KIND, LOOK, COLOUR = "kind", "look", "colour"  # the channels that come with sketchshape
 Backend = Literal["auto", "numba", "pytorch3d"]
 Match = Literal["category", "instance", "best"]
 LabelKind = Literal["category", "instance"]  # whether a label names a kind of thing, or one mesh

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sketchshape.api import limits
 from sketchshape.api.errors import InputError
 from sketchshape.api.filters import Filter
-from sketchshape.api.options import Match, Mode, Style
+from sketchshape.api.options import Match, Mode, ViewStyle
 from sketchshape.api.shapes import Axis, Mesh, Size
 
 if TYPE_CHECKING:
@@ -33,10 +33,16 @@ class Drawing:
     def __post_init__(self) -> None:
         limits.check_choice("a drawing's kind", self.kind, DrawingKind)
 
+    @property
+    def as_drawn(self) -> "Drawing":
+        """Not to be read as a page."""
+        return Drawing(self.picture, self.kind)
+
 
 @dataclass(frozen=True)
 class NormalPhoto:
     picture: NDArray[np.uint8]
+    colours: NDArray[np.uint8] | None = None  # (256, 256, 3), of a query that is not grey
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class StoredShape:
 class GivenShape:
     """A mesh file that need not be in the library."""
 
-    mesh: Mesh  # normalised, in the file's own axes
+    mesh: Mesh  # normalised, in the file's own axes, with one colour a face if it is painted
     digest: str
     up: Axis | None
     size: Size | None = None
@@ -118,7 +124,7 @@ class Viewpoint:
     azimuth: float
     elevation: float
     size: int
-    style: Style
+    style: ViewStyle
     roll: float = 0
     steady: bool = False  # at one scale from every side, where otherwise it fills the picture
 
@@ -128,4 +134,4 @@ class Viewpoint:
         if not (math.isfinite(self.azimuth) and abs(self.elevation) <= 90):
             raise InputError("the azimuth must be a number, and the elevation between -90 and 90 degrees")
         limits.check_count("size", self.size, limits.MIN_VIEW_SIZE, limits.MAX_VIEW_SIZE)
-        limits.check_choice("style", self.style, Style)
+        limits.check_choice("style", self.style, ViewStyle)

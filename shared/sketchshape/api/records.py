@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 from sketchshape.api.files import MeshFile, Stamp, is_photo
+from sketchshape.api.options import COLOUR
 from sketchshape.api.results import Entry
 from sketchshape.api.shapes import Axis, MeshShape, PhotoShape, Shape, Units
 
@@ -33,6 +34,8 @@ class Record:
     source_digest: str = ""  # of the source, when it was last read
     said_up: Axis | None = None  # by a user, so it holds for the file's later versions too
     stored: int = field(default=0, compare=False)  # when it got this content, in microseconds since 1970
+    paint: str | None = field(default="", compare=False)  # its hash; empty without any, and None if it was never read
+    doubts: dict[Axis, float] = field(default_factory=dict, compare=False)  # each likely up axis's odds, until one wins
 
     @property
     def slot(self) -> str:
@@ -73,7 +76,7 @@ class Record:
     @property
     def is_complete(self) -> bool:
         """Whether reading its file again could tell nothing new."""
-        return self.is_photo or self.entry.size is not None
+        return self.is_photo or (self.entry.size is not None and self.paint is not None)
 
     @property
     def is_photo(self) -> bool:
@@ -81,10 +84,22 @@ class Record:
 
     @property
     def shape(self) -> Shape:
-        """Of a stored entry. A mesh on its way there may not have its up axis yet."""
+        """Without paint. A mesh on its way into a library may not have its up axis yet."""
         if self.is_photo:
             return PhotoShape(self.entry.digest)
         return MeshShape(self.entry.digest, cast(Axis, self.entry.up), self.entry.plate)
+
+    @property
+    def painted(self) -> Shape | None:
+        return replace(self.shape, paint=self.paint) if self.paint and isinstance(self.shape, MeshShape) else None
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        return (self.shape, painted) if (painted := self.painted) else (self.shape,)
+
+    def seen_by(self, channel: str) -> Shape | None:
+        """What a channel makes its features of, if of anything."""
+        return self.painted if channel == COLOUR else self.shape
 
     def describes(self, file: MeshFile) -> bool:
         """Whether these are its very files."""

@@ -1,12 +1,12 @@
 """What a library hands back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Literal, Self
 
 from sketchshape.api.shapes import Axis, Size
 
-Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped"]
+Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped", "listed"]
 Problem = Literal["missing", "corrupt", "outdated"]
 Remedy = Literal["found", "rebuilt", "restored", "set aside"]
 # Someone removed it; its file is gone; its file was replaced; its labels were too; or, once the trash has dropped it,
@@ -43,6 +43,9 @@ class Entry:
     plate: int | None = None  # its number, in a slicer's project that has several
     revision: int = field(default=0, compare=False)  # it rises whenever its name, tags, metadata or up axis is changed
     trashed: Trashed | None = None
+    colours: tuple[str, ...] = field(default=(), compare=False)  # its main ones by name, the commonest first
+    family: str = field(default="", compare=False)  # which painted entries of one shape share
+    waiting: tuple[str, ...] = field(default=(), compare=False)  # the channels that have yet to see it
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,21 @@ class Hit:
     size: Size | None = field(default=None, compare=False)
     source: str = field(default="", compare=False)
     units: Literal["mm"] | None = field(default=None, compare=False)
+    colours: tuple[str, ...] = field(default=(), compare=False)
+    family: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, entry: Entry, score: float, camera: Sequence[float | None], good: bool | None) -> Self:
         shared = {each.name: getattr(entry, each.name) for each in fields(cls) if hasattr(entry, each.name)}
         return cls(**shared, score=score, azimuth=camera[0], elevation=camera[1], roll=camera[2], good=good)
+
+
+class Hits(list[Hit]):
+    """A search's, best first. `waiting` entries pass its filters too, but are not yet embedded far enough for it."""
+
+    def __init__(self, hits: Iterable[Hit] = (), waiting: int = 0) -> None:
+        super().__init__(hits)
+        self.waiting = waiting
 
 
 @dataclass(frozen=True)
@@ -116,6 +129,7 @@ class Labels:
     folders: dict[str, int]
     tags: dict[str, int]
     words: dict[str, int]
+    colours: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -127,3 +141,4 @@ class Overview:
     reads_words: bool
     refines: bool
     takes_photos: bool
+    waiting: dict[str, int]  # for each channel that has yet to see some entries, how many

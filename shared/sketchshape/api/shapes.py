@@ -9,8 +9,22 @@ from numpy.typing import NDArray
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 Size = tuple[float, float, float]  # the sides of the bounds, along a file's own X, Y and Z
+Colour = Literal["red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "grey", "black"]
 Units = Literal["mm", "cm", "m", "in", "ft"]
 MILLIMETRES: dict[Units | None, float] = {None: 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4, "ft": 304.8}
+
+
+@dataclass(frozen=True)
+class Paint:
+    """A mesh's base colours. A point's colour is its tint, times its texture's colour if its face has one."""
+
+    tints: NDArray[np.uint8]  # (F, 3, 3): each corner's red, green and blue, in sRGB
+    texture: NDArray[np.int16]  # (F,): which one, or -1 for none
+    places: NDArray[np.float32]  # (F, 3, 2): each corner's in that, rightwards and down. It repeats beyond 0 and 1.
+    textures: tuple[bytes, ...] = ()  # small PNG files
+
+    def of(self, faces: NDArray[np.integer] | NDArray[np.bool_]) -> "Paint":
+        return Paint(self.tints[faces], self.texture[faces], self.places[faces], self.textures)
 
 
 @dataclass(frozen=True)
@@ -19,6 +33,14 @@ class Mesh:
 
     vertices: NDArray[np.floating]  # (N, 3)
     faces: NDArray[np.integer]  # (F, 3)
+    paint: Paint | None = None
+
+    def with_only(self, faces: NDArray[np.integer] | NDArray[np.bool_]) -> "Mesh":
+        return Mesh(self.vertices, self.faces[faces], self.paint and self.paint.of(faces))
+
+    @property
+    def bare(self) -> "Mesh":
+        return Mesh(self.vertices, self.faces)
 
 
 def as_size(sides: Iterable[float]) -> Size | None:
@@ -31,10 +53,12 @@ class MeshShape:
     digest: str
     up: Axis
     plate: int | None = None
+    paint: str = ""  # its hash, as one file may come with different textures
 
     @property
     def name(self) -> str:
-        return f"{self.digest}.{self.up}" if self.plate is None else f"{self.digest}/{self.plate}.{self.up}"
+        which = f"{self.plate or ''}{self.paint and '-'}{self.paint}"
+        return f"{self.digest}{which and '/'}{which}.{self.up}"
 
 
 @dataclass(frozen=True)
@@ -51,10 +75,13 @@ Shape = MeshShape | PhotoShape
 
 def shape_called(name: str) -> Shape:
     content, _, up = name.partition(".")
-    digest, _, plate = content.partition("/")
-    return PhotoShape(digest) if up == "photo" else MeshShape(digest, cast(Axis, up), int(plate) if plate else None)
+    digest, _, which = content.partition("/")
+    plate, _, paint = which.partition("-")
+    if up == "photo":
+        return PhotoShape(digest)
+    return MeshShape(digest, cast(Axis, up), int(plate) if plate else None, paint)
 
 
 def possible_shapes(digest: str) -> list[Shape]:
-    """But for a project's plates."""
+    """But for a project's plates, and painted ones."""
     return [*(MeshShape(digest, up) for up in get_args(Axis)), PhotoShape(digest)]

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from sketchshape.api import limits
 from sketchshape.api.errors import DamagedError, InputError
 from sketchshape.api.records import Record
-from sketchshape.api.shapes import Units
+from sketchshape.api.shapes import Axis, Colour, Units
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.verifying import needed_keys, read_contents
@@ -84,9 +84,9 @@ def write_archive(catalog: Catalog, model: Model, file: BinaryIO) -> None:
         except DamagedError:
             return layout.entry_key(slot)
         entry = {layout.entry_key(slot): layout.encode_record(record)}
-        if all(key in archive.NameToInfo for key in needed_keys(record, generation)):
+        if all(key in archive.NameToInfo for key in needed_keys(catalog, record, generation)):
             return entry
-        contents = read_contents(catalog.store, record, generation)
+        contents = read_contents(catalog, record, generation)
         if contents.faults and catalog.record(slot) != record:
             return objects(slot)
         # An import makes the rest again.
@@ -95,7 +95,8 @@ def write_archive(catalog: Catalog, model: Model, file: BinaryIO) -> None:
 
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(layout.MANIFEST, layout.encode_manifest(generation))
-        for name, data in model.files().items():
+        listed = catalog.listed_channels(generation)
+        for name, data in (model.files() | ({layout.CHANNELS: json.dumps(listed).encode()} if listed else {})).items():
             archive.writestr(layout.model_key(generation, name), data)
         left_out = []
         for found in catalog.each(objects, catalog.slots(), large=True):
@@ -126,6 +127,15 @@ def check_record(record: Record) -> None:
         re.fullmatch("[0-9a-f]{64}", str(digest)) for digest in [entry.digest, *record.present_attachments.values()]
     ):
         raise InputError(f"{entry.name} has no valid digest")
+    if record.paint and (record.is_photo or not re.fullmatch(layout.PAINT, str(record.paint))):
+        raise InputError(f"{entry.name} has no valid hash of its paint")
+    for colour in entry.colours:
+        limits.check_choice("a colour", colour, Colour)
+    for axis, odds in record.doubts.items():
+        limits.check_choice("a likely up axis", axis, Axis)
+        if not (isinstance(odds, float) and math.isfinite(odds)):
+            raise InputError(f"{entry.name}: the odds of its up axis are damaged")
+    limits.check_text("a family", entry.family or "none", limits.MAX_ID_BYTES)
     if not _is_measured_soundly(record):
         raise InputError(f"{entry.name}: its size or its signature is damaged")
     # The mesh's name is as its file system has it, where a backslash may be a letter. The others are paths in the mesh.

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from sketchshape.api.errors import DamagedError, NotFoundError
 from sketchshape.api.files import MeshFile
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.shapes import Shape, possible_shapes, shape_called
 from sketchshape.catalog import layout
 from sketchshape.catalog.changelog import STRAYS, UNREADABLE, ChangeLog, LoggedChange, LogPosition
-from sketchshape.catalog.layout import Features
+from sketchshape.catalog.features import Features
 from sketchshape.catalog.migrations import FORMAT
 from sketchshape.store.interface import Store
 
@@ -48,6 +49,7 @@ class Catalog:
         """
         self.store, self.place, self.at_once, self.advice = store, place, at_once, advice
         self.log, self._told = ChangeLog(store, listing_stamp), set[str]()
+        self._channels: dict[str, dict[str, str]] = {}  # by generation
 
     def each(self, work: Callable[[A], B], items: Iterable[A], large: bool = False) -> Iterator[B]:
         """`map`, for work that waits for the store."""
@@ -79,9 +81,9 @@ class Catalog:
 
     def generation(self) -> str | None:
         """The fingerprint of the live model, or None if nothing was ever stored."""
-        return manifest[0] if (manifest := self._manifest()) else None
+        return manifest.generation if (manifest := self.manifest()) else None
 
-    def _manifest(self) -> tuple[str, int] | None:
+    def manifest(self) -> layout.Manifest | None:
         if (data := self.store.get(layout.MANIFEST)) is None and not self.store.has(layout.HEAD):
             return None
         # Read again, as the library may have been made between those two calls.
@@ -90,8 +92,18 @@ class Catalog:
         raise self.damage(layout.MANIFEST)
 
     def needs_upgrade(self) -> bool:
-        manifest = self._manifest()
-        return (manifest is not None and manifest[1] < FORMAT) or self.store.has(layout.UPGRADING)
+        manifest = self.manifest()
+        is_older = manifest and (manifest.format < FORMAT or not self.listed_channels(manifest.generation))
+        return is_older or self.store.has(layout.UPGRADING)
+
+    def listed_channels(self, generation: str) -> dict[str, str] | None:
+        return layout.decode_channels(self.store.get(layout.model_key(generation, layout.CHANNELS)))
+
+    def channels(self, generation: str) -> dict[str, str]:
+        """The fingerprint under which each channel's features lie. Until an upgrade, one file has kind's and look's."""
+        if generation not in self._channels and (listed := self.listed_channels(generation)):
+            self._channels[generation] = listed
+        return self._channels.get(generation) or dict.fromkeys([KIND, LOOK], generation)
 
     def begin_upgrade(self) -> None:
         """From here on an earlier release refuses the library by its format, rather than take entries for damaged."""
@@ -106,10 +118,12 @@ class Catalog:
             self.store.put(layout.model_key(generation, name), data)
 
     def switch(self, generation: str) -> None:
-        """Make a generation live, and drop all others."""
+        """Make a generation live, and drop all others, but for the features of the channels that they share."""
         self.store.put(layout.MANIFEST, layout.encode_manifest(generation))
+        kept = set(self.channels(generation).values())
         for other in self.generations() - {generation}:
-            for prefix in (f"features/{other}/", f"models/{other}/"):
+            unused = {other, *self.channels(other).values()} - kept
+            for prefix in (*(f"features/{each}/" for each in unused), f"models/{other}/"):
                 self.for_each(self.store.delete, list(self.keys(prefix)))
 
     def generations(self) -> set[str]:
@@ -162,15 +176,29 @@ class Catalog:
     def holder_slots(self, digest: str) -> Iterator[str]:
         return (key.rpartition("/")[2] for key in self.keys(f"holders/{digest}/"))
 
-    def features(self, generation: str, shape: Shape) -> Features:
-        if features := Features.if_whole(self.store.get(key := layout.features_key(generation, shape))):
-            return features
-        raise self.damage(key)
+    def feature_keys(self, generation: str, record: Record) -> dict[str, str]:
+        """By channel, of those that have seen the entry."""
+        channels = {name: its for name, its in self.channels(generation).items() if name not in record.entry.waiting}
+        return {name: layout.features_key(its, s) for name, its in channels.items() if (s := record.seen_by(name))}
+
+    def features(self, generation: str, record: Record) -> dict[str, Features]:
+        found, keys = {}, self.feature_keys(generation, record)
+        for channel, key in keys.items():
+            if features := Features.if_whole(self.store.get(key), channel):
+                found[channel] = features
+            elif self.feature_keys(generation, record) != keys:  # an upgrade has just moved them
+                return self.features(generation, record)
+            else:
+                raise self.damage(key)
+        return found
 
     def normal_form(self, shape: Shape) -> bytes:
         if layout.is_normal_form(data := self.store.get(key := layout.normal_form_key(shape))):
             return data
         raise self.damage(key)
+
+    def painted_form(self, record: Record) -> bytes | None:
+        return self.normal_form(record.painted) if record.painted else None
 
     def original(self, record: Record) -> MeshFile:
         """The stored copy of an entry's files."""
@@ -299,8 +327,8 @@ class Catalog:
                 return
         for key in unused:
             if key in shapes:  # a normal form is stored before its features, and dropped after them
-                for generation in self.generations():
-                    self.store.delete(layout.features_key(generation, shapes[key]))
+                for fingerprint in {its for each in self.generations() for its in self.channels(each).values()}:
+                    self.store.delete(layout.features_key(fingerprint, shapes[key]))
             self.store.delete(key)
 
 
@@ -318,5 +346,5 @@ def _given_up(versions: Mapping[str, Iterable[Record]], now: Mapping[str, Record
 
 
 def _needs(record: Record) -> set[str]:
-    """The keys of an entry's normal form and original files."""
-    return {layout.normal_form_key(record.shape), *layout.original_keys(record)} if record.digests else set()
+    """The keys of an entry's normal forms and original files."""
+    return {*map(layout.normal_form_key, record.shapes), *layout.original_keys(record)} if record.digests else set()

@@ -46,6 +46,7 @@ class CatalogDatabase:
             self._temporary = tempfile.TemporaryDirectory(prefix="sketchshape-")
             folder = Path(self._temporary.name, "index")
         self.folder, self._slots_at = folder.absolute(), lru_cache(CACHED_FILTERS)(self._find_slots)
+        self._waiting = LogPosition(), dict[str, int]()
 
     def records(
         self, wanted: Filter, order: Order | None = None, offset: int = 0, most: int = -1, after: str = ""
@@ -75,11 +76,17 @@ class CatalogDatabase:
         return sum(count for [count] in self._ask(f"SELECT count(*) FROM entries WHERE {test}", values))
 
     def labels(self) -> Labels:
-        query = (
-            "SELECT value, count(*) FROM labels WHERE kind = ? AND slot < 'g' GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
-        )
-        found = (self._ask(query, [kind, MOST_LABELS]) for kind in ("folder", "tag", "word"))
-        return Labels(*({value.decode(errors="replace"): count for value, count in rows} for rows in found))
+        return Labels(*map(self.labelled, ("folder", "tag", "word", "colour")))
+
+    def labelled(self, kind: str, is_hurried: bool = False) -> dict[str, int]:
+        return dict(self._use(partial(_counts, kind), is_hurried=is_hurried))
+
+    def waiting(self) -> dict[str, int]:
+        """How many entries each channel has yet to see. A search asks, so a busy database gives its last answer."""
+        if (head := self.catalog.log.head()) != self._waiting[0]:
+            with suppress(BusyError, LibraryError):
+                self._waiting = head, self.labelled("waiting", is_hurried=True)
+        return dict(self._waiting[1])
 
     def load(self, slots: Iterable[str]) -> dict[str, Record]:
         """Those that are there. They come from the store if the database is at work, so that a search never waits."""
@@ -193,6 +200,11 @@ def _decoded(data: bytes) -> Record:
 def _load(slots: Iterable[str], database: Connection) -> list[tuple[str, Record]]:
     query = "SELECT slot, record FROM records WHERE slot = ?"
     return [(slot, _decoded(data)) for each in slots for slot, data in database.execute(query, [each])]
+
+
+def _counts(kind: str, database: Connection) -> list[tuple[str, int]]:
+    query = "SELECT value, count(*) FROM labels WHERE kind = ? AND slot < 'g' GROUP BY value ORDER BY 2 DESC, 1 LIMIT ?"
+    return [(value.decode(errors="replace"), count) for value, count in database.execute(query, [kind, MOST_LABELS])]
 
 
 def _slots(database: Connection) -> list[str]:

@@ -2,14 +2,13 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
-from typing import TypeGuard
-
-import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
+import secrets
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NamedTuple, TypeGuard
 
 from sketchshape.api.errors import LibraryError
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Entry, Trashed
 from sketchshape.api.shapes import Shape
@@ -21,15 +20,17 @@ from sketchshape.system import tensors
 MANIFEST = "manifest.json"
 UPGRADING = "upgrading"  # it is there while entries of format 1 may remain
 HEAD = "log/head.json"
+CHANNELS = "channels.json"  # beside a model's files: the fingerprint of each of its channels
 SET_ASIDE = "damaged/"  # before the key of an object that a repair could not mend
 SHELVES = {"t": "trash/", "x": "left-out/"}  # by a slot's first letter; any other is in entries/
 
 GENERATION = "[0-9a-f]{24}"
 _SLOT, _DIGEST = r"(t\d{12,16}-|x-)?[0-9a-f]{32}", "[0-9a-f]{64}"
-_SHAPE = rf"{_DIGEST}(/\d+)?\.(-?[xyz]|photo)\.safetensors"
+PAINT = "[0-9a-f]{16}"
+_SHAPE = rf"{_DIGEST}(/\d+|/\d*-{PAINT})?\.(-?[xyz]|photo)\.safetensors"
 _KEY = re.compile(
     rf"(entries|trash|left-out)/{_SLOT}\.json|holders/{_DIGEST}/{_SLOT}|originals/{_DIGEST}/\d+|meshes/{_SHAPE}"
-    rf"|features/{GENERATION}/{_SHAPE}|models/{GENERATION}/(config\.json|weights\.safetensors|README\.md)"
+    rf"|features/{GENERATION}/{_SHAPE}|models/{GENERATION}/(config\.json|weights\.safetensors|README\.md|channels\.json)"
     r"|log/\d{12}\.json"
 )
 
@@ -78,8 +79,9 @@ def is_normal_form(data: bytes | None) -> TypeGuard[bytes]:
     return data is not None and tensors.is_whole(data) and (decode_photo(data) is not None or is_drawable(data))
 
 
-def features_key(generation: str, shape: Shape) -> str:
-    return f"features/{generation}/{shape.name}.safetensors"
+def features_key(fingerprint: str, shape: Shape) -> str:
+    """The fingerprint is a channel's."""
+    return f"features/{fingerprint}/{shape.name}.safetensors"
 
 
 def model_key(generation: str, name: str) -> str:
@@ -90,12 +92,18 @@ def change_key(position: int) -> str:
     return f"log/{position:012d}.json"
 
 
+class Manifest(NamedTuple):
+    generation: str
+    format: int = FORMAT
+    edition: str = ""  # it is new whenever the live model's files are, as its search settings may then be
+
+
 def encode_manifest(generation: str) -> bytes:
-    return json.dumps({"format": FORMAT, "generation": generation}).encode()
+    return json.dumps(Manifest(generation, edition=secrets.token_hex(8))._asdict()).encode()
 
 
-def decode_manifest(data: bytes, place: object) -> tuple[str, int] | None:
-    """The live generation and the format, or None if it is no manifest."""
+def decode_manifest(data: bytes, place: object) -> Manifest | None:
+    """None if it is no manifest."""
     try:
         manifest = json.loads(data)
         if manifest["format"] > FORMAT:
@@ -103,9 +111,8 @@ def decode_manifest(data: bytes, place: object) -> tuple[str, int] | None:
                 f"{place} is in library format {manifest['format']}, and this sketchshape reads up to "
                 f"format {FORMAT}; upgrade sketchshape"
             )
-        return (
-            (manifest["generation"], manifest["format"]) if re.fullmatch(GENERATION, manifest["generation"]) else None
-        )
+        found = Manifest(manifest["generation"], manifest["format"], manifest.get("edition", ""))
+        return found if re.fullmatch(GENERATION, found.generation) else None
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -127,24 +134,9 @@ def decode_record(data: bytes, slot: str = "") -> Record:
     return Record(**fields | {"entry": Entry(**entry), "files": files, "stamps": stamps})
 
 
-@dataclass(frozen=True)
-class Features:
-    """What one model made of one shape."""
-
-    semantic: NDArray[np.floating]  # (D,), of unit length
-    view_specific: NDArray[np.floating]  # (line views, E), each of unit length; a photo has one
-    surface: NDArray[np.floating]  # a descriptor for the viewpoint predictor; empty without one
-
-    def encode(self) -> bytes:
-        return tensors.save({name: array.astype(np.float16) for name, array in vars(self).items()})
-
-    @classmethod
-    def decode(cls, data: bytes) -> "Features":
-        return cls(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load(data).items()})
-
-    @classmethod
-    def if_whole(cls, data: bytes | None) -> "Features | None":
-        try:
-            return cls.decode(data) if data and tensors.is_whole(data) else None
-        except TypeError:
-            return None
+def decode_channels(data: bytes | None) -> dict[str, str] | None:
+    with suppress(ValueError, TypeError, AttributeError):
+        channels = json.loads(data or b"")
+        if {KIND, LOOK} <= channels.keys() and all(re.fullmatch(GENERATION, each) for each in channels.values()):
+            return dict(channels)
+    return None

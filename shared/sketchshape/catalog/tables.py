@@ -54,6 +54,8 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
     labels = {
         "tag": entry.tags,
         "word": entry.words,
+        "colour": entry.colours,
+        "waiting": entry.waiting,
         "folder": [str(each) for each in [folder, *folder.parents] if each.name],
         "called": [entry.name, title, record.files[0]],
         "id": [entry.id],
@@ -82,6 +84,8 @@ def condition(wanted: Filter) -> tuple[str, list[object]]:
         ("tag", only.tags, only.any_tags, only.not_tags),
         ("folder", [only.folder], only.any_folders, only.not_folders),
         ("word", [only.word], only.any_words, only.not_words),
+        ("colour", [only.colour], only.any_colours, only.not_colours),
+        ("waiting", (), only.waiting, ()),
         ("called", [only.called], (), ()),
         ("digest", [only.digest], (), ()),
         ("source", (), only.sources, ()),

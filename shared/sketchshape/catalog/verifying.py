@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sketchshape.api.files import MeshFile
+from sketchshape.api.options import KIND
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Problem
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import Features
-from sketchshape.store.interface import Store
+from sketchshape.catalog.features import Features
 from sketchshape.system import tensors
 
 
@@ -22,15 +22,15 @@ class Contents:
     faults: dict[str, Problem]
 
 
-def needed_keys(record: Record, generation: str | None) -> list[str]:
-    """The normal form, then the features of a generation if one is given, then the original files."""
-    features = [layout.features_key(generation, record.shape)] if generation else []
-    return [layout.normal_form_key(record.shape), *features, *layout.original_keys(record)]
+def needed_keys(catalog: Catalog, record: Record, generation: str | None) -> list[str]:
+    """The normal forms, then the features of a generation if one is given, then the original files."""
+    features = catalog.feature_keys(generation, record).values() if generation else ()
+    return [*map(layout.normal_form_key, record.shapes), *features, *layout.original_keys(record)]
 
 
-def read_contents(store: Store, record: Record, generation: str | None) -> Contents:
-    keys = needed_keys(record, generation)
-    found = {key: data for key in keys if (data := store.get(key)) is not None}
+def read_contents(catalog: Catalog, record: Record, generation: str | None) -> Contents:
+    keys = needed_keys(catalog, record, generation)
+    found = {key: data for key in keys if (data := catalog.store.get(key)) is not None}
     corrupt = {key for key, data in found.items() if not _is_sound(key, data, record)}
     parts = [] if record.linked else layout.original_keys(record)[: len(record.files)]
     if parts and found.keys() >= set(parts):  # they have one digest between them
@@ -48,9 +48,9 @@ def damaged_entries(catalog: Catalog, entry_ids: Iterable[str], thorough: bool) 
 
     def if_damaged(entry_id: str) -> str | None:
         record = catalog.record(hashed(entry_id))
-        if record and not thorough and _has_its_lengths(catalog.store, record, generation):
+        if record and not thorough and _has_its_lengths(catalog, record, generation):
             return None
-        return None if record and not read_contents(catalog.store, record, generation).faults else entry_id
+        return None if record and not read_contents(catalog, record, generation).faults else entry_id
 
     return set(filter(None, catalog.each(if_damaged, entry_ids)))
 
@@ -61,15 +61,15 @@ def _is_sound(key: str, data: bytes, record: Record) -> bool:
     if kind == "meshes":
         return layout.is_normal_form(data)
     if kind == "features":
-        return Features.if_whole(data) is not None
+        return Features.if_whole(data, KIND) is not None
     return name == record.entry.digest or hashlib.sha256(data).hexdigest() == name
 
 
-def _has_its_lengths(store: Store, record: Record, generation: str | None) -> bool:
+def _has_its_lengths(catalog: Catalog, record: Record, generation: str | None) -> bool:
     sizes = {name: size for name, (size, *_) in zip(record.stamped_files, record.stamps, strict=False)}
     names = dict(zip(layout.original_keys(record), [*record.files, *record.present_attachments], strict=False))
-    for key in needed_keys(record, generation):
-        start, length = store.peek(key, tensors.HEADER_BYTES) or (b"", -2)
+    for key in needed_keys(catalog, record, generation):
+        start, length = catalog.store.peek(key, tensors.HEADER_BYTES) or (b"", -2)
         if length != (sizes.get(names[key]) if key in names else tensors.promised_length(start)):
             return False
     return True

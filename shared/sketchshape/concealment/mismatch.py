@@ -13,19 +13,20 @@ from PIL import Image
 from torch import Tensor
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import Runtime
+from sketchshape.api.options import KIND, Runtime
 from sketchshape.api.results import Progress
 from sketchshape.concealment import losses
 from sketchshape.concealment.carrier import Carrier, as_image, luminance, resize
 from sketchshape.concealment.disguise import Disguise
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.folder import Model
-from sketchshape.models.loading import Networks
+from sketchshape.models.loading import networks_by_channel
 from sketchshape.models.network import load_network
 from sketchshape.sketches.edges import blur
 from sketchshape.sketches.normal import Picture, shrink
 from sketchshape.sketches.photos import Photo, open_photo, read_photo
-from sketchshape.stages.local import LocalEmbedder, LocalSketchEncoder
+from sketchshape.stages.embedder import LocalEmbedder
+from sketchshape.stages.local import LocalSketchEncoder
 
 PACE = 0.01  # the first step's size, where white is 1
 NOISE = 1.5 / 255  # keeps the result from leaning on what rounding and the int8 backbone lose
@@ -65,8 +66,8 @@ def conceal(
     config = model.config.backbone
     if not isinstance(config, FrozenBackbone):
         raise InputError(f"conceal needs a model whose backbone is frozen, as siglip is; {model.config.name}'s is not")
-    networks = Networks(model, runtime)
-    device, size = networks.device, config.side("shaded")
+    networks = networks_by_channel(model, runtime)
+    device, size = networks[KIND].device, config.side("shaded")
     base = Carrier(open_photo(carrier, "the carrier"), device)
     wanted = LocalSketchEncoder(networks).encode(sketch[None])
     semantic, view = (torch.tensor(vector, device=device) for vector in (wanted.semantic, wanted.view_specific[0]))
@@ -105,7 +106,7 @@ def conceal(
             progress(step + 1, disguise.steps)
 
     image, likeness = _saved(base, change.detach(), disguise.ssim)
-    photo = LocalEmbedder(networks).embed_photos(read_photo(image).picture[None])
+    photo = LocalEmbedder(networks).embed_photos(KIND, read_photo(image).picture[None])
     return Concealed(image, likeness, float(photo.semantic[0] @ wanted.semantic[0]))
 
 

@@ -1,4 +1,4 @@
-"""The materials and textures that a mesh file names. They are kept for downloads, and are no part of its geometry."""
+"""The materials and textures that a mesh file names. They give its paint, and are kept for downloads."""
 
 import posixpath
 import re
@@ -7,14 +7,16 @@ from urllib.parse import unquote
 
 from sketchshape.geometry.formats.gltf_container import split_gltf
 from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS
+from sketchshape.geometry.formats.mtl import MAP_OPTIONS
+from sketchshape.geometry.formats.ply import MAX_HEADER_BYTES, TEXTURE_FILE
 from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, suffix_of
+from sketchshape.geometry.formats.textures import attachment_path
 
 _KINDS = "mtl avif bmp dds exr gif hdr jpeg jpg ktx ktx2 png psd tga tif tiff webp"
 ATTACHMENT_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
 
 _LIBRARY = re.compile(rb"mtllib[ \t]+([^\r\n]{1,1000})")
 _MAP = re.compile(rb"(?im)^[ \t]*(?:map_\w+|bump|disp|decal|refl|norm)[ \t]+([^\r\n]{1,1000})")
-_OPTIONS = re.compile(r"^(?:-(?:type|imfchan)\s+\S+\s+|-\w+\s+(?:(?:[-+.\d]+|on|off)\s+)+)*")
 _COLLADA_IMAGE = re.compile(rb"<(?:init_from|ref)>\s*([^<]{1,1000})<")
 _FBX_IMAGE = re.compile(rb'RelativeFilename(?:S....|:\s*")([^"\x00-\x1f]{1,1000}\.\w{3,4})', re.DOTALL)
 
@@ -27,14 +29,14 @@ def find_attachments(name: str, data: bytes, read: Read) -> dict[str, bytes | No
 
     def take(references: Iterable[str], folder: str = "") -> None:
         for reference in references:
-            path = _within(folder, reference)
+            path = attachment_path(folder, reference)
             if suffix_of(path) in ATTACHMENT_SUFFIXES and path not in found and len(found) < MAX_ATTACHMENTS:
                 found[path] = read(path)
 
     take(_references(suffix_of(name), data))
     for path, library in list(found.items()):
         if library and suffix_of(path) == ".mtl":
-            take((_OPTIONS.sub("", line) for line in _texts(_MAP, library)), posixpath.dirname(path))
+            take((MAP_OPTIONS.sub("", line) for line in _texts(_MAP, library)), posixpath.dirname(path))
     return dict(sorted(found.items()))
 
 
@@ -44,6 +46,8 @@ def _references(suffix: str, data: bytes) -> Iterable[str]:
     if suffix in GLTF_SUFFIXES:
         uris = (str(image.get("uri", "data:")) for image in split_gltf(data)[0].get("images", []))
         return (unquote(uri) for uri in uris if not uri.startswith("data:"))
+    if suffix == ".ply":
+        return _texts(TEXTURE_FILE, data[:MAX_HEADER_BYTES])
     if suffix == ".dae":
         return map(unquote, _texts(_COLLADA_IMAGE, data))
     return _texts(_FBX_IMAGE, data) if suffix == ".fbx" else ()
@@ -51,11 +55,3 @@ def _references(suffix: str, data: bytes) -> Iterable[str]:
 
 def _texts(pattern: re.Pattern[bytes], data: bytes) -> Iterator[str]:
     return (match[1].decode(errors="replace").strip() for match in pattern.finditer(data))
-
-
-def _within(folder: str, reference: str) -> str:
-    """For a path that leads elsewhere, mostly on its maker's machine, viewers look beside the file."""
-    path = posixpath.normpath(posixpath.join(folder, reference.strip('"').replace("\\", "/").replace("\0", "")))
-    if path.startswith(("/", "../")) or ":" in path:
-        return posixpath.join(folder, re.split("[/:]", path)[-1])
-    return path

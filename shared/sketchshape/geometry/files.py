@@ -53,13 +53,16 @@ def gather_mesh_file(name: str, data: bytes, beside: Mapping[str, bytes], photos
 
 
 def as_ply(mesh: Mesh) -> MeshFile:
+    """With the tint of each face's first corner."""
+    colours = "property uchar red\nproperty uchar green\nproperty uchar blue\n" * bool(mesh.paint)
     header = (
         f"ply\nformat binary_little_endian 1.0\nelement vertex {len(mesh.vertices)}\n"
         "property float x\nproperty float y\nproperty float z\n"
-        f"element face {len(mesh.faces)}\nproperty list int int vertex_indices\nend_header\n"
+        f"element face {len(mesh.faces)}\nproperty list int int vertex_indices\n{colours}end_header\n"
     )
-    faces = np.insert(mesh.faces, 0, 3, axis=1).astype("<i4")
-    return MeshFile("mesh.ply", header.encode() + mesh.vertices.astype("<f4").tobytes() + faces.tobytes())
+    faces = np.insert(mesh.faces, 0, 3, axis=1).astype("<i4", order="C").view(np.uint8)
+    rows = np.hstack([faces, mesh.paint.tints[:, 0]]) if mesh.paint else faces
+    return MeshFile("mesh.ply", header.encode() + mesh.vertices.astype("<f4").tobytes() + rows.tobytes())
 
 
 @contextmanager

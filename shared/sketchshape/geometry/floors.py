@@ -11,12 +11,12 @@ LEAST_SPREAD = 5  # times the model's footprint. A smaller one is part of a scen
 GAP = 0.1  # of the model's height, by which it may float above its floor or sink into it
 
 
-def without_floor(mesh: Mesh, up: Axis | None) -> NDArray[np.integer]:
-    """The faces that remain. A floor is a level sheet under the rest, apart from it, and wider on every side."""
+def without_floor(mesh: Mesh, up: Axis | None) -> Mesh:
+    """A floor is a level sheet under the rest, apart from it, and wider on every side."""
     for axis in ["xyz".index(up)] if up in ("x", "y", "z") else [1, 2]:
         if (floor := _floor(mesh, axis)) is not None:
-            return mesh.faces[~floor]
-    return mesh.faces
+            return mesh.with_only(~floor)
+    return mesh
 
 
 def _floor(mesh: Mesh, axis: int) -> NDArray[np.bool_] | None:

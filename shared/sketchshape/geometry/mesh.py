@@ -1,11 +1,15 @@
 """The normal form of a mesh: inside the unit sphere, on a 16-bit grid and, once stored, with Y up."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.shapes import Axis, Mesh
+from sketchshape.api.shapes import Axis, Mesh, Paint
+from sketchshape.geometry.paint import fits, tinted
 from sketchshape.system import tensors
 
 GRID = 32767  # steps from the centre to the unit sphere
@@ -31,7 +35,7 @@ def normalise(mesh: Mesh) -> Mesh:
     vertices -= vertices.min(axis=0) / 2 + vertices.max(axis=0) / 2
     vertices /= np.abs(vertices).max() or 1
     vertices /= np.linalg.norm(vertices, axis=1).max() or 1
-    return simplify(_merge(Mesh(vertices, mesh.faces), GRID), MAX_RENDER_FACES)
+    return simplify(_merge(replace(mesh, vertices=vertices), GRID), MAX_RENDER_FACES)
 
 
 def simplify(mesh: Mesh, most_faces: int) -> Mesh:
@@ -43,7 +47,7 @@ def simplify(mesh: Mesh, most_faces: int) -> Mesh:
 
 def turn(mesh: Mesh, rotation: ArrayLike) -> Mesh:
     """Quarter turns keep a normalised mesh on its grid."""
-    return Mesh(mesh.vertices @ np.asarray(rotation, mesh.vertices.dtype).T, mesh.faces)
+    return replace(mesh, vertices=mesh.vertices @ np.asarray(rotation, mesh.vertices.dtype).T)
 
 
 def _merge(mesh: Mesh, cells: int) -> Mesh:
@@ -52,13 +56,14 @@ def _merge(mesh: Mesh, cells: int) -> Mesh:
     _, joined, counts = np.unique(cell, return_inverse=True, return_counts=True)
     centres = np.stack([np.bincount(joined, axis) for axis in mesh.vertices.T], axis=1) / counts[:, None]
     faces = joined[mesh.faces]
-    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-    if not len(faces):
+    mesh = replace(mesh, faces=faces).with_only((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    if not len(mesh.faces):
         raise InputError("its faces are too small to see beside the distance between them")
     if cells < GRID:  # stacked surfaces end up as repeated faces
-        faces = np.unique(np.sort(faces, axis=1), axis=0)
-    used, faces = np.unique(faces, return_inverse=True)
-    return Mesh(_from_grid(np.rint(centres[used] * GRID)), faces.reshape(-1, 3).astype(np.int32))
+        ordered, first = np.unique(np.sort(mesh.faces, axis=1), axis=0, return_index=True)
+        mesh = mesh.with_only(first) if mesh.paint else replace(mesh, faces=ordered)  # paint follows the corners
+    used, faces = np.unique(mesh.faces, return_inverse=True)
+    return Mesh(_from_grid(np.rint(centres[used] * GRID)), faces.reshape(-1, 3).astype(np.int32), mesh.paint)
 
 
 def _from_grid(cells: NDArray[np.number]) -> NDArray[np.float32]:
@@ -69,12 +74,22 @@ def encode_mesh(mesh: Mesh) -> bytes:
     """Store a normalised mesh without loss."""
     index_type = np.uint16 if len(mesh.vertices) <= 1 << 16 else np.int32
     cells = np.rint(mesh.vertices * GRID).astype(np.int16)
-    return tensors.save({"vertices": cells, "faces": mesh.faces.astype(index_type)})
+    arrays: dict[str, NDArray[Any]] = {"vertices": cells, "faces": mesh.faces.astype(index_type)}
+    if paint := mesh.paint:
+        arrays["tints"] = paint.tints
+    if paint and paint.textures:
+        files, ends = np.frombuffer(b"".join(paint.textures), np.uint8), np.cumsum(list(map(len, paint.textures)))
+        arrays |= {"texture": paint.texture, "places": paint.places, "textures": files, "texture_ends": ends}
+    return tensors.save(arrays)
 
 
 def decode_mesh(data: bytes) -> Mesh:
     arrays = safetensors.numpy.load(data)
-    return Mesh(_from_grid(arrays["vertices"]), arrays["faces"].astype(np.int32))
+    paint = tinted(arrays["tints"]) if "tints" in arrays else None
+    if "textures" in arrays:
+        files = np.split(arrays["textures"], arrays["texture_ends"][:-1])
+        paint = Paint(arrays["tints"], arrays["texture"], arrays["places"], tuple(map(bytes, files)))
+    return Mesh(_from_grid(arrays["vertices"]), arrays["faces"].astype(np.int32), paint)
 
 
 def is_drawable(data: bytes) -> bool:
@@ -82,17 +97,22 @@ def is_drawable(data: bytes) -> bool:
     try:
         mesh = decode_mesh(data)
         is_shaped = mesh.vertices.shape[1:] == mesh.faces.shape[1:] == (3,)
+        is_shaped = is_shaped and (not mesh.paint or fits(mesh.paint, len(mesh.faces)))
         return bool(is_shaped and mesh.faces.min() >= 0 and mesh.faces.max() < len(mesh.vertices))
-    except (safetensors.SafetensorError, KeyError, ValueError):
+    except (safetensors.SafetensorError, KeyError, ValueError, TypeError):
         return False
 
 
 def sample_surface(mesh: Mesh, count: int) -> NDArray[np.float32]:
     """(count, 3) points spread evenly by area; the same mesh gives the same points."""
-    random = np.random.default_rng(0)
+    faces, weights = sample_faces(mesh, count)
+    return np.einsum("nc,ncd->nd", weights, mesh.vertices[mesh.faces[faces]].astype(np.float64)).astype(np.float32)
+
+
+def sample_faces(mesh: Mesh, count: int) -> tuple[NDArray[np.integer], NDArray[np.floating]]:
+    """Those points' faces (count,), and the weights (count, 3) of their corners."""
     corners = mesh.vertices[mesh.faces].astype(np.float64)
     sides = corners[:, 1:] - corners[:, :1]
     reach = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).cumsum()
     chosen = np.searchsorted(reach, (np.arange(count) + 0.5) / count * reach[-1])
-    weights = random.dirichlet(np.ones(3), count)
-    return np.einsum("nc,ncd->nd", weights, corners[chosen]).astype(np.float32)
+    return chosen, np.random.default_rng(0).dirichlet(np.ones(3), count)

@@ -1,8 +1,10 @@
 """What all entries rest on: the manifest, the library's copy of its model, and the log."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from sketchshape.api.errors import DamagedError
+from sketchshape.api.options import LOOK
 from sketchshape.api.results import Damage
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
@@ -17,11 +19,15 @@ def inspect_foundations(catalog: Catalog) -> tuple[str | None, list[Damage]]:
         generation = catalog.generation()
     except DamagedError:
         generation = None
-    has_features = any(catalog.keys(f"features/{generation}/"))
+
+    def features(of: str | None) -> Iterator[str]:
+        return catalog.keys(f"features/{catalog.channels(str(of))[LOOK]}/")
+
+    has_features = any(features(generation))
     if generation is None or (generations and generation not in generations and not has_features):
         keys.append(layout.MANIFEST)
         # There are two only if a change of model was cut off.
-        counts = {each: sum(1 for _ in catalog.keys(f"features/{each}/")) for each in sorted(generations)}
+        counts = {each: sum(1 for _ in features(each)) for each in sorted(generations)}
         generation = max(counts, key=counts.__getitem__, default=None)
     if generation:
         keys += [layout.model_key(generation, name) for name in _damaged_model_files(catalog, generation)]

@@ -56,7 +56,7 @@ class Inspector:
         if not record.digests:
             return DamagedSlot(slot, record, {})
         generation = self.generation if layout.is_live(slot) else None  # it gets its features when it comes back
-        if (keys := tuple(needed_keys(record, generation))) not in self._read:
-            self._read[keys] = read_contents(self.catalog.store, record, generation).faults
+        if (keys := tuple(needed_keys(self.catalog, record, generation))) not in self._read:
+            self._read[keys] = read_contents(self.catalog, record, generation).faults
         unmarked = [layout.holder_key(digest, slot) for digest in record.digests.difference(marked)]
         return DamagedSlot(slot, record, self._read[keys] | dict.fromkeys(unmarked, "missing"), marked)

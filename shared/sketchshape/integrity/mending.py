@@ -67,4 +67,4 @@ def _draft(record: Record, catalog: Catalog) -> Draft:
     try:
         return with_stored_form(record, catalog)
     except DamagedError:
-        return copy_of(record, catalog)
+        return copy_of(record, catalog, None)

@@ -41,29 +41,35 @@ class Predict(_message.Message):
     def __init__(self, sketch: _Optional[_Union[Array, _Mapping]] = ..., surfaces: _Optional[_Union[Array, _Mapping]] = ..., likeness: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class Render(_message.Message):
-    __slots__ = ("mesh", "angles", "style", "size", "cuts")
+    __slots__ = ("mesh", "angles", "style", "size", "cuts", "steady")
     MESH_FIELD_NUMBER: _ClassVar[int]
     ANGLES_FIELD_NUMBER: _ClassVar[int]
     STYLE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     CUTS_FIELD_NUMBER: _ClassVar[int]
+    STEADY_FIELD_NUMBER: _ClassVar[int]
     mesh: Mesh
     angles: Array
     style: str
     size: int
     cuts: Array
-    def __init__(self, mesh: _Optional[_Union[Mesh, _Mapping]] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ..., cuts: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    steady: bool
+    def __init__(self, mesh: _Optional[_Union[Mesh, _Mapping]] = ..., angles: _Optional[_Union[Array, _Mapping]] = ..., style: _Optional[str] = ..., size: _Optional[int] = ..., cuts: _Optional[_Union[Array, _Mapping]] = ..., steady: _Optional[bool] = ...) -> None: ...
 
 class Embed(_message.Message):
-    __slots__ = ("lines", "shaded")
+    __slots__ = ("lines", "shaded", "channel", "photos")
     LINES_FIELD_NUMBER: _ClassVar[int]
     SHADED_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    PHOTOS_FIELD_NUMBER: _ClassVar[int]
     lines: Array
     shaded: Array
-    def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    channel: str
+    photos: Array
+    def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ..., channel: _Optional[str] = ..., photos: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageRequest(_message.Message):
-    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "photos", "glance", "segment", "patches")
+    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "colours", "glance", "segment", "patches")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     ENCODE_FIELD_NUMBER: _ClassVar[int]
@@ -73,7 +79,7 @@ class StageRequest(_message.Message):
     EMBED_FIELD_NUMBER: _ClassVar[int]
     READ_FIELD_NUMBER: _ClassVar[int]
     RECOGNISE_FIELD_NUMBER: _ClassVar[int]
-    PHOTOS_FIELD_NUMBER: _ClassVar[int]
+    COLOURS_FIELD_NUMBER: _ClassVar[int]
     GLANCE_FIELD_NUMBER: _ClassVar[int]
     SEGMENT_FIELD_NUMBER: _ClassVar[int]
     PATCHES_FIELD_NUMBER: _ClassVar[int]
@@ -86,11 +92,11 @@ class StageRequest(_message.Message):
     embed: Embed
     read: str
     recognise: Array
-    photos: Array
+    colours: Array
     glance: Array
     segment: Array
     patches: Array
-    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., photos: _Optional[_Union[Array, _Mapping]] = ..., glance: _Optional[_Union[Array, _Mapping]] = ..., segment: _Optional[_Union[Array, _Mapping]] = ..., patches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., colours: _Optional[_Union[Array, _Mapping]] = ..., glance: _Optional[_Union[Array, _Mapping]] = ..., segment: _Optional[_Union[Array, _Mapping]] = ..., patches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageResponse(_message.Message):
     __slots__ = ("arrays", "reason", "error")

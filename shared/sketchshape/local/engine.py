@@ -2,36 +2,37 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
 from sketchshape.api.commands import Check, LibraryCommand
-from sketchshape.api.errors import LibraryError, UnavailableError
-from sketchshape.api.filters import Filter
+from sketchshape.api.errors import DamagedError, LibraryError, UnavailableError
+from sketchshape.api.filters import Filter, Lookup
 from sketchshape.api.limits import MAX_TOP_K
-from sketchshape.api.queries import Drawing, Query, StoredShape, Viewpoint
-from sketchshape.api.results import Damage, DuplicateGroup, Hit, Overview, Progress
-from sketchshape.api.shapes import Mesh
+from sketchshape.api.options import KIND, LOOK
+from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Viewpoint
+from sketchshape.api.results import Damage, DuplicateGroup, Hit, Hits, Overview, Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.generations import live_model, stored_model
+from sketchshape.catalog.generations import keep_model, live_model, stored_model
 from sketchshape.catalog.layout import normal_form_key
-from sketchshape.geometry.mesh import MAX_PASSING_FACES, decode_mesh, encode_mesh, simplify
+from sketchshape.channels.registry import Channels
 from sketchshape.integrity.checking import check
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import on_host
-from sketchshape.rendering.angles import camera_axes
 from sketchshape.search.containing import find_containers
 from sketchshape.search.duplicates import Duplicates, Steps
 from sketchshape.search.finder import Finder
-from sketchshape.search.probes import make_probe
+from sketchshape.search.probes import make_probe, with_wishes
 from sketchshape.search.searching import search
-from sketchshape.sketches.normal import CANVAS, Picture
-from sketchshape.stages.interfaces import MeshSource, Pipeline
+from sketchshape.sketches.normal import Picture
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape.stages.pages import views_of
-from sketchshape.vectors.interface import IndexLayout, VectorIndex
+from sketchshape.vectors.interface import VectorIndex
+from sketchshape.vectors.rows import IndexLayout
+from sketchshape.writer.upgrading import read_paint
 from sketchshape.writer.writer import Writer
 
 SEARCH_RETRIES = 3
@@ -42,10 +43,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Generation:
-    """One model's stages, and the index of the features that they made."""
+    """One model's channels, and the index of the features that they made."""
 
-    pipeline: Pipeline
+    channels: Channels
     index: VectorIndex
+    edition: str | None = None  # of the manifest, when the model's settings were read
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.channels.pipeline
 
 
 class Engine:
@@ -67,9 +73,18 @@ class Engine:
         self.catalog, self.follows_log, self.database = catalog, follows_log, database or CatalogDatabase(catalog)
         self.make_index, self.make_pipeline = make_index, make_pipeline
         self._loaded: dict[str, Generation] = {}
-        self._turning_mesh = lru_cache(4)(lambda of: simplify(decode_mesh(catalog.normal_form(of)), MAX_PASSING_FACES))
 
-    def search(self, query: Query) -> list[Hit]:
+    def search(self, query: Query) -> Hits:
+        return Hits(self._hits(query), self._unseen(query))
+
+    def _unseen(self, query: Query) -> int:
+        """A drawing or a shape can be compared by its look alone."""
+        has_look = isinstance(query.subject, Drawing | StoredShape | GivenShape) and query.match != "category"
+        if query.is_for_containers or not self.database.waiting():
+            return 0
+        return self.database.count(Lookup(**vars(query.filter), waiting=(LOOK,) if has_look else (KIND, LOOK)))
+
+    def _hits(self, query: Query) -> list[Hit]:
         if (live := self.live()) is None:
             for entry_id in [
                 *query.left_out,
@@ -111,39 +126,40 @@ class Engine:
             if query.is_for_containers:
                 return lambda count: [container.hit for container in containers[:count]]
             among = frozenset(container.record.slot for container in containers)
-        probe = make_probe(query, live.pipeline, self.catalog)
+        probe = make_probe(query, live.channels, self.catalog)
         if self.follows_log:
             live.index.catch_up()
             if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone already
                 raise LibraryError("the library's model was changed under this search; try again")
         finder = Finder(live.index, self.database, query, among, checks_shapes=is_retry)
-        return lambda count: search(live.pipeline, finder, probe, replace(query, top_k=count))
+        probe = with_wishes(probe, live.channels, finder)
+        return lambda count: search(live.channels, finder, probe, replace(query, top_k=count))
 
     def read(self, drawing: Drawing) -> list[Drawing]:
         live = self.live()
-        return views_of(drawing, live.pipeline) if live else [replace(drawing, page=None)]
+        return views_of(drawing, live.pipeline) if live else [drawing.as_drawn]
 
     def duplicates(self, selection: Filter, of: str | None) -> Iterator[Steps | DuplicateGroup]:
         return Duplicates(self.database).groups(selection, of)
 
     def overview(self, model: Model, entries: int) -> Overview:
         config, revision = model.config, self.catalog.log.head().token
-        return Overview(entries, revision, config.reads_words, config.has_viewer, config.takes_photos)
+        return Overview(
+            entries, revision, config.reads_words, config.has_viewer, config.takes_photos, self.database.waiting()
+        )
 
     def view(self, entry_id: str, viewpoint: Viewpoint) -> Picture:
         record, live = self.catalog.find(entry_id, or_trash=True), self.live()
         assert live is not None
         angles = np.array([[viewpoint.azimuth, viewpoint.elevation, viewpoint.roll]])
-        shown: MeshSource = normal_form_key(record.shape)
-        if viewpoint.steady and not record.is_photo:
-            # A view is cropped to its vertices, so four on the unit sphere, of no face, hold it still.
-            mesh, (right, up, _) = self._turning_mesh(record.shape), camera_axes(angles[0])
-            shown = encode_mesh(Mesh(np.concatenate([mesh.vertices, [right, -right, up, -up]]), mesh.faces))
-        return on_host(live.pipeline.renderer.render([shown], angles[None], viewpoint.style, viewpoint.size))[0, 0]
+        painted = record.painted if viewpoint.style == "painted" else None
+        style = "shaded" if viewpoint.style == "painted" and not painted else viewpoint.style
+        shown, render = normal_form_key(painted or record.shape), live.pipeline.renderer.render
+        return on_host(render([shown], angles[None], style, viewpoint.size, steady=viewpoint.steady))[0, 0]
 
     def writer(self, model: Model) -> Writer:
         generation = self._generation(model)
-        return Writer(self.database, generation.pipeline, generation.index)
+        return Writer(self.database, generation.channels, generation.index)
 
     def run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
         """The caller is the one writer."""
@@ -155,12 +171,16 @@ class Engine:
         return []
 
     def _reindex(self, model: Model, progress: Progress | None) -> None:
-        """Build the model's generation beside the live one, then switch."""
-        self.catalog.put_model(model.fingerprint, model.files())
-        self._loaded.pop(model.fingerprint, None)  # its search settings may be new
-        target = self._generation(stored_model(self.catalog, model.fingerprint))
-        # Weights that do not fit their config must fail here, even if there is no shape to embed.
-        target.pipeline.encoder.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
+        """Build the model's generation beside the live one, then switch. It shares the channels that are the same."""
+        with suppress(DamagedError):  # a new model is how such damage is mended
+            if live := self.live():
+                read_paint(self.writer(live.pipeline.model))
+        if model.fingerprint != self.catalog.generation():
+            from sketchshape.models.network import load_network
+
+            load_network(model)  # weights that do not fit their config must fail here, even with no shape to embed
+        keep_model(self.catalog, model)
+        target = self._load(stored_model(self.catalog, model.fingerprint))
         self.writer(model).embed_stored_shapes(progress)
         target.index.drop()
         target.index.catch_up()
@@ -172,19 +192,24 @@ class Engine:
         self.writer(model).keep_log_short()
 
     def live(self) -> Generation | None:
-        if (fingerprint := self.catalog.generation()) is None:
+        if (manifest := self.catalog.manifest()) is None:
             return None
-        live = self._loaded.get(fingerprint)
-        if live is None:
-            self._loaded.clear()
-            live = self._generation(stored_model(self.catalog, fingerprint))
+        live = self._loaded.get(manifest.generation)
+        if not live or live.edition != manifest.edition:
+            live = self._load(stored_model(self.catalog, manifest.generation), manifest.edition)
+            self._loaded = {manifest.generation: live}
         return live
 
     def _generation(self, model: Model) -> Generation:
-        if (generation := self._loaded.get(model.fingerprint)) is None:
-            config = model.config
-            views, searches_views = len(config.angles("lines")), config.search.shortlist_by_view > 0
-            layout = IndexLayout(config.semantic_size, views, config.view_size, config.surface_size, searches_views)
-            index = self.make_index(self.catalog, model.fingerprint, layout)
-            generation = self._loaded.setdefault(model.fingerprint, Generation(self.make_pipeline(model), index))
+        return self._loaded.get(model.fingerprint) or self._load(model)
+
+    def _load(self, model: Model, edition: str | None = None) -> Generation:
+        """Networks that are loaded stay so, as only the model's search settings can differ from theirs."""
+        before = self._loaded.get(model.fingerprint)
+        channels = Channels(replace(before.pipeline, model=model) if before else self.make_pipeline(model))
+        is_same = before and before.index.layout == channels.layout
+        index = (
+            before.index if before and is_same else self.make_index(self.catalog, model.fingerprint, channels.layout)
+        )
+        self._loaded[model.fingerprint] = generation = Generation(channels, index, edition)
         return generation

@@ -1,12 +1,12 @@
 """What a model folder's `config.json` holds."""
 
-from typing import Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from sketchshape.api.options import Style
+from sketchshape.api.options import COLOUR, KIND, LOOK, Style
 from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.registry import AnyBackbone
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, RewhiteningConfig, WhiteningConfig
@@ -20,6 +20,7 @@ MODEL_FORMAT = 3
 MAX_FEATURES = 24_000  # in half precision and base64, they fill one Milvus field
 # For a model with a vocabulary that was not calibrated itself, such as the first release's default.
 GOOD_BY_WORDS = GoodMatchConfig(kind=0.65, words=0.4, shape=0.6)
+ChannelName = Annotated[str, Field(pattern="^[a-z]{1,16}$")]
 
 
 class ViewerConfig(Section):
@@ -87,6 +88,7 @@ class ModelConfig(Section):
     look: LookConfig | None = None
     student: StudentConfig | None = None
     reader: ReaderConfig | None = None
+    more_channels: dict[ChannelName, dict[str, Any]] = Field(default={})  # beside kind and look, with settings
     whitening: RewhiteningConfig | None = None
     viewer: ViewerConfig | None = None
     search: SearchConfig = SearchConfig()
@@ -107,6 +109,10 @@ class ModelConfig(Section):
                 raise ValueError("beside a look backbone, the viewer belongs under look")
             if self.look.viewer and self.look.viewer.cameras > lines:
                 raise ValueError(f"the viewer has at most one camera for each of the {lines} line views")
+        if self.more_channels.keys() & {KIND, LOOK}:
+            raise ValueError("every model has the channels kind and look, so more_channels must not name them")
+        if COLOUR in self.more_channels and not self.backbone.reads_words:
+            raise ValueError(f"the colour channel needs a backbone that reads words, unlike {self.backbone.kind}")
         if self.student and not (self.look and self.has_vocabulary):
             raise ValueError("a student gives only a sketch's kind, so it needs a vocabulary and a look backbone")
         if self.viewer and self.heads.kind == "whitening":
@@ -123,13 +129,25 @@ class ModelConfig(Section):
         return [self.backbone, self.look.backbone] if self.look else [self.backbone]
 
     @property
-    def look_model(self) -> "ModelConfig | None":
-        """The second backbone and its heads, as a model of their own."""
-        if not self.look:
-            return None
+    def channels(self) -> tuple[str, ...]:
+        return KIND, LOOK, *self.more_channels
+
+    def network_of(self, channel: str) -> str:
+        """The channel whose backbone and heads it runs. Without a look section, kind's give the look too."""
+        return LOOK if channel == LOOK and self.look else KIND
+
+    def styles(self, channel: str) -> list[Style]:
+        """Of the fixed views that those see."""
+        seen: list[Style] = ["lines" if channel == LOOK else "shaded"] if self.look else ["lines", "shaded"]
+        return [style for style in seen if len(self.angles(style))]
+
+    def of_channel(self, channel: str) -> "ModelConfig":
+        """That backbone and its heads, as a model of their own."""
+        if not (self.look and channel == LOOK):
+            return self
         lines = tuple(view for view in self.views if view.style == "lines")
         without = dict.fromkeys(["look", "viewer", "student", "reader"])
-        return self.model_copy(update=dict(self.look) | {"views": lines} | without)
+        return self.model_copy(update=dict(self.look) | {"views": lines, "more_channels": {}} | without)
 
     @property
     def poses(self) -> Poses:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from sketchshape.api.errors import InputError
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.config import MODEL_FORMAT, ModelConfig
+from sketchshape.models.fingerprints import channel_fingerprints
 from sketchshape.system.atomic import write_atomically
 
 CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
@@ -20,7 +21,7 @@ SHIPPED = Path(str(resources.files("sketchshape.models") / "shipped"))
 # The sections that vectors depend on: those of format 1, and later ones, which count only if a file has them.
 FINGERPRINTED, FINGERPRINTED_IF_GIVEN = (
     ("backbone", "views", "heads", "viewer"),
-    ("rendering", "look", "student", "reader"),
+    ("rendering", "look", "student", "reader", "more_channels"),
 )
 
 
@@ -31,8 +32,15 @@ class NewerModelError(InputError):
 class Model:
     """A model's files, wherever they are kept. Its weights are read only when needed: with a warm cache, never."""
 
-    def __init__(self, read: Callable[[str], bytes | None], place: object, fingerprint: str = "") -> None:
-        self._read, self._place, self._fingerprint = read, place, fingerprint
+    def __init__(
+        self,
+        read: Callable[[str], bytes | None],
+        place: object,
+        fingerprint: str = "",
+        channels: dict[str, str] | None = None,
+    ) -> None:
+        """A library knows the fingerprints of its own copy."""
+        self._read, self._place, self._fingerprint, self._channels = read, place, fingerprint, channels
         try:
             self._sections = json.loads(self._require(CONFIG))
             if self._sections["format"] > MODEL_FORMAT:
@@ -56,6 +64,11 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         return self._fingerprint or self.fingerprint_with(self.weights)
+
+    @cached_property
+    def channels(self) -> dict[str, str]:
+        """Each one's fingerprint, by name."""
+        return self._channels or channel_fingerprints(self.config, self.weights)
 
     def fingerprint_with(self, weights: bytes) -> str:
         """Made from the file as written, so that new settings with defaults leave it as it is."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.api.options import Runtime, Style
+from sketchshape.api.options import KIND, LOOK, Runtime, Style
 from sketchshape.models.backbones.frozen import FrozenBackbone, FrozenLoader, load_frozen_backbone
 from sketchshape.models.backbones.interface import IncludedBackbone
 from sketchshape.models.folder import Model
@@ -22,18 +22,21 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 NEUTRAL = "thing"  # what all prompts share is taken out by subtracting this one's embedding
+OF_NO_CHANNEL = "glance", "segment", "cameras"
 NETWORK_SOURCES = Path(__file__).parent, Path(__file__).parents[1] / "sketches/edges.py"
 
 
 class Networks:
-    """One backbone with what follows it, each part loaded when it is first used. `look` is a model's second."""
+    """One channel's backbone with what follows it, each part loaded when it is first used.
+
+    Kind's also run what belongs to no channel: the page reader and the viewpoint predictor.
+    """
 
     def __init__(
-        self, model: Model, runtime: Runtime, load_frozen: FrozenLoader = load_frozen_backbone, is_look: bool = False
+        self, model: Model, runtime: Runtime, load_frozen: FrozenLoader = load_frozen_backbone, channel: str = KIND
     ) -> None:
-        self.model, self.runtime, self.load_frozen, self.is_look = model, runtime, load_frozen, is_look
-        self.config = (is_look and model.config.look_model) or model.config
-        self.look = Networks(model, runtime, load_frozen, is_look=True) if self.config.look else None
+        self.model, self.runtime, self.load_frozen, self.channel = model, runtime, load_frozen, channel
+        self.config = model.config.of_channel(channel)
         self._loaded: dict[str | int, Any] = {}
         self._loading: dict[str | int, threading.Lock] = {}  # one each, so that a slow part holds up no other
 
@@ -45,9 +48,17 @@ class Networks:
         """The backbone: (N, size, size) → (N, rows, width)."""
         backbone, size = self.config.backbone, pictures.shape[-1]
         if isinstance(backbone, FrozenBackbone):
-            return self._once(size, lambda: self.load_frozen(backbone, size, self.runtime))(pictures)
+            return self._once(size, lambda: self.load_frozen(backbone, size, self.runtime, False))(pictures)
         part: Part = "photo" if style == "shaded" and self.config.takes_photos else "backbone"
         return self._once(f"{part} of pictures", lambda: self._describer(part))(pictures)
+
+    def describe_colours(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """A frozen backbone's embeddings (N, width) of pictures (N, size, size, 3)."""
+        backbone, size = self.config.backbone, pictures.shape[1]
+        assert isinstance(backbone, FrozenBackbone)
+        return self._once(f"{size} in colour", lambda: self.load_frozen(backbone, size, self.runtime, True))(pictures)[
+            :, 0
+        ]
 
     def describe_sketches(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         if not self.config.student:
@@ -89,7 +100,7 @@ class Networks:
             from sketchshape.models.network import load_network
 
             network = load_network(self.model)
-            network = network.look if self.is_look and network.look else network
+            network = network.look if self.channel == LOOK and network.look else network
             if part == "student" and self.config.student and isinstance(backbone, FrozenBackbone):
                 import torch
 
@@ -103,5 +114,12 @@ class Networks:
             return network.traceable(part)
 
         code = code_digest(*NETWORK_SOURCES, source_of(type(backbone)))
-        name = f"{'look-' * self.is_look}{part}-{self.model.fingerprint}-{self.runtime.precision}-{code}"
-        return on_device(self.device, name, build, self.runtime)
+        weights = self.model.fingerprint if part in OF_NO_CHANNEL else self.model.channels[self.channel]
+        return on_device(self.device, f"{part}-{weights}-{self.runtime.precision}-{code}", build, self.runtime)
+
+
+def networks_by_channel(
+    model: Model, runtime: Runtime, load_frozen: FrozenLoader = load_frozen_backbone
+) -> dict[str, Networks]:
+    own = {name: Networks(model, runtime, load_frozen, name) for name in (KIND, LOOK)}
+    return {name: own[model.config.network_of(name)] for name in own}

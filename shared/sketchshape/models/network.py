@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.options import LOOK
 from sketchshape.models.anchors import PROFILE_SIZE
 from sketchshape.models.backbones.frozen import FrozenBackbone
 from sketchshape.models.backbones.interface import EdgeBackbone, IncludedBackbone
@@ -53,7 +54,7 @@ class Network(nn.Module):
             self.heads = AlignedHeads(config.heads, rows, width)
         else:
             self.heads = PerceptronHeads(config.heads, width)
-        self.look = Network(config.look_model) if config.look_model else None
+        self.look = Network(config.of_channel(LOOK)) if config.look else None
         self.student = None
         if config.student and isinstance(config.backbone, FrozenBackbone):
             self.student = config.backbone.corrections(config.student.size, config.student.rank)

@@ -50,6 +50,18 @@ class GoodMatchConfig(Section):
     shape: float  # to a shape, in kind and look together
 
 
+class ColourConfig(Section):
+    """What each cosine of the colour channel adds to a score."""
+
+    words: NonNegativeFloat = 24  # between words and the painted view, whose cosines differ by only hundredths
+    named: NonNegativeFloat = 1  # between the colours that words name and the palette
+    words_beside: NonNegativeFloat = 2  # those two where words go with a drawing, a photo or a shape
+    named_beside: NonNegativeFloat = 0.2
+    picture: NonNegativeFloat = 0.3  # between an example's painted view, or a photo, and the painted view
+    palette: NonNegativeFloat = 0.15  # and between their palettes
+    good: float = 0.09  # the first of these cosines, from which a hit is a good match for words alone
+
+
 class SearchConfig(Section):
     shortlist: int = Field(default=200, gt=0, le=2000)
     shortlist_by_view: int = Field(default=0, ge=0, le=200)  # more, found by their best line view alone
@@ -60,5 +72,6 @@ class SearchConfig(Section):
     standing_bonus: NonNegativeFloat = 0  # for views that show a shape the right way up, as things are mostly drawn
     section_bonus: NonNegativeFloat = 0  # for sections if the drawing is one, and for other views if it is not
     blend: BlendConfig = BlendConfig()
+    colour: ColourConfig = ColourConfig()
     good: GoodMatchConfig | None = None
     refinement: RefinementConfig = RefinementConfig()

@@ -12,7 +12,7 @@ from sketchshape.remote.messages import Parts
 from sketchshape.v1 import library_pb2 as pb
 
 WHOLE = ("name", "tags", "metadata", "up")  # what an update's mask can replace
-MESH, FEATURES = (pb.Chunk.KIND_RENDER_MESH, ""), (pb.Chunk.KIND_FEATURES, "")
+MESH, PAINTED = (pb.Chunk.KIND_RENDER_MESH, ""), (pb.Chunk.KIND_RENDER_MESH, "painted")
 # Each command's method, and the message that holds all of it but its bytes.
 CALLS: dict[type[Command], tuple[str, Any]] = {
     Put: ("Upload", pb.UploadRequest.Header),
@@ -30,9 +30,12 @@ def from_command(command: Command) -> tuple[str, Any, Parts]:
     match command:
         case Put():
             parts = messages.mesh_parts(command.file) if command.file else {}
-            parts |= {key: its for key, its in {MESH: command.normal_form, FEATURES: command.features}.items() if its}
+            parts |= {
+                key: its for key, its in {MESH: command.normal_form, PAINTED: command.painted_form}.items() if its
+            }
+            parts |= {(pb.Chunk.KIND_FEATURES, fingerprint): its for fingerprint, its in command.features.items()}
             entry = messages.from_record(command.record)
-            return method, messages.filled(kind, command, entry=entry, model_fingerprint=command.generation), parts
+            return method, messages.filled(kind, command, entry=entry), parts
         case Patch():
             whole = {name: value for name in WHOLE if (value := getattr(command, name)) is not None}
             entry = pb.Entry(id=command.id, **whole)
@@ -85,9 +88,10 @@ def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
         record,
         file,
         parts.get(MESH),
-        parts.get(FEATURES) if MESH in parts else None,
-        header.model_fingerprint,
+        parts.get(PAINTED) if MESH in parts else None,
+        {name: its for (kind, name), its in parts.items() if kind == pb.Chunk.KIND_FEATURES and MESH in parts},
         labelling,
         header.revives,
         cast(Axis, header.usual_up) or None,
+        header.in_passes,
     )

@@ -26,6 +26,10 @@ OPTIONS = [
 ]
 
 
+def is_over(job: pb.Job, until_listed: bool) -> bool:
+    return job.state in FINISHED or (until_listed and job.listed)
+
+
 def _authorisation(api_key: str | None) -> list[tuple[str, str]]:
     if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
         raise InputError("the API key holds characters that no key has; copy it again")
@@ -70,13 +74,13 @@ class Connection:
             time.sleep(random.uniform(pause / 2, pause))
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def finish(self, job: pb.Job, progress: Progress | None = None) -> pb.Job:
+    def finish(self, job: pb.Job, progress: Progress | None = None, until_listed: bool = False) -> pb.Job:
         """Wait for a job while the server answers. A dead letter raises its error, even once it is cancelled."""
         wait = Duration()
         wait.FromNanoseconds(int(1e9 * min(JOB_POLL_SECONDS, self.timeout / 2)))
-        while job.state not in FINISHED:
-            job = self.call("GetJob", pb.GetJobRequest(id=job.id, wait=wait)).job
-            if progress and job.steps:
+        while not is_over(job, until_listed):
+            job = self.call("GetJob", pb.GetJobRequest(id=job.id, wait=wait, until_listed=until_listed)).job
+            if progress and (job.steps or job.listed):
                 progress(job.steps_done, job.steps)
         if job.state == pb.Job.STATE_DEAD or (job.state == pb.Job.STATE_CANCELLED and job.reason):
             raise to_error(job.reason, job.error)

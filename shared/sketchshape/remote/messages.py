@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from pathlib import PurePath
 from types import NoneType
@@ -85,7 +85,9 @@ def from_record(record: Record) -> pb.Entry:
         side_files=record.files[1:],
         file_units=record.units,
         signatures=record.survey if suffix_of(name) == ".3mf" else "",
-        **{field: getattr(record, field) for field in ("linked", "attachments", "said_up", "stored")},
+        **{
+            field: getattr(record, field) for field in ("linked", "attachments", "said_up", "stored", "paint", "doubts")
+        },
     )
 
 
@@ -143,8 +145,8 @@ def from_query(query: Query) -> pb.SearchRequest:
         case Drawing() as drawing:
             side = from_drawing(drawing)
             request.normal_form, request.kind, request.ink = side.normal_form, side.kind, side.ink
-        case NormalPhoto(picture):
-            request.normal_photo = picture.tobytes()
+        case NormalPhoto(picture, colours):
+            request.normal_photo = picture.tobytes() + (b"" if colours is None else colours.tobytes())
         case StoredShape(entry_id):
             request.like_id = entry_id
         case GivenShape() as shape:
@@ -208,7 +210,7 @@ def to_drawing(message: pb.SearchRequest | pb.Side, as_drawn: bool = False) -> D
         drawing = read_drawing(message.image, message.page or None)
     else:
         drawing = read_drawing([[list(stroke.x), list(stroke.y)] for stroke in message.strokes.strokes])
-    return replace(drawing, page=None) if as_drawn else drawing
+    return drawing.as_drawn if as_drawn else drawing
 
 
 def _to_ink(png: bytes) -> Image.Image:
@@ -225,7 +227,10 @@ def _to_subject(request: pb.SearchRequest) -> Subject | None:
         case "photo":
             return read_photo(request.photo)
         case "normal_photo":
-            return NormalPhoto(_picture(np.frombuffer(request.normal_photo, np.uint8)))
+            levels = np.frombuffer(request.normal_photo, np.uint8)
+            if len(levels) == 4 * CANVAS**2:
+                return NormalPhoto(_picture(levels[: CANVAS**2]), levels[CANVAS**2 :].reshape(CANVAS, CANVAS, 3))
+            return NormalPhoto(_picture(levels))
         case "like_id":
             return StoredShape(request.like_id)
         case "like_mesh":

@@ -8,9 +8,10 @@ from itertools import chain
 from sketchshape.api.commands import REFUSALS, Command, Outcome, Plan
 from sketchshape.api.errors import ConflictError, InputError, SketchshapeError
 from sketchshape.api.records import Record
+from sketchshape.api.results import Progress
 from sketchshape.remote import messages
 from sketchshape.remote.commands import from_command
-from sketchshape.remote.connection import Connection
+from sketchshape.remote.connection import FINISHED, Connection
 from sketchshape.v1 import library_pb2 as pb
 
 FILES_AT_ONCE, JOBS_AT_ONCE = 8, 192  # that are being uploaded, and that are not yet done
@@ -32,8 +33,14 @@ def send(connection: Connection, command: Command) -> pb.Job:
     return connection.transfer(attempt)
 
 
-def apply(connection: Connection, plans: Iterable[Plan]) -> Iterator[Outcome]:
-    """Commands run ahead of the job that is awaited, so that the server has batches to work on."""
+def apply(connection: Connection, unfinished: dict[str, pb.Job], plans: Iterable[Plan]) -> Iterator[Outcome]:
+    """Commands run ahead of the job that is awaited, so that the server has batches to work on.
+
+    A job is awaited only until its entry is listed. If it goes on after that, it is put among the `unfinished`.
+    """
+
+    def end(begun: pb.Job | Outcome) -> Outcome:
+        return outcome(connection, begun, unfinished=unfinished) if isinstance(begun, pb.Job) else begun
 
     def begin(plan: Plan) -> pb.Job | Outcome:
         try:
@@ -46,23 +53,25 @@ def apply(connection: Connection, plans: Iterable[Plan]) -> Iterator[Outcome]:
         for plan in plans:
             begun.append(pool.submit(begin, plan))
             if len(begun) >= JOBS_AT_ONCE:
-                yield _outcome(connection, begun.popleft().result())
-        yield from (_outcome(connection, each.result()) for each in begun)
+                yield end(begun.popleft().result())
+        yield from (end(each.result()) for each in begun)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _outcome(connection: Connection, job: pb.Job | Outcome) -> Outcome:
-    if not isinstance(job, pb.Job):
-        return job
+def outcome(
+    connection: Connection, job: pb.Job, progress: Progress | None = None, unfinished: dict[str, pb.Job] | None = None
+) -> Outcome:
     try:
-        job = connection.finish(job)
+        job = connection.finish(job, progress, until_listed=unfinished is not None)
     except REFUSALS as refusal:
         return refusal
     except SketchshapeError as error:
         if type(error) is not SketchshapeError:
             raise
         return InputError(str(error))  # this command failed; the next may not
+    if unfinished is not None and job.state not in FINISHED:
+        unfinished[job.entry_id] = job
     if job.state == pb.Job.STATE_CANCELLED:
         return ConflictError(f"the entry {job.entry_id!r} was removed for good meanwhile")
     return messages.to_record(job.entry) if job.HasField("entry") else None

@@ -19,6 +19,9 @@ class PictureRenderer(Protocol):
     def pictures(self, mesh: Mesh, angles: NDArray[np.floating], style: Style, size: int) -> NDArray[np.uint8]:
         """(views, size, size) for azimuths, elevations and any rolls (views, 2 or 3)."""
 
+    def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> NDArray[np.int64]:
+        """(views, size, size): the face that each pixel sees, or -1."""
+
 
 def _uses_pytorch3d(backend: Backend, device: str) -> bool:
     """By default PyTorch3D rasterises on a GPU, and Numba on a CPU."""

@@ -42,6 +42,10 @@ class FusedRenderer:
                 _stroke(edges, appearance.pen_width(side), picture)
         return pictures
 
+    def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> Numbers:
+        surface = Surface(mesh)
+        return np.stack([surface.visible(axes, size)[0] for axes in camera_axes(angles).astype(np.float32)])
+
 
 class Surface:
     """A mesh, with what all its views share."""

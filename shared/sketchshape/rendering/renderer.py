@@ -72,7 +72,7 @@ class MeshRenderer:
         return self.levels([mesh], angles[None], style, size)[0].cpu().numpy()
 
     def visible_faces(self, mesh: Mesh, angles: NDArray[np.floating], size: int) -> NDArray[np.int64]:
-        """(views, size, size): the face that each pixel sees, or -1."""
+        """See `sketchshape.rendering.choice.PictureRenderer`."""
         with torch.autocast(torch.device(self.device).type, enabled=False):
             return self._look(MeshBatch.of([mesh], self.device), self._axes(angles[None]), size)[0].cpu().numpy()
 

@@ -11,8 +11,8 @@ from sketchshape.api.records import Record
 from sketchshape.api.results import Hit
 from sketchshape.api.shapes import Size
 from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.channels.poses import USUAL_CAMERA
 from sketchshape.geometry.signatures import Survey, survey
-from sketchshape.search.looks import USUAL_CAMERA
 
 REACH = 0.02  # between the signatures of a part's piece and a container's, and between the logarithms of their sizes
 LEAST_FOUND = 0.9  # of the part's surface

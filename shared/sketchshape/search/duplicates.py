@@ -16,6 +16,7 @@ from sketchshape.catalog.layout import is_normal_form, normal_form_key
 from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, suffix_of
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.geometry.signatures import LENGTH, PROPORTIONS, Floats, Survey
+from sketchshape.search.paints import Paints
 from sketchshape.system.blas import one_blas_thread
 
 if TYPE_CHECKING:
@@ -34,15 +35,18 @@ class Duplicates:
 
     def __init__(self, database: CatalogDatabase) -> None:
         self.database = database
-        self._surface = lru_cache(CACHED_SURFACES)(self._read)
+        self._surface, self._paints = lru_cache(CACHED_SURFACES)(self._read), Paints(database)
 
     def groups(self, selection: Filter, of: str | None = None) -> Iterator[Steps | DuplicateGroup]:
         """How far the comparing is, again and again, with the groups of copies and then of variants; or one id's."""
         files, records = defaultdict(list), self._around(of, selection) if of else self.database.records(selection)
         sizes = {record.content: record.entry.size for record in records if record.entry.size}
-        # The surest lead, as a bare number or a coarse mesh may match two parts that differ.
-        for record in sorted(records, key=lambda r: (not r.entry.units, -(r.entry.triangles or 0), r.entry.id)):
-            files[record.content, record.entry.size or sizes.get(record.content)].append(record)
+        # The surest lead, as a bare number, a coarse mesh or a format without paint may match two parts that differ.
+        for record in sorted(
+            records, key=lambda r: (r.paint == "", not r.entry.units, -(r.entry.triangles or 0), r.entry.id)
+        ):
+            paint = tuple(record.present_attachments.values()) if record.paint is None else record.paint
+            files[record.content, record.entry.size or sizes.get(record.content), paint].append(record)
         same = {each[0].slot: sorted((r.entry.name, r.entry.id) for r in each) for each in files.values()}
         sets = yield from _cluster([each[0] for each in files.values()], LENGTH + 2, self._is_copy)
         parts = sorted(((sorted(e for r in each for e in same[r.slot]), each) for each in sets), key=lambda p: p[0])
@@ -67,8 +71,10 @@ class Duplicates:
                 gaps = np.abs(places[: len(shown)] - places[len(shown)]).max(axis=1)
                 near = [other for other in shown if other.content == record.content]
                 near += [shown[n] for n in np.argsort(gaps)[:MOST_MISSES] if gaps[n] <= 1]
-                if not any(self._is_copy(other, record) for other in near):
+                if not (original := next((other for other in near if self._is_copy(other, record)), None)):
                     shown, kept = [*shown, record], [*kept, hit]
+                elif record.paint and not original.paint:  # or one STL would hide every colour of its part
+                    shown[shown.index(original)] = record
         return kept
 
     def _around(self, entry_id: str, selection: Filter) -> list[Record]:
@@ -81,6 +87,8 @@ class Duplicates:
         return [record for n, record in enumerate(records) if n < MOST_AROUND or record.content == own.content]
 
     def _is_copy(self, first: Record, second: Record) -> bool:
+        if self._paints.difference(first, second):
+            return False
         sizes = {first.entry.size, second.entry.size} - {None}
         return len(sizes) < 2 if first.content == second.content else self._difference(first, second) == COPY
 
@@ -102,7 +110,8 @@ class Duplicates:
         in_detail, is_mirrored, scale = likeness
         times, digits = scale if first is pair[0] else 1 / scale, 4 if abs(scale - 1) < 0.01 else 3
         size = f"{float(f'{times:.{digits}g}'):g} times the size" * (scale != 1) if ratio else "size unknown"
-        return ", ".join(filter(None, ["mirrored" * is_mirrored, size, "differs in detail" * in_detail])) or COPY
+        differences = ["mirrored" * is_mirrored, size, "differs in detail" * in_detail]
+        return ", ".join(filter(None, [*differences, "" if in_detail else self._paints.difference(*pair)])) or COPY
 
     def _read(self, key: str) -> "Surface | None":
         """None if it is damaged, or its entry has been removed meanwhile."""

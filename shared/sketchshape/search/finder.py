@@ -31,6 +31,10 @@ class Finder:
         spare, only = self._spare, (self.query.filter.tags, self.among)
         return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, *only))
 
+    def nearest_in(self, channel: str, vector: Floats, count: int) -> list[Neighbour]:
+        found = self.index.nearest_in(channel, vector, count + self._spare, self.query.filter.tags, self.among)
+        return self._others(found)[:count]
+
     def load(self, neighbours: Sequence[Neighbour]) -> list[tuple[Row, Entry]]:
         """Without those that are gone."""
         rows = {hashed(row.id): row for row in self.index.load(neighbours)}

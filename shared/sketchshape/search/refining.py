@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sketchshape.api.options import LOOK
 from sketchshape.catalog.layout import normal_form_key
-from sketchshape.models.runtime.runners import on_host
-from sketchshape.search.looks import (
+from sketchshape.channels.poses import (
     Looks,
     best_poses,
     compare,
@@ -16,8 +16,9 @@ from sketchshape.search.looks import (
     shown_cameras,
     stands,
 )
+from sketchshape.channels.probe import Probe
+from sketchshape.models.runtime.runners import on_host
 from sketchshape.search.patches import patch_scores
-from sketchshape.search.probes import Probe
 from sketchshape.stages.interfaces import Floats, Pipeline, ShapeEmbeddings
 from sketchshape.vectors.rows import Row
 
@@ -27,7 +28,7 @@ UNFINISHED, SURENESS = 0.015, 60  # by which a drawing must match better as a pa
 def predict_cameras(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Row]) -> Floats:
     """(candidates, sketches, N_v, 3)."""
     assert sketch.descriptors is not None
-    config, surfaces = pipeline.model.config, np.stack([candidate.features.surface for candidate in candidates])
+    config, surfaces = pipeline.model.config, np.stack([candidate.features[LOOK].notes for candidate in candidates])
     each_sketch = zip(sketch.descriptors, likeness(sketch, candidates, config).swapaxes(0, 1), strict=True)
     return np.stack([pipeline.predictor.predict(own, surfaces, alike) for own, alike in each_sketch], axis=1)
 
@@ -37,7 +38,7 @@ def look_again(pipeline: Pipeline, sketch: Probe, candidates: Sequence[Row]) -> 
     config, cameras = pipeline.model.config, predict_cameras(pipeline, sketch, candidates)
     meshes, angles = [normal_form_key(each.shape) for each in candidates], cameras.reshape(len(candidates), -1, 3)
     views = pipeline.renderer.render(meshes, angles, "lines", config.side("lines"))
-    return cameras, pipeline.embedder.embed(views, None)
+    return cameras, pipeline.embedder.embed(config.network_of(LOOK), views, None)
 
 
 def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> tuple[Looks, Floats]:
@@ -54,11 +55,11 @@ def refine(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> tuple[Look
     cameras = np.concatenate([np.broadcast_to(poses.angles, (len(best), *poses.angles.shape)), predicted[:, 0]], axis=1)
     scores = alike.max(axis=2).mean(axis=1)
     if config.search.instance_pooling == "max":
-        views = np.concatenate([[candidate.features.view_specific for candidate in best], seen.view_specific], axis=1)
+        views = np.concatenate([[candidate.views for candidate in best], seen.view_specific], axis=1)
         scores = pooled_likeness(sketch, views)
     change = np.zeros(len(best))
-    if seen.semantic.size:
-        change = (seen.semantic - [candidate.features.semantic for candidate in best]) @ sketch.semantic
+    if not config.look:  # or they were not seen by kind's networks
+        change = (seen.semantic - [candidate.semantic for candidate in best]) @ sketch.semantic
     return Looks(scores, shown_cameras(sketch, alike[:, 0], cameras, config)), change
 
 
@@ -71,7 +72,7 @@ def _patch_by_patch(pipeline: Pipeline, sketch: Probe, best: Sequence[Row]) -> L
     rendered = pipeline.renderer.render(
         meshes, cameras.reshape(len(best), -1, 3), "lines", side, cuts.reshape(len(best), -1)
     )
-    views, look = on_host(rendered).reshape(*cuts.shape, side, side), config.look_model or config
+    views, look = on_host(rendered).reshape(*cuts.shape, side, side), config.of_channel(LOOK)
     alike = np.zeros(cuts.shape)
     for number, drawing in enumerate(sketch.drawings):
         pictures = np.concatenate([[look.as_input(drawing.picture)], *views[:, number]])

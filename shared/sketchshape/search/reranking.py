@@ -3,13 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.system.vectors import unit
+
 Vector = NDArray[np.floating]
 Matrix = NDArray[np.floating]
-
-
-def unit(vectors: Matrix) -> Matrix:
-    """Scale along the last axis to length 1."""
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def expand_query(query: Vector, vectors: Matrix, count: int, alpha: float) -> Vector:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from sketchshape.api.options import Match
+from sketchshape.channels.probe import Probe
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.search_config import BlendConfig, SearchConfig
-from sketchshape.search.probes import Probe
-from sketchshape.search.reranking import diffuse, expand_query, unit
+from sketchshape.search.reranking import diffuse, expand_query
 from sketchshape.stages.interfaces import Floats
+from sketchshape.system.vectors import unit
 from sketchshape.vectors.rows import Row
 
 WORDS_SHARE = 0.3  # of an instance score
@@ -42,14 +43,16 @@ def category_scores(probe: Probe, vectors: Floats, config: SearchConfig) -> Floa
 
 
 def blended_scores(
-    probe: Probe, vectors: Floats, looks: Floats, match: Match, config: SearchConfig
+    probe: Probe, vectors: Floats, kinds: Floats, looks: Floats, match: Match, config: SearchConfig
 ) -> tuple[Floats, float]:
-    """For `instance` or `best`, from semantic vectors and scores by look. Also gives look's share of them."""
+    """For `instance` or `best`, from semantic vectors and both scores. Also gives look's share of them."""
     if match == "instance":
         if probe.words is None:
             return looks, 1
         return looks + WORDS_SHARE * (vectors @ probe.words - looks), 1 - WORDS_SHARE
-    kinds = vectors @ probe.semantic
+    if np.isnan(kinds).all():  # while a new library has had only its first pass
+        return looks, 1
+    kinds = as_its_peers(kinds, looks)
     share = look_share(probe.semantic, kinds, looks, config.blend)
     if probe.source == "shape":
         share = config.blend.shape_share
@@ -58,6 +61,20 @@ def blended_scores(
     if probe.words is not None and probe.source != "shape":
         share = min(share, MOST_LOOK_BESIDE_WORDS)
     return kinds + share * (looks - kinds), share
+
+
+def as_its_peers(scores: Floats, others: Floats, handicap: float = 0) -> Floats:
+    """With each NaN as high among these scores as it is among the others, so that being unseen is no harm."""
+    if (is_unseen := np.isnan(scores)).all():
+        return np.zeros_like(scores)
+    peers = np.interp(others, np.sort(others[~is_unseen]), np.sort(scores[~is_unseen]))
+    return np.where(is_unseen, peers - handicap, scores)
+
+
+def with_further(scores: Floats, more: Floats) -> Floats:
+    """Their sum, moved and perhaps shrunk so that the best is as high as it was, and none is more than 1 below it."""
+    both = scores + more
+    return scores.max() - (both.max() - both) / max(np.ptp(both), 1)
 
 
 def blend_cues(kinds: Floats, looks: Floats) -> Floats:
@@ -87,7 +104,7 @@ def good_matches(
     """A hit is good by its own scores or, as a rough drawing scores low on every shape, by standing out."""
     if (rule := config.good_match) is None:
         return [None] * len(hits)
-    vectors = np.stack([hit.features.semantic for hit in hits])
+    vectors = np.stack([hit.semantic for hit in hits])
     kinds = vectors @ probe.semantic
     if looks is None:
         is_good = kinds >= rule.words

@@ -1,24 +1,34 @@
-"""Searching: shortlist by kind and by look, rank and, in refined mode, look again from predicted cameras."""
+"""Searching: shortlist by each channel, rank and, in refined mode, look again from predicted cameras."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import Match
+from sketchshape.api.options import KIND, LOOK, Match
 from sketchshape.api.queries import Query
 from sketchshape.api.results import Entry, Hit
 from sketchshape.api.shapes import PhotoShape
-from sketchshape.models.config import ModelConfig
+from sketchshape.channels.poses import compare, usual_view, view_queries
+from sketchshape.channels.probe import Probe
+from sketchshape.channels.registry import Channels
 from sketchshape.search.finder import Finder
-from sketchshape.search.looks import compare, usual_view, view_queries
-from sketchshape.search.probes import Probe
 from sketchshape.search.refining import refine
-from sketchshape.search.scoring import blended_scores, category_scores, good_matches, look_of_rivals, usable_match
+from sketchshape.search.scoring import (
+    as_its_peers,
+    blended_scores,
+    category_scores,
+    good_matches,
+    look_of_rivals,
+    usable_match,
+    with_further,
+)
 from sketchshape.search.steering import own_share, steered, steered_kind
-from sketchshape.stages.interfaces import Floats, Pipeline
+from sketchshape.stages.interfaces import Floats
 from sketchshape.system.blas import one_blas_thread
 from sketchshape.vectors.rows import Neighbour, Row
+
+BY_WISH = 50  # candidates that each further channel finds
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,9 @@ class Ranking:
 
 
 @one_blas_thread()
-def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> list[Hit]:
+def search(channels: Channels, finder: Finder, probe: Probe, query: Query) -> list[Hit]:
     """Nothing but the last cut depends on `top_k`, so the best k hits are the first k of any more."""
-    config, refined = pipeline.model.config, 0
+    pipeline, config, refined = channels.pipeline, channels.pipeline.model.config, 0
     if query.mode == "refined" and probe.source == "sketch":
         if not config.has_viewer:
             raise InputError(
@@ -42,12 +52,16 @@ def search(pipeline: Pipeline, finder: Finder, probe: Probe, query: Query) -> li
             )
         refined = config.search.refinement.count
     count, match = max(query.top_k, refined), usable_match(query.match, probe, config)
-    ranking = _rank(probe, finder, match, count, config)
+    ranking = _rank(probe, channels, finder, match, count)
     found, scores = _load_best(finder, ranking, count)
     if not (ranked := [row for row, _ in found]):
         return []
     looks = None if probe.views is None else compare(probe, ranked, config)
     good = good_matches(probe, ranked, looks.scores if looks else None, ranking.rivals, config)
+    good = [
+        any(channels[name].vouches(probe, row) for name in probe.wishes) or its
+        for row, its in zip(ranked, good, strict=True)
+    ]
     cameras = looks.cameras if looks else config.angles("lines")[[usual_view(config)] * len(ranked)]
     order = np.arange(len(ranked))
     if looks and (refined := min(refined, len(ranked), ranking.shortlisted)):
@@ -70,32 +84,42 @@ def _hit(row: Row, entry: Entry, score: float, camera: list[float], good: bool |
     return Hit.of(entry, score, [None] * 3 if isinstance(row.shape, PhotoShape) else camera, good)
 
 
-def _rank(probe: Probe, finder: Finder, match: Match, count: int, config: ModelConfig) -> Ranking:
+def _rank(probe: Probe, channels: Channels, finder: Finder, match: Match, count: int) -> Ranking:
     """The shortlist by its scores, and then as many others as `count` needs."""
-    settings = config.search
-    wanted = settings.shortlist if match == "category" else min(settings.shortlist, settings.blend.shortlist)
+    config = channels.pipeline.model.config
+    settings, by_kind = config.search, match == "category"
+    wanted = settings.shortlist if by_kind else min(settings.shortlist, settings.blend.shortlist)
     semantic, rivals = steered_kind(probe), None
-    if match != "category" and settings.shortlist_by_view:
+    if not by_kind and settings.shortlist_by_view:
         found = finder.shortlist(semantic, wanted, view_queries(probe, config), settings.shortlist_by_view)
     else:
         found = finder.nearest(semantic, wanted, False)
+    found += [each for name, wish in probe.wishes.items() for each in finder.nearest_in(name, wish, BY_WISH)]
     seen = {neighbour.id: neighbour for neighbour in found}
-    shortlist = [seen[entry_id] for entry_id in sorted(seen)]  # so that ties fall the same way in every index
-    if match != "category":
+
+    def can_rank(neighbour: Neighbour) -> bool:
+        return not by_kind or bool(neighbour.semantic.any())
+
+    shortlist = [seen[each] for each in sorted(seen) if can_rank(seen[each])]  # so that ties fall alike in every index
+    if probe.wishes or not by_kind:
         candidates = finder.index.load(shortlist)
         shortlist = [seen[candidate.id] for candidate in candidates]
     if not shortlist:
         return Ranking([], np.zeros(0), 0, 0)
     vectors = np.stack([neighbour.semantic for neighbour in shortlist])
-    if match == "category":
+    if by_kind:
         scores, share = category_scores(replace(probe, semantic=semantic), vectors, settings), 0.0
     else:
-        looks = compare(probe, candidates, config).scores
-        scores, share = blended_scores(probe, vectors, looks, match, settings)
+        kinds, looks = (channels[name].scores(probe, candidates) for name in (KIND, LOOK))
+        scores, share = blended_scores(probe, vectors, kinds, looks, match, settings)
         scores, rivals = steered(scores, probe, candidates), look_of_rivals(looks)
+    if probe.wishes:
+        further = (channels[name] for name in probe.wishes)
+        more = [as_its_peers(each.scores(probe, candidates), scores, each.handicap(probe)) for each in further]
+        scores = with_further(scores, np.sum(more, axis=0))
     order, rest = np.argsort(-scores, kind="stable"), []
     if count > len(seen) >= wanted:
-        rest = [neighbour for neighbour in finder.nearest(semantic, count, True) if neighbour.id not in seen]
+        rest = [each for each in finder.nearest(semantic, count, True) if each.id not in seen and can_rank(each)]
     scores = np.array([*scores[order], *(semantic @ neighbour.semantic for neighbour in rest)])
     return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist), rivals)
 

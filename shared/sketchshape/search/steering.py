@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sketchshape.search.probes import Probe
-from sketchshape.search.reranking import unit
+from sketchshape.channels.probe import Probe
 from sketchshape.stages.interfaces import Floats
+from sketchshape.system.vectors import unit
 from sketchshape.vectors.rows import Row
 
 TOWARDS, AWAY = 0.7, 0.12  # of all the wanted examples together, and of all the unwanted, beside the query's 1
@@ -14,16 +14,15 @@ TOWARDS, AWAY = 0.7, 0.12  # of all the wanted examples together, and of all the
 
 def steered_kind(probe: Probe) -> Floats:
     """The semantic vector by which candidates are found."""
-    pulls = [weight * example.features.semantic for weight, example in _weighted(probe)]
+    pulls = [weight * example.semantic for weight, example in _weighted(probe)]
     return unit(probe.semantic + sum(pulls)) if pulls else probe.semantic
 
 
 def steered(scores: Floats, probe: Probe, candidates: Sequence[Row]) -> Floats:
     """With each candidate's likeness to the examples added, half by kind and half by look from every side."""
     for weight, example in _weighted(probe):
-        kind, views = example.features.semantic, example.features.view_specific.astype(np.float32)
-        rivals = (candidate.features for candidate in candidates)
-        alike = [kind @ rival.semantic + (views @ rival.view_specific.T).max(axis=1).mean() for rival in rivals]
+        kind, views = example.semantic, example.views.astype(np.float32)
+        alike = [kind @ rival.semantic + (views @ rival.views.T).max(axis=1).mean() for rival in candidates]
         scores = scores + weight * np.array(alike) / 2
     return own_share(probe) * scores
 

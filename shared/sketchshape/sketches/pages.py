@@ -24,6 +24,7 @@ LEAST_CUT = 0.015  # of a section's body
 LEAST_GAP = 10  # pixels of a normal form
 SKEWS = np.arange(-10, 10.1, 0.25)  # degrees
 SHARPER = 1.05  # how much better a page's lines must line up, for it to count as skewed
+THINNEST_VIEW = 5  # pixels of a normal form, whose strokes have 3
 
 Floats = NDArray[np.floating]
 Segment = Callable[[NDArray[np.uint8]], Floats]  # ink (N, side, side, 3) → log odds (N, 3, side, side)
@@ -94,7 +95,12 @@ def find_views(ink: Image.Image, size: int, segment: Segment) -> list[Drawing] |
         if lines.any():
             is_cut = np.count_nonzero(own & (odds[CUTS] > 0)) > LEAST_CUT * own.sum()
             views.append(Drawing(redraw_ink(_without_strays(lines)), "section" if is_cut else "view"))
-    return views
+    return [view for view in views if not _is_one_line(view.picture)] or views
+
+
+def _is_one_line(picture: Picture) -> bool:
+    """Such a view is mostly a stray rule, and would match only the edge of a sheet."""
+    return bool(np.ptp(np.argwhere(picture < 128), axis=0).min() <= THINNEST_VIEW)
 
 
 def lies_apart(picture: Picture) -> bool:

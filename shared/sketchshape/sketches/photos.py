@@ -17,6 +17,7 @@ from sketchshape.sketches.normal import CANVAS, FILL
 from sketchshape.system import tensors
 
 PLAIN_SHARE = 0.9  # of the outermost pixels that must be alike for there to be a ground
+MOST_TINGE = 12  # levels between the primaries, in a photo that counts as grey
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
 
@@ -41,11 +42,16 @@ def read_photo(photo: Photo, name: str = "the photo") -> NormalPhoto:
     """`name` stands in messages for a photo that has no path."""
     if isinstance(photo, NormalPhoto):
         return photo
-    grey = open_photo(photo, name).convert("L")
-    box, place, ground = framing(grey)
-    canvas = Image.new("L", (CANVAS, CANVAS), ground)
-    canvas.paste(grey.crop(box).resize((place[2] - place[0], place[3] - place[1]), Image.Resampling.BICUBIC), place)
-    return NormalPhoto(np.asarray(canvas))
+    image = open_photo(photo, name)
+    box, place, ground = framing(grey := image.convert("L"))
+
+    def framed(whole: Image.Image) -> NDArray[np.uint8]:
+        canvas, sides = Image.new("L", (CANVAS, CANVAS), ground).convert(whole.mode), np.subtract(place[2:], place[:2])
+        canvas.paste(whole.crop(box).resize(sides.tolist(), Image.Resampling.BICUBIC), place)
+        return np.asarray(canvas)
+
+    colours = framed(image)
+    return NormalPhoto(framed(grey), colours if np.ptp(colours, axis=2).max() > MOST_TINGE else None)
 
 
 def open_photo(photo: Photo, name: str = "the photo") -> Image.Image:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.api.options import Style
+from sketchshape.api.options import ViewStyle
 from sketchshape.models.folder import Model
 from sketchshape.models.runtime.runners import Views
 from sketchshape.system.isolation import Workers
@@ -27,7 +27,7 @@ class SketchEmbeddings:
 
 @dataclass(frozen=True)
 class ShapeEmbeddings:
-    semantic: Floats  # (shapes, D), pooled over all views that the first backbone sees; empty if it saw none
+    semantic: Floats  # (shapes, D), pooled over all views
     view_specific: Floats  # (shapes, views, E), of a mesh's line views
 
 
@@ -35,8 +35,8 @@ class SketchEncoder(Protocol):
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
         """From sketches in normal form, (sketches, 256, 256)."""
 
-    def read(self, text: str) -> Floats:
-        """The semantic vector (D,) of some words."""
+    def read(self, text: str) -> tuple[Floats, Floats]:
+        """The semantic vector (D,) of some words, and the unit vector (width,) of what they add to any text."""
 
     def glance(self, sketches: Pictures) -> Floats:
         """The log odds (sketches,) that each normal form is of a page, with more on it than one plain view."""
@@ -58,20 +58,30 @@ class ViewpointPredictor(Protocol):
 
 class Renderer(Protocol):
     def render(
-        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+        self,
+        meshes: Sequence[MeshSource],
+        angles: Floats,
+        style: ViewStyle,
+        size: int,
+        cuts: Flags | None = None,
+        steady: bool = False,
     ) -> Views:
         """(shapes, views, size, size) for azimuths, elevations and any rolls (shapes, views, 2 or 3).
 
-        `cuts` (shapes, views) says which are sections. A stored photo is its every view.
+        Painted ones have red, green and blue as a last axis. `cuts` (shapes, views) says which are sections. A `steady`
+        view is not cropped. A stored photo is its every view.
         """
 
 
 class Embedder(Protocol):
-    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
-        """From meshes' views in each style, (shapes, views, size, size)."""
+    def embed(self, channel: str, lines: Views | None, shaded: Views | None) -> ShapeEmbeddings:
+        """By kind's or look's networks, from views in the styles that those see (shapes, views, size, size)."""
 
-    def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
+    def embed_photos(self, channel: str, photos: Pictures) -> ShapeEmbeddings:
         """From photos in normal form, (photos, 256, 256). Each has one view."""
+
+    def embed_colours(self, pictures: Pictures) -> Floats:
+        """The kind backbone's unit vectors (N, width) of painted views or photos (N, size, size, 3)."""
 
     def patches(self, lines: Views) -> Floats:
         """Unit vectors (N, side, side, E) of drawings or line views (N, size, size)."""

@@ -1,8 +1,7 @@
 """The stages, run in this process. Each loads what it needs when it is first used."""
 
 import os
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import DamagedError
-from sketchshape.api.options import Runtime, Style
+from sketchshape.api.options import KIND, LOOK, Runtime, Style, ViewStyle
 from sketchshape.api.queries import NormalPhoto
 from sketchshape.api.shapes import Mesh
 from sketchshape.catalog.catalog import REPAIR
@@ -22,23 +21,23 @@ from sketchshape.geometry.mesh import decode_mesh, sample_surface
 from sketchshape.models.anchors import find_anchors, turned
 from sketchshape.models.backbones.frozen import FrozenLoader, load_frozen_backbone
 from sketchshape.models.folder import Model
-from sketchshape.models.loading import Networks
+from sketchshape.models.loading import Networks, networks_by_channel
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.runners import Views
 from sketchshape.models.runtime.threads import in_parts
 from sketchshape.rendering.angles import camera_angles, camera_axes
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.rendering.choice import PictureRenderer, picture_renderer
+from sketchshape.rendering.painting import painted
 from sketchshape.sketches.normal import CANVAS, shrink
 from sketchshape.sketches.photos import decode_photo
-from sketchshape.stages.features import recognition_side
+from sketchshape.stages.embedder import LocalEmbedder
 from sketchshape.stages.interfaces import (
     Flags,
     Floats,
     MeshSource,
     Pictures,
     Pipeline,
-    ShapeEmbeddings,
     SketchEmbeddings,
 )
 from sketchshape.store.interface import Store
@@ -49,31 +48,31 @@ if TYPE_CHECKING:
     from sketchshape.stages.batched import BatchedRenderer
 
 CACHED_MESHES, MOST_READERS = 32, 16
-REMEMBERED_VIEWS = 96  # six ways up, for each shape of a CPU's largest batch
+VIEWS_AT_ONCE = 19  # that a thread draws, so that a large mesh keeps no core waiting
 
 
 class LocalSketchEncoder:
-    def __init__(self, networks: Networks) -> None:
-        self.networks = networks
+    def __init__(self, networks: Mapping[str, Networks]) -> None:
+        self.networks, self.look = networks[KIND], networks[LOOK]
 
     def warm_up(self) -> None:
         self.encode(np.zeros((1, CANVAS, CANVAS), np.uint8))
-        if self.networks.model.config.reads_words:
+        if self.networks.config.reads_words:
             self.read("chair")
-        if reader := self.networks.model.config.reader:
+        if reader := self.networks.config.reader:
             self.glance(np.zeros((1, CANVAS, CANVAS), np.uint8))
             self.segment(np.zeros((1, reader.size, reader.size, 3), np.uint8))
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
-        own = self.networks.look or self.networks
-        each_way = np.stack([np.rot90(sketches, turn, (1, 2)) for turn in range(own.config.poses.turns)], axis=1)
-        semantic, view_specific, descriptor = _encode(own, each_way)
-        if self.networks.look:
+        each_way = np.stack([np.rot90(sketches, turn, (1, 2)) for turn in range(self.look.config.poses.turns)], axis=1)
+        semantic, view_specific, descriptor = _encode(self.look, each_way)
+        if self.networks is not self.look:
             semantic = _encode(self.networks, sketches[:, None])[0]
         return SketchEmbeddings(semantic[:, 0], view_specific, descriptor[:, 0])
 
-    def read(self, text: str) -> Floats:
-        return self.networks.run("text", self.networks.read(text))[0][0]
+    def read(self, text: str) -> tuple[Floats, Floats]:
+        centred = self.networks.read(text)
+        return self.networks.run("text", centred)[0][0], centred[0] / (np.linalg.norm(centred) or 1)
 
     def glance(self, sketches: Pictures) -> Floats:
         return self.networks.run("glance", sketches / np.float32(255))[0]
@@ -88,7 +87,7 @@ class StoredMeshes:
         self._stored = lru_cache(CACHED_MESHES)(self._read)  # a key names its content, so it never goes stale
 
     def get(self, mesh: MeshSource) -> Mesh | NormalPhoto:
-        return self._stored(mesh) if isinstance(mesh, str) else decode_mesh(mesh)
+        return self._stored(mesh) if isinstance(mesh, str) else decode_photo(mesh) or decode_mesh(mesh)
 
     def _read(self, key: str) -> Mesh | NormalPhoto:
         if not is_normal_form(data := self.store.get(key)):
@@ -145,11 +144,19 @@ class LocalRenderer:
             self.renderer.pictures(Mesh(np.eye(3), np.array([[0, 1, 2]])), np.zeros((1, 2)), style, 16)
 
     def render(
-        self, meshes: Sequence[MeshSource], angles: Floats, style: Style, size: int, cuts: Flags | None = None
+        self,
+        meshes: Sequence[MeshSource],
+        angles: Floats,
+        style: ViewStyle,
+        size: int,
+        cuts: Flags | None = None,
+        steady: bool = False,
     ) -> Views:
         shown = list(map(self.meshes.get, meshes))
+        shown = list(map(_held_still, shown, angles)) if steady else shown
         cuts = np.zeros(angles.shape[:2], bool) if cuts is None else cuts
-        if len(solids := [each for each in shown if isinstance(each, Mesh)]) == len(shown) and self.batches:
+        solids = [each for each in shown if isinstance(each, Mesh)]
+        if len(solids) == len(shown) and style != "painted" and self.batches:
             views = self.batches.render(solids, angles, style, size)
             if cuts.any():
                 halves = [_half(solids[shape], angles[shape, view]) for shape, view in np.argwhere(cuts)]
@@ -165,64 +172,30 @@ class LocalRenderer:
             return np.concatenate(parts)
 
         numbers = np.arange(angles.shape[0] * angles.shape[1])
-        return in_parts(draw, numbers, angles.shape[1], self.runtime.threads).reshape(*angles.shape[:2], size, size)
+        pictures = in_parts(draw, numbers, VIEWS_AT_ONCE, self.runtime.threads)
+        return pictures.reshape(*angles.shape[:2], *pictures.shape[1:])
 
-    def _views(self, shown: Mesh | NormalPhoto, angles: Floats, style: Style, size: int, cut: bool) -> Pictures:
+    def _views(self, shown: Mesh | NormalPhoto, angles: Floats, style: ViewStyle, size: int, cut: bool) -> Pictures:
         if isinstance(shown, NormalPhoto):
-            return np.stack([shrink(shown.picture, size)] * len(angles))
+            pictures = np.stack([shrink(shown.picture, size)] * len(angles))
+            return pictures[..., None].repeat(3, axis=3) if style == "painted" else pictures
+        if style == "painted":
+            return painted(self.renderer, shown, angles, size, self.appearance)
         if cut:
             return np.concatenate([self.renderer.pictures(_half(shown, own), own[None], style, size) for own in angles])
         return self.renderer.pictures(shown, angles, style, size)
 
 
+def _held_still(shown: Mesh | NormalPhoto, cameras: Floats) -> Mesh | NormalPhoto:
+    """A view is cropped to its vertices, so four on the unit sphere, of no face, keep its scale."""
+    if isinstance(shown, NormalPhoto):
+        return shown
+    sideways = camera_axes(cameras)[:, :2].reshape(-1, 3)
+    return replace(shown, vertices=np.concatenate([shown.vertices, sideways, -sideways], dtype=np.float32))
+
+
 def _half(mesh: Mesh, camera: Floats) -> Mesh:
     return cut_in_half(mesh, camera_axes(camera))[0]
-
-
-class LocalEmbedder:
-    def __init__(self, networks: Networks) -> None:
-        self.networks = networks
-        self._recognised: deque[tuple[bytes, Floats]] = deque(maxlen=REMEMBERED_VIEWS)
-
-    def warm_up(self) -> None:
-        config = self.networks.model.config
-
-        def blank(side: int) -> Pictures:
-            return np.arange(2, dtype=np.uint8).repeat(side * side).reshape(1, 2, side, side)
-
-        has_shaded = len(config.angles("shaded")) > 0
-        self.embed(blank(config.side("lines")), blank(config.side("shaded")) if has_shaded else None)
-        if has_shaded or config.takes_photos:
-            self.embed_photos(blank(CANVAS)[0, :1])
-        if config.has_patches:
-            self.patches(blank(config.side("lines"))[0])
-        if config.has_vocabulary:
-            self.recognise(blank(recognition_side(config))[0])
-
-    def embed(self, lines: Views, shaded: Views | None) -> ShapeEmbeddings:
-        if look := self.networks.look:
-            views = _embed(look, {"lines": lines}).view_specific
-            if shaded is None:
-                return ShapeEmbeddings(np.zeros((len(lines), 0), np.float32), views)
-            return ShapeEmbeddings(_embed(self.networks, {"shaded": shaded}, self._recognised.copy()).semantic, views)
-        both = _embed(self.networks, {"lines": lines} if shaded is None else {"lines": lines, "shaded": shaded})
-        return replace(both, view_specific=both.view_specific[:, : lines.shape[1]])
-
-    def embed_photos(self, photos: Pictures) -> ShapeEmbeddings:
-        embeddings = _embed_photos(self.networks, photos)
-        if look := self.networks.look:
-            return replace(embeddings, view_specific=_embed_photos(look, photos).view_specific)
-        return embeddings
-
-    def patches(self, lines: Views) -> Floats:
-        return (self.networks.look or self.networks).patches(lines)
-
-    def recognise(self, pictures: Views) -> Floats:
-        """The picture that wins is one of the shape's shaded views, so its descriptor is kept for `embed`."""
-        descriptors = self.networks.describe(pictures, "shaded")
-        if isinstance(pictures, np.ndarray):
-            self._recognised.extend(list(zip(map(np.ndarray.tobytes, pictures), descriptors, strict=True)))
-        return self.networks.run("recognise", descriptors)[0]
 
 
 def _encode(networks: Networks, sketches: Pictures) -> list[Floats]:
@@ -232,44 +205,15 @@ def _encode(networks: Networks, sketches: Pictures) -> list[Floats]:
     return [output.reshape(*sketches.shape[:2], -1) for output in outputs]
 
 
-def _embed(
-    networks: Networks, views: dict[Style, Views], known: Iterable[tuple[bytes, Floats]] = ()
-) -> ShapeEmbeddings:
-    """The semantic vector pools all the views, and each has a view-specific one."""
-    descriptors, is_shaded = [], []
-    for style, pictures in views.items():
-        shapes, count, *sides = pictures.shape
-        described = _describe_once(networks, pictures.reshape(-1, *sides), style, dict(known))
-        descriptors.append(described.reshape(shapes, count, *described.shape[1:]))
-        is_shaded += [style == "shaded"] * count
-    return ShapeEmbeddings(*networks.run("shape", np.concatenate(descriptors, axis=1), np.array(is_shaded, np.float32)))
-
-
-def _describe_once(networks: Networks, pictures: Views, style: Style, known: dict[bytes, Floats]) -> Floats:
-    """Many views of a symmetric shape are the same picture. Fetching them from a GPU to see that would save nothing."""
-    if not isinstance(pictures, np.ndarray):
-        return networks.describe(pictures, style)
-    keys = [picture.tobytes() for picture in pictures]
-    if new := {key: number for number, key in enumerate(keys) if key not in known}:
-        known = known | dict(zip(new, networks.describe(pictures[list(new.values())], style), strict=True))
-    return np.stack([known[key] for key in keys])
-
-
-def _embed_photos(networks: Networks, photos: Pictures) -> ShapeEmbeddings:
-    """To the networks, a photo is one shaded view."""
-    side = networks.config.backbone.side("shaded")
-    return _embed(networks, {"shaded": np.stack([shrink(photo, side) for photo in photos])[:, None]})
-
-
 def local_pipeline(
     model: Model, store: Store, runtime: Runtime, load_frozen: FrozenLoader = load_frozen_backbone
 ) -> Pipeline:
-    networks, meshes = Networks(model, runtime, load_frozen), StoredMeshes(store)
-    predictor = LocalViewpointPredictor(networks, meshes)
+    networks, meshes = networks_by_channel(model, runtime, load_frozen), StoredMeshes(store)
+    predictor = LocalViewpointPredictor(networks[KIND], meshes)
     renderer = LocalRenderer(meshes, model.config.rendering, runtime)
 
     def readers() -> int:
-        by_default = 0 if networks.device == "cpu" else min(MOST_READERS, os.cpu_count() or 1)
+        by_default = 0 if networks[KIND].device == "cpu" else min(MOST_READERS, os.cpu_count() or 1)
         return by_default if runtime.readers is None else runtime.readers
 
     return Pipeline(model, LocalSketchEncoder(networks), predictor, renderer, LocalEmbedder(networks), Workers(readers))

@@ -1,7 +1,5 @@
 """What the sketch encoder makes of a drawing that may be a page."""
 
-from dataclasses import replace
-
 from sketchshape.api.queries import Drawing
 from sketchshape.sketches.pages import find_views, lies_apart
 from sketchshape.stages.interfaces import Pipeline
@@ -11,7 +9,7 @@ LIKELY = 0.5  # log odds of being a page
 
 def views_of(drawing: Drawing, pipeline: Pipeline) -> list[Drawing]:
     """Those on its page, which may be none; or, if it is a plain sketch, itself."""
-    plain, reader = replace(drawing, page=None), pipeline.model.config.reader
+    plain, reader = drawing.as_drawn, pipeline.model.config.reader
     if not (reader and drawing.page):
         return [plain]
     is_page = pipeline.encoder.glance(drawing.picture[None])[0] >= LIKELY

@@ -15,7 +15,7 @@ from sketchshape.api.results import AddResult, Entry, Status
 from sketchshape.api.shapes import Axis, Units
 from sketchshape.catalog import trash
 from sketchshape.geometry.formats.registry import UNITLESS_SUFFIXES, suffix_of
-from sketchshape.writer.drafts import Draft, read_file
+from sketchshape.writer.drafts import measured
 from sketchshape.writer.rules import after_put
 
 Apply = Callable[[Iterable[Plan]], Iterator[Outcome]]
@@ -58,7 +58,8 @@ class Inventory:
         for plan in plans:
             try:
                 if isinstance(put := plan(), Put):
-                    yield after_put(read_file(Draft(**vars(put))), self.entry(put.id))
+                    read = replace(put, record=measured(put.record, put.file)[0]) if put.file else put
+                    yield after_put(read, self.entry(put.id))
                 else:
                     yield put if isinstance(put, Record) else None
             except REFUSALS as refusal:
@@ -83,6 +84,7 @@ class AddRequest:
     link: bool = False
     photos: bool = False  # the library takes them
     include_removed: bool = False
+    in_passes: bool = False
 
     def __post_init__(self) -> None:
         if self.id is not None:
@@ -128,8 +130,8 @@ class Incoming(ABC):
             if self.inventory.damaged([before.entry.id], True):
                 self.is_mending = True
                 return put
-        put = replace(put, file=None, normal_form=None, features=None)
-        return before if after_put(put, before) == before else put
+        put = replace(put, file=None, normal_form=None, painted_form=None, features={})
+        return before if after_put(put, before) == before and not before.entry.waiting else put
 
     @staticmethod
     def _would_add_to(before: Record, record: Record) -> bool:
@@ -158,7 +160,9 @@ class Incoming(ABC):
                 record.present_attachments,
             )
 
-        if not (before := self.before) or before.fate:
+        if after.entry.waiting:
+            return "listed"
+        if not (before := self.before) or before.fate or before.entry.waiting:
             return "added"
         if self.follows_moves and before.entry.source != after.entry.source:
             return "moved"

@@ -11,7 +11,7 @@ from sketchshape.api.records import Record
 from sketchshape.api.results import Entry
 from sketchshape.catalog.trash import recency
 from sketchshape.geometry.signatures import Floats, Survey
-from sketchshape.writer.drafts import Draft, read_file
+from sketchshape.writer.drafts import measured
 
 SAME_PIECE, EDITED = 0.02, 0.1  # between signatures, and between the logarithms of sizes
 LEAST_SHARED = 0.5  # of the surface of the smaller of two plates, for them to be one
@@ -29,7 +29,7 @@ def match_plates(file: MeshFile, titles: Mapping[Plate, str], records: Iterable[
         with suppress(InputError):  # adding it says why
             if plate not in found:
                 entry = Entry("", title, "", file.digest, (), {}, None, None, plate=plate)
-                new = read_file(Draft(Record(entry, (file.name,), (), False), file)).record
+                new = measured(Record(entry, (file.name,), (), False), file)[0]
                 pairs += [(_evidence(new, old), recency(old), plate, old) for old in earlier]
     for evidence, _, plate, old in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
         if any(evidence[:-1]) and plate not in found and old not in found.values():

@@ -1,6 +1,6 @@
-"""A repair from the caller's side, where the files are that a library was made from."""
+"""Repairs from the caller's side, where the files are that a library was made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -8,9 +8,11 @@ from pathlib import Path
 
 from sketchshape.api.commands import Put
 from sketchshape.api.errors import InputError
+from sketchshape.api.files import MISSING
+from sketchshape.api.filters import Lookup
 from sketchshape.api.options import Repair
 from sketchshape.api.records import Record
-from sketchshape.api.results import Damage
+from sketchshape.api.results import AddResult, Damage
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.sync.incoming import Apply, Inventory
 
@@ -32,9 +34,31 @@ def repair(
     return ended + list(last.values())
 
 
+def read_linked_paint(inventory: Inventory, changing: Callable[[], AbstractContextManager[Apply]]) -> dict[str, str]:
+    """Of the linked entries from before paint was read. Gives the reason for each id that could not be."""
+    unread = [record for record in inventory.records(Lookup()) if record.paint is None and record.linked]
+    if not unread:
+        return {}
+    with changing() as apply:
+        outcomes = zip(unread, apply(partial(_from_source, record) for record in unread), strict=True)
+        return {record.entry.id: str(outcome) for record, outcome in outcomes if isinstance(outcome, Exception)}
+
+
+def without_paint(inventory: Inventory, reasons: Mapping[str, str]) -> list[AddResult]:
+    """The entries whose paint has still not been read."""
+    results = []
+    for record in (record for record in inventory.records(Lookup()) if record.paint is None):
+        entry, usual = record.entry, "it is linked to a file elsewhere" if record.linked else "its file cannot be read"
+        why = f"its colours are not known, as {reasons.get(entry.id, usual)}"
+        results.append(AddResult(entry.source or entry.name, "skipped", entry.id, entry.triangles, why))
+    return results
+
+
 def _from_source(record: Record) -> Put:
-    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=not record.linked)
-    if not (replace(record, attachments={}) if record.linked else record).describes(file):
+    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True)
+    if record.linked:  # so its textures are whatever lies there now
+        record = replace(record, attachments=file.attachment_digests, stamps=record.stamps and (MISSING,))
+    if not record.describes(file):
         raise InputError(f"{record.entry.source} has changed")
     attachments = {name: file.attachments.get(name) if its else None for name, its in record.attachments.items()}
     return Put(record.without_labels(), replace(file, name=record.files[0], attachments=attachments))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sketchshape.api.commands import Outcome, Put
+from sketchshape.api.commands import Labelling, Outcome, Put
 from sketchshape.api.errors import DamagedError, InputError
 from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult
@@ -11,6 +11,7 @@ from sketchshape.catalog.archive import check_record
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.layout import entry_key
 from sketchshape.geometry.files import read_mesh_file
+from sketchshape.models.folder import Model
 from sketchshape.sync.customs import Customs
 from sketchshape.sync.incoming import AddRequest, Apply, Incoming, Inventory, Skipped, carry_through
 from sketchshape.sync.matching import Matcher
@@ -61,7 +62,8 @@ class _SyncedFile(Incoming):
             raise InputError(self.source.error)
         self.before = self.inventory.entry(self.request.id) if self.request.id else self.matcher.at_path(self.source)
         put = (self._unread(self.before) if self.before else None) or self._read()
-        least = self.least(replace(put, labelling="replace" if self.request.id else "add", revives=self.revives))
+        labelling: Labelling = "replace" if self.request.id else "add"
+        least = self.least(replace(put, labelling=labelling, revives=self.revives, in_passes=self.request.in_passes))
         return (
             replace(least, usual_up=self.customs.usual_up(self.source))
             if isinstance(least, Put) and least.file
@@ -108,8 +110,9 @@ class _SyncedFile(Incoming):
 class CopiedEntry(Incoming):
     """From another library."""
 
-    def __init__(self, inventory: Inventory, slot: str, other: Catalog) -> None:
-        self.inventory, self.slot, self.other, self.path = inventory, slot, other, entry_key(slot)
+    def __init__(self, inventory: Inventory, slot: str, other: Catalog, model: Model | None) -> None:
+        """`model` is the other's."""
+        self.inventory, self.slot, self.other, self.model, self.path = inventory, slot, other, model, entry_key(slot)
 
     def plan(self) -> Put | Record:
         try:
@@ -124,7 +127,7 @@ class CopiedEntry(Incoming):
             self.inventory.entry(record.entry.id),
         )
         # Its stamps are of files elsewhere. Without them, the first sync of its content finds it, wherever that is.
-        return self.least(replace(copy_of(replace(record, stamps=()), self.other), labelling="merge"))
+        return self.least(replace(copy_of(replace(record, stamps=()), self.other, self.model), labelling="merge"))
 
     def result(self, outcome: Outcome) -> AddResult:
         is_passed_over = isinstance(outcome, Record) and outcome.content != self.content

@@ -106,9 +106,10 @@ class _Uploaded(Incoming):
             if not self.before and upload.edits != "keep" and (earlier := self._earlier_version(record, file)):
                 entry_id, self.before = earlier.entry.id, earlier
         check_record(record := record.with_entry(id=entry_id))
+        put = Put(record, file, in_passes=upload.request.in_passes)
         if upload.request.id:
-            return Put(record, file, labelling="replace")
-        return self.least(Put(record, file, revives=bool(self.before and self.before.fate)))
+            return replace(put, labelling="replace")
+        return self.least(replace(put, revives=bool(self.before and self.before.fate)))
 
     def _earlier_version(self, record: Record, file: MeshFile) -> Record | None:
         """The one entry whose file's path ends as this one's does. It asks if there are several, or if it is to."""

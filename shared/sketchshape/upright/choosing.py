@@ -6,7 +6,6 @@ when it is upright.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -21,7 +20,7 @@ from sketchshape.upright.cues import geometric_cues, standing_turn
 
 AXES = list(UPRIGHT)
 PRIOR = np.array([{"y": 2.0, "z": 1.6}.get(axis, 0) for axis in AXES])
-RECOGNITION_WEIGHT = 40
+RECOGNITION_WEIGHT = 30
 DOUBT = 3  # an axis that is further than this behind the best is not looked at
 USUAL_WEIGHT = 4  # for the axis that the other files of a folder agree on
 AGREEMENT, CONFIDENCE = 0.1, 2.5  # by which their mean vote must pass a half: in all, and in standard errors
@@ -29,20 +28,12 @@ CAMERA = np.array([[35, 20]])
 
 # How well each of some standing meshes is recognised from `CAMERA`.
 Recognise = Callable[[Sequence[Mesh]], NDArray[np.floating]]
-
-
-@dataclass(frozen=True)
-class UpCandidates:
-    """The ways up that geometry leaves, and the mesh standing each way if there are several."""
-
-    axes: list[Axis]
-    odds: NDArray[np.floating]
-    standing: list[Mesh]
+Odds = dict[Axis, float]  # of the ways up that geometry leaves, the likeliest first
 
 
 def choose_up(mesh: Mesh, recognise: Recognise | None) -> Axis:
     """Of a normalised mesh."""
-    return settle([weigh_geometry(mesh, recognise is not None)], recognise)[0]
+    return settle([(mesh, weigh_geometry(mesh))], recognise)[0]
 
 
 def agreed_up(meshes: Iterable[Mesh], fewest: int) -> Axis | None:
@@ -57,21 +48,22 @@ def agreed_up(meshes: Iterable[Mesh], fewest: int) -> Axis | None:
     return None
 
 
-def weigh_geometry(mesh: Mesh, will_look: bool, usual: Axis | None = None) -> UpCandidates:
-    mesh = simplify(mesh, MAX_PASSING_FACES)
-    odds = PRIOR + geometry_odds(geometric_cues(mesh), _weights()) + [USUAL_WEIGHT * (axis == usual) for axis in AXES]
-    plausible = np.flatnonzero(odds >= odds.max() - DOUBT)
-    axes = [AXES[n] for n in plausible]
-    standing = [turn(mesh, standing_turn(mesh, axis)) for axis in axes if will_look and len(axes) > 1]
-    return UpCandidates(axes, odds[plausible], standing)
+def weigh_geometry(mesh: Mesh, usual: Axis | None = None) -> Odds:
+    cues = geometric_cues(simplify(mesh, MAX_PASSING_FACES))
+    odds = PRIOR + geometry_odds(cues, _weights()) + [USUAL_WEIGHT * (axis == usual) for axis in AXES]
+    return {AXES[n]: float(odds[n]) for n in np.argsort(-odds, kind="stable") if odds[n] >= odds.max() - DOUBT}
 
 
-def settle(candidates: Sequence[UpCandidates], recognise: Recognise | None) -> list[Axis]:
-    """All are looked at together."""
-    standing = [mesh for ways in candidates for mesh in ways.standing]
-    seen = iter(recognise(standing) if recognise and standing else np.zeros(0))
-    bonuses = ([RECOGNITION_WEIGHT * next(seen) for _ in ways.standing] or 0 for ways in candidates)
-    return [ways.axes[np.argmax(ways.odds + bonus)] for ways, bonus in zip(candidates, bonuses, strict=True)]
+def settle(shapes: Sequence[tuple[Mesh, Odds]], recognise: Recognise | None) -> list[Axis]:
+    """Meshes in their files' own axes. Those with a doubt are looked at together."""
+    doubtful = [(simplify(mesh, MAX_PASSING_FACES), odds) for mesh, odds in shapes if recognise and len(odds) > 1]
+    standing = [turn(mesh, standing_turn(mesh, axis)) for mesh, odds in doubtful for axis in odds]
+    seen = iter(recognise(standing) if recognise and standing else ())
+    totals = (
+        {axis: its + RECOGNITION_WEIGHT * (next(seen, 0) if len(odds) > 1 else 0) for axis, its in odds.items()}
+        for _, odds in shapes
+    )
+    return [max(total, key=total.__getitem__) for total in totals]
 
 
 def geometry_odds(cues: Any, weights: Mapping[str, Any]) -> Any:

@@ -37,7 +37,7 @@ def geometric_cues(mesh: Mesh) -> NDArray[np.floating]:
     areas = np.linalg.norm(normals, axis=1)
     tree, mirrored = KDTree(points), []
     for axis in range(3):
-        gaps = tree.query(points * (1 - 2 * np.eye(3)[axis]))[0]
+        gaps = tree.query(points * (1 - 2 * np.eye(3)[axis]), distance_upper_bound=max(MIRROR_TOLERANCES))[0]
         mirrored.append([np.mean(gaps < tolerance) for tolerance in MIRROR_TOLERANCES])
     extent = np.ptp(mesh.vertices, axis=0) + 1e-3
 

@@ -42,6 +42,7 @@ class Style(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STYLE_UNSPECIFIED: _ClassVar[Style]
     STYLE_SHADED: _ClassVar[Style]
     STYLE_LINES: _ClassVar[Style]
+    STYLE_PAINTED: _ClassVar[Style]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_INVALID_INPUT: ErrorReason
 ERROR_REASON_NOT_FOUND: ErrorReason
@@ -62,9 +63,10 @@ MODE_REFINED: Mode
 STYLE_UNSPECIFIED: Style
 STYLE_SHADED: Style
 STYLE_LINES: Style
+STYLE_PAINTED: Style
 
 class Entry(_message.Message):
-    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures")
+    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures", "colours", "family", "waiting", "paint", "doubts")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +81,13 @@ class Entry(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class DoubtsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +110,11 @@ class Entry(_message.Message):
     SAID_UP_FIELD_NUMBER: _ClassVar[int]
     STORED_FIELD_NUMBER: _ClassVar[int]
     SIGNATURES_FIELD_NUMBER: _ClassVar[int]
+    COLOURS_FIELD_NUMBER: _ClassVar[int]
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
+    PAINT_FIELD_NUMBER: _ClassVar[int]
+    DOUBTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -123,7 +137,12 @@ class Entry(_message.Message):
     said_up: str
     stored: int
     signatures: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ...) -> None: ...
+    colours: _containers.RepeatedScalarFieldContainer[str]
+    family: str
+    waiting: _containers.RepeatedScalarFieldContainer[str]
+    paint: str
+    doubts: _containers.ScalarMap[str, float]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., waiting: _Optional[_Iterable[str]] = ..., paint: _Optional[str] = ..., doubts: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Trashed(_message.Message):
     __slots__ = ("key", "reason", "time", "by")
@@ -234,7 +253,7 @@ class ReadDrawingResponse(_message.Message):
     def __init__(self, views: _Optional[_Iterable[_Union[Side, _Mapping]]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word", "offset", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "more_like", "not_like", "as_drawn", "page", "kind", "ink")
+    __slots__ = ("image", "strokes", "normal_form", "photo", "normal_photo", "like_id", "like_mesh", "text", "top_k", "match", "mode", "tags", "other_sides", "name", "size", "containing_id", "containing_mesh", "distinct", "folder", "word", "offset", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "more_like", "not_like", "as_drawn", "page", "kind", "ink", "colour", "any_colours", "not_colours")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     STROKES_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FORM_FIELD_NUMBER: _ClassVar[int]
@@ -270,6 +289,9 @@ class SearchRequest(_message.Message):
     PAGE_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     INK_FIELD_NUMBER: _ClassVar[int]
+    COLOUR_FIELD_NUMBER: _ClassVar[int]
+    ANY_COLOURS_FIELD_NUMBER: _ClassVar[int]
+    NOT_COLOURS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     strokes: Strokes
     normal_form: bytes
@@ -305,10 +327,13 @@ class SearchRequest(_message.Message):
     page: int
     kind: str
     ink: bytes
-    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., more_like: _Optional[_Iterable[str]] = ..., not_like: _Optional[_Iterable[str]] = ..., as_drawn: _Optional[bool] = ..., page: _Optional[int] = ..., kind: _Optional[str] = ..., ink: _Optional[bytes] = ...) -> None: ...
+    colour: str
+    any_colours: _containers.RepeatedScalarFieldContainer[str]
+    not_colours: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., more_like: _Optional[_Iterable[str]] = ..., not_like: _Optional[_Iterable[str]] = ..., as_drawn: _Optional[bool] = ..., page: _Optional[int] = ..., kind: _Optional[str] = ..., ink: _Optional[bytes] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units")
+    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units", "colours", "family")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -328,6 +353,8 @@ class Hit(_message.Message):
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
+    COLOURS_FIELD_NUMBER: _ClassVar[int]
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     score: float
@@ -340,10 +367,12 @@ class Hit(_message.Message):
     size: _containers.RepeatedScalarFieldContainer[float]
     source: bytes
     units: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ..., units: _Optional[str] = ...) -> None: ...
+    colours: _containers.RepeatedScalarFieldContainer[str]
+    family: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ..., units: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
-    __slots__ = ("hits", "timings")
+    __slots__ = ("hits", "timings", "waiting")
     class TimingsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -353,9 +382,11 @@ class SearchResponse(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
     HITS_FIELD_NUMBER: _ClassVar[int]
     TIMINGS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     hits: _containers.RepeatedCompositeFieldContainer[Hit]
     timings: _containers.MessageMap[str, _duration_pb2.Duration]
-    def __init__(self, hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., timings: _Optional[_Mapping[str, _duration_pb2.Duration]] = ...) -> None: ...
+    waiting: int
+    def __init__(self, hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., timings: _Optional[_Mapping[str, _duration_pb2.Duration]] = ..., waiting: _Optional[int] = ...) -> None: ...
 
 class StreamSearchRequest(_message.Message):
     __slots__ = ("sequence", "search")
@@ -402,7 +433,14 @@ class GetLibraryRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetLibraryResponse(_message.Message):
-    __slots__ = ("model_name", "model_fingerprint", "entry_count", "takes_photos", "revision", "reads_words", "refines")
+    __slots__ = ("model_name", "model_fingerprint", "entry_count", "takes_photos", "revision", "reads_words", "refines", "waiting")
+    class WaitingEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     MODEL_NAME_FIELD_NUMBER: _ClassVar[int]
     MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     ENTRY_COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -410,6 +448,7 @@ class GetLibraryResponse(_message.Message):
     REVISION_FIELD_NUMBER: _ClassVar[int]
     READS_WORDS_FIELD_NUMBER: _ClassVar[int]
     REFINES_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     model_name: str
     model_fingerprint: str
     entry_count: int
@@ -417,7 +456,8 @@ class GetLibraryResponse(_message.Message):
     revision: str
     reads_words: bool
     refines: bool
-    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ..., takes_photos: _Optional[bool] = ..., revision: _Optional[str] = ..., reads_words: _Optional[bool] = ..., refines: _Optional[bool] = ...) -> None: ...
+    waiting: _containers.ScalarMap[str, int]
+    def __init__(self, model_name: _Optional[str] = ..., model_fingerprint: _Optional[str] = ..., entry_count: _Optional[int] = ..., takes_photos: _Optional[bool] = ..., revision: _Optional[str] = ..., reads_words: _Optional[bool] = ..., refines: _Optional[bool] = ..., waiting: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class GetEntryRequest(_message.Message):
     __slots__ = ("id",)
@@ -432,7 +472,7 @@ class GetEntryResponse(_message.Message):
     def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class ListEntriesRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset", "ids", "shelf", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
+    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset", "ids", "shelf", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "colour", "any_colours", "not_colours", "waiting")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -455,6 +495,10 @@ class ListEntriesRequest(_message.Message):
     ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
     NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
+    COLOUR_FIELD_NUMBER: _ClassVar[int]
+    ANY_COLOURS_FIELD_NUMBER: _ClassVar[int]
+    NOT_COLOURS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -477,7 +521,11 @@ class ListEntriesRequest(_message.Message):
     any_words: _containers.RepeatedScalarFieldContainer[str]
     not_words: _containers.RepeatedScalarFieldContainer[str]
     units: str
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., shelf: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
+    colour: str
+    any_colours: _containers.RepeatedScalarFieldContainer[str]
+    not_colours: _containers.RepeatedScalarFieldContainer[str]
+    waiting: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., shelf: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ..., waiting: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListEntriesResponse(_message.Message):
     __slots__ = ("entries", "next_page_token", "total")
@@ -494,7 +542,7 @@ class ListLabelsRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ListLabelsResponse(_message.Message):
-    __slots__ = ("folders", "tags", "words")
+    __slots__ = ("folders", "tags", "words", "colours")
     class Label(_message.Message):
         __slots__ = ("value", "count")
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -505,13 +553,15 @@ class ListLabelsResponse(_message.Message):
     FOLDERS_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
+    COLOURS_FIELD_NUMBER: _ClassVar[int]
     folders: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
     tags: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
     words: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
-    def __init__(self, folders: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., words: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ...) -> None: ...
+    colours: _containers.RepeatedCompositeFieldContainer[ListLabelsResponse.Label]
+    def __init__(self, folders: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., tags: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., words: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ..., colours: _Optional[_Iterable[_Union[ListLabelsResponse.Label, _Mapping]]] = ...) -> None: ...
 
 class FindDuplicatesRequest(_message.Message):
-    __slots__ = ("tags", "name", "size", "folder", "word", "id", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units")
+    __slots__ = ("tags", "name", "size", "folder", "word", "id", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "colour", "any_colours", "not_colours")
     TAGS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
@@ -526,6 +576,9 @@ class FindDuplicatesRequest(_message.Message):
     ANY_WORDS_FIELD_NUMBER: _ClassVar[int]
     NOT_WORDS_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
+    COLOUR_FIELD_NUMBER: _ClassVar[int]
+    ANY_COLOURS_FIELD_NUMBER: _ClassVar[int]
+    NOT_COLOURS_FIELD_NUMBER: _ClassVar[int]
     tags: _containers.RepeatedScalarFieldContainer[str]
     name: str
     size: SizeRange
@@ -540,7 +593,10 @@ class FindDuplicatesRequest(_message.Message):
     any_words: _containers.RepeatedScalarFieldContainer[str]
     not_words: _containers.RepeatedScalarFieldContainer[str]
     units: str
-    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., id: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ...) -> None: ...
+    colour: str
+    any_colours: _containers.RepeatedScalarFieldContainer[str]
+    not_colours: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., id: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DuplicateGroup(_message.Message):
     __slots__ = ("kind", "ids", "names", "differences")
@@ -589,18 +645,20 @@ class Chunk(_message.Message):
 class UploadRequest(_message.Message):
     __slots__ = ("header", "chunk")
     class Header(_message.Message):
-        __slots__ = ("entry", "model_fingerprint", "labelling", "revives", "usual_up")
+        __slots__ = ("entry", "model_fingerprint", "labelling", "revives", "usual_up", "in_passes")
         ENTRY_FIELD_NUMBER: _ClassVar[int]
         MODEL_FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
         LABELLING_FIELD_NUMBER: _ClassVar[int]
         REVIVES_FIELD_NUMBER: _ClassVar[int]
         USUAL_UP_FIELD_NUMBER: _ClassVar[int]
+        IN_PASSES_FIELD_NUMBER: _ClassVar[int]
         entry: Entry
         model_fingerprint: str
         labelling: str
         revives: bool
         usual_up: str
-        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ..., labelling: _Optional[str] = ..., revives: _Optional[bool] = ..., usual_up: _Optional[str] = ...) -> None: ...
+        in_passes: bool
+        def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., model_fingerprint: _Optional[str] = ..., labelling: _Optional[str] = ..., revives: _Optional[bool] = ..., usual_up: _Optional[str] = ..., in_passes: _Optional[bool] = ...) -> None: ...
     HEADER_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
     header: UploadRequest.Header
@@ -689,7 +747,7 @@ class ReindexResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "entry_id", "state", "attempts", "reason", "error", "entry", "steps_done", "steps", "damage")
+    __slots__ = ("id", "entry_id", "state", "attempts", "reason", "error", "entry", "steps_done", "steps", "damage", "listed")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -714,6 +772,7 @@ class Job(_message.Message):
     STEPS_DONE_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    LISTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     entry_id: str
     state: Job.State
@@ -724,15 +783,18 @@ class Job(_message.Message):
     steps_done: int
     steps: int
     damage: _containers.RepeatedCompositeFieldContainer[Damage]
-    def __init__(self, id: _Optional[str] = ..., entry_id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., attempts: _Optional[int] = ..., reason: _Optional[_Union[ErrorReason, str]] = ..., error: _Optional[str] = ..., entry: _Optional[_Union[Entry, _Mapping]] = ..., steps_done: _Optional[int] = ..., steps: _Optional[int] = ..., damage: _Optional[_Iterable[_Union[Damage, _Mapping]]] = ...) -> None: ...
+    listed: bool
+    def __init__(self, id: _Optional[str] = ..., entry_id: _Optional[str] = ..., state: _Optional[_Union[Job.State, str]] = ..., attempts: _Optional[int] = ..., reason: _Optional[_Union[ErrorReason, str]] = ..., error: _Optional[str] = ..., entry: _Optional[_Union[Entry, _Mapping]] = ..., steps_done: _Optional[int] = ..., steps: _Optional[int] = ..., damage: _Optional[_Iterable[_Union[Damage, _Mapping]]] = ..., listed: _Optional[bool] = ...) -> None: ...
 
 class GetJobRequest(_message.Message):
-    __slots__ = ("id", "wait")
+    __slots__ = ("id", "wait", "until_listed")
     ID_FIELD_NUMBER: _ClassVar[int]
     WAIT_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_LISTED_FIELD_NUMBER: _ClassVar[int]
     id: str
     wait: _duration_pb2.Duration
-    def __init__(self, id: _Optional[str] = ..., wait: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    until_listed: bool
+    def __init__(self, id: _Optional[str] = ..., wait: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., until_listed: _Optional[bool] = ...) -> None: ...
 
 class GetJobResponse(_message.Message):
     __slots__ = ("job",)

@@ -229,7 +229,7 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListLabels(self, request, context):
-        """Lists the folders, tags and suggested words that there are to filter by. Scope: search or write.
+        """Lists the folders, tags, suggested words and colours that there are to filter by. Scope: search or write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

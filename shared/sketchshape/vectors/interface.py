@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import DamagedError
+from sketchshape.api.options import LOOK
 from sketchshape.api.records import hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import LogPosition
 from sketchshape.catalog.layout import is_live
-from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
 
 C = TypeVar("C")  # a connection to whatever holds the rows
 BATCH = 500  # rows that are read and written together
@@ -24,17 +25,6 @@ BATCH = 500  # rows that are read and written together
 Vectors = NDArray[np.floating]
 Slots = frozenset[str] | None  # the only entries that may be found, if not all
 Batch = dict[str, Row | None]  # each slot's row, or None if its entry is gone
-
-
-@dataclass(frozen=True)
-class IndexLayout:
-    """A shape has one semantic vector, and one more for each of its views."""
-
-    semantic_size: int
-    views: int
-    view_size: int
-    surface_size: int
-    searches_views: bool  # whether `shortlist` works, which takes room
 
 
 @dataclass(frozen=True)
@@ -50,9 +40,10 @@ class ViewQuery:
 class VectorIndex(ABC, Generic[C]):
     """Finds the entries nearest to a query, among the features that one generation's model made.
 
-    It holds nothing that the catalog lacks. It remembers how far it has applied the catalog's log of changes, and
-    `catch_up` applies the rest, or reads every entry again if the log does not lead on from there. It leaves out an
-    entry whose record or features are damaged.
+    Each channel has a part of its own, and an entry is there once look has seen it. It holds nothing that the catalog
+    lacks. It remembers how far it has applied the catalog's log of changes, and `catch_up` applies the rest, or reads
+    every entry again if the log does not lead on from there. It leaves out an entry whose record or features are
+    damaged.
     """
 
     cached_rows: int  # that a process keeps, as searches overlap and a row is large
@@ -66,7 +57,17 @@ class VectorIndex(ABC, Generic[C]):
     def nearest(
         self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
     ) -> list[Neighbour]:
-        """Of the entries that have all the tags, the most similar first. Unless `exact`, it may miss a few."""
+        """Of the entries that have all the tags, the most similar in kind first. Unless `exact`, it may miss a few."""
+
+    @abstractmethod
+    def nearest_in(
+        self, channel: str, vector: Vectors, count: int, tags: Iterable[str], among: Slots = None
+    ) -> list[Neighbour]:
+        """The same by another channel than kind and look, of the entries that it has seen. It may miss a few."""
+
+    @abstractmethod
+    def holds(self, channel: str) -> bool:
+        """Whether such a channel has seen any entry."""
 
     @abstractmethod
     def shortlist(
@@ -180,10 +181,10 @@ class VectorIndex(ABC, Generic[C]):
             yield dict(zip(batch, self.catalog.each(self._read, batch), strict=True))
 
     def _read(self, slot: str) -> Row | None:
-        if (record := self.catalog.record(slot)) is None:
+        if (record := self.catalog.record(slot)) is None or LOOK in record.entry.waiting:
             return None
         try:
-            return Row.of(record, self.catalog.features(self.generation, record.shape), self.layout.views)
+            return Row.of(record, self.catalog.features(self.generation, record), self.layout)
         except DamagedError as error:
             if self.catalog.record(slot) != record:  # a writer changed it between the two reads
                 return self._read(slot)

@@ -16,21 +16,24 @@ from numpy.typing import NDArray
 
 from sketchshape.api.errors import BusyError, DamagedError, LibraryError
 from sketchshape.api.filters import Filter
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.shapes import shape_called
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import UNREADABLE, LogPosition
 from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.catalog.layout import Features
+from sketchshape.catalog.features import Features
 from sketchshape.system.atomic import write_atomically
 from sketchshape.vectors import signs
-from sketchshape.vectors.interface import Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
+from sketchshape.vectors.interface import Batch, Slots, VectorIndex, Vectors, ViewQuery
 from sketchshape.vectors.matrix_file import MatrixFile
 from sketchshape.vectors.picking import best, best_blends
-from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
 
-STATE = "state-5.json"  # give it a new number with each change to the files: an index without it is built again
+STATE = "state-6.json"  # give it a new number with each change to the files: an index without it is built again
 # A free line's key is all zeros. An id ends in a full stop, as NumPy would drop a zero at its end.
-KEY = np.dtype([("slot", "S32"), ("revision", "S32"), ("shape", "S80"), ("id", "S257")])
+# `seen` has a bit for each channel that has features of the entry.
+KEY = np.dtype([("slot", "S32"), ("revision", "S32"), ("shape", "S80"), ("id", "S257"), ("seen", "<u4")])
+OWN_FILES = "keys.bin", "signs.bin", "*.vectors.bin", "*.notes.bin"
 CACHED_FILTERS = 32
 LOCK_POLL_SECONDS = 0.005
 SPARE_ENTRIES, SPARE_VIEWS = 6, 6  # times the wanted entries, and views of each, that are compared exactly
@@ -64,11 +67,14 @@ class MatrixIndex(VectorIndex[None]):
             wait,
         )
         self._keys = MatrixFile(self.folder / "keys.bin", (), KEY)
-        self._semantic = MatrixFile(self.folder / "semantic.f32", (layout.semantic_size,), "<f4")
-        self._views = MatrixFile(self.folder / "views.f16", (layout.views, layout.view_size), "<f2")
-        self._surfaces = MatrixFile(self.folder / "surfaces.f16", (layout.surface_size,), "<f2")
-        self._signs = MatrixFile(self.folder / "signs.u64", (layout.views, signs.WORDS), np.uint64)
-        self._files = [self._keys, self._semantic, self._views, self._surfaces, self._signs]
+        self._signs = MatrixFile(self.folder / "signs.bin", (layout[LOOK].vectors, signs.WORDS), np.uint64)
+        self._vectors, self._notes = {}, {}
+        for name, its in layout.items():
+            element = "<f2" if name == LOOK else "<f4"  # look's are many, and are scanned by their signs
+            self._vectors[name] = MatrixFile(self.folder / f"{name}.vectors.bin", (its.vectors, its.size), element)
+            self._notes[name] = MatrixFile(self.folder / f"{name}.notes.bin", (its.notes,), "<f2")
+        self._files = [self._keys, self._signs, *self._vectors.values(), *self._notes.values()]
+        self._bits = {name: 1 << place for place, name in enumerate(layout)}
         self._in_use, self._mask = threading.Lock(), lru_cache(CACHED_FILTERS)(self._make_mask)
         self._state, self._position = b"", LogPosition()  # of what is mapped
         self._line_of: dict[str, int] = {}  # by slot
@@ -79,7 +85,21 @@ class MatrixIndex(VectorIndex[None]):
         with self._connected():
             self._refresh()
             lines = self._lines(tags, among)
-            return self._neighbours(lines[best(self._kinds(semantic)[lines], count)])
+            return self._neighbours(lines[best(self._cosines(KIND, semantic)[lines], count)])
+
+    def nearest_in(
+        self, channel: str, vector: Vectors, count: int, tags: Iterable[str], among: Slots = None
+    ) -> list[Neighbour]:
+        with self._connected():
+            self._refresh()
+            lines = self._lines(tags, among)
+            lines = lines[self._keys.lines["seen"][lines] & self._bits[channel] > 0]
+            return self._neighbours(lines[best(self._cosines(channel, vector)[lines], count)])
+
+    def holds(self, channel: str) -> bool:
+        with self._connected():
+            self._refresh()
+            return bool((self._keys.lines["seen"] & self._bits[channel]).any())
 
     def shortlist(
         self,
@@ -98,7 +118,7 @@ class MatrixIndex(VectorIndex[None]):
         with self._connected():
             self._refresh()
             lines = self._lines(tags, among)
-            kinds = self._kinds(semantic)[lines]
+            kinds = self._cosines(KIND, semantic)[lines]
             rough = np.mean([self._rough_looks(wanted, codes)[lines] for wanted, codes in coded], axis=0)
             spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
             likely = best_blends(kinds, rough, ROUGH_SHARES, spare)
@@ -107,8 +127,10 @@ class MatrixIndex(VectorIndex[None]):
             chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
             return self._neighbours(lines[chosen])
 
-    def _kinds(self, semantic: Vectors) -> Vectors:
-        return self._semantic.lines @ semantic.astype(np.float32)
+    def _cosines(self, channel: str, vector: Vectors) -> Vectors:
+        """Of each line, with the best of its vectors."""
+        lines = self._vectors[channel].lines
+        return (lines.reshape(-1, len(vector)) @ vector.astype(np.float32)).reshape(lines.shape[:2]).max(axis=1)
 
     def _rough_looks(self, wanted: ViewQuery, codes: signs.Codes) -> Vectors:
         return signs.COSINES[signs.least_distances(self._signs.lines, wanted.view, codes)]
@@ -117,7 +139,7 @@ class MatrixIndex(VectorIndex[None]):
         """Each entry's best, of the pairs whose signs are nearest."""
         nearness = signs.COSINES[signs.distances(self._signs.lines[lines], wanted.view, codes)] - wanted.handicap
         pairs = np.argsort(-nearness, axis=1)[:, :SPARE_VIEWS]
-        views = self._views.lines[lines[:, None], wanted.view[pairs]].astype(np.float32)
+        views = self._vectors[LOOK].lines[lines[:, None], wanted.view[pairs]].astype(np.float32)
         cosines = np.take_along_axis(views @ wanted.vectors.T, wanted.vector[pairs][..., None], axis=2)[..., 0]
         return (cosines - wanted.handicap[pairs]).max(axis=1)
 
@@ -139,8 +161,8 @@ class MatrixIndex(VectorIndex[None]):
                 self._remove(folder)
 
     def _remove(self, folder: Path) -> None:
-        for name in (STATE, *(file.path.name for file in self._files)):
-            (folder / name).unlink(missing_ok=True)
+        for path in (folder / STATE, *(each for pattern in OWN_FILES for each in folder.glob(pattern))):
+            path.unlink(missing_ok=True)
         with suppress(OSError):  # what else it holds is not ours
             folder.rmdir()
 
@@ -200,20 +222,36 @@ class MatrixIndex(VectorIndex[None]):
         free = np.setdiff1d(np.arange(lines), np.fromiter(line_of.values(), int)).tolist()
         for batch in batches:
             gone = [line_of.pop(slot) for slot, row in batch.items() if not row and slot in line_of]
-            self._keys.write(gone, np.zeros((len(gone), 1), KEY))
+            self._keys.write(dict.fromkeys(gone, np.zeros(1, KEY)), lines)
             free += gone
             rows = {slot: row for slot, row in batch.items() if row}
             for slot in (slot for slot in rows if slot not in line_of):
                 line_of[slot], lines = (free.pop(), lines) if free else (lines, lines + 1)
-            for file, values in zip(self._files, zip(*map(_line, rows, rows.values()), strict=True), strict=False):
-                file.write([line_of[slot] for slot in rows], values)
+            parts = {line_of[slot]: self._parts(slot, row) for slot, row in rows.items()}
+            for file in self._files:
+                file.write({line: its[file] for line, its in parts.items() if file in its}, lines)
         return lines
+
+    def _parts(self, slot: str, row: Row) -> dict[MatrixFile, NDArray[np.generic]]:
+        """What each file has of it."""
+        key = slot, row.revision, row.shape.name, f"{row.id}.".encode(), sum(map(self._bits.__getitem__, row.features))
+        parts: dict[MatrixFile, NDArray[np.generic]] = {
+            self._keys: np.array([key], KEY),
+            self._signs: signs.sign_codes(row.views),
+        }
+        for name, features in row.features.items():
+            parts |= {self._vectors[name]: features.vectors, self._notes[name]: features.notes}
+        return parts
 
     def _fetch(self, _: None, slots: Sequence[str]) -> Iterator[Row]:
         self._refresh()
         for line in (self._line_of[slot] for slot in slots if slot in self._line_of):
-            key, files = self._keys.lines[line], (self._semantic, self._views, self._surfaces)
-            features = Features(*(file.lines[line].astype(np.float32) for file in files))
+            key = self._keys.lines[line]
+            features = {
+                name: Features(*(files[name].lines[line].astype(np.float32) for files in (self._vectors, self._notes)))
+                for name, bit in self._bits.items()
+                if key["seen"] & bit
+            }
             yield Row(key["id"][:-1].decode(), key["revision"].decode(), shape_called(key["shape"].decode()), features)
 
     def _slots(self, _: None) -> Iterable[str]:
@@ -222,7 +260,7 @@ class MatrixIndex(VectorIndex[None]):
 
     def _differing_copies(self, _: None, rows: dict[str, Row]) -> list[str]:
         codes = self._signs.lines
-        return [s for s, row in rows.items() if not signs.are_of(codes[self._line_of[s]], row.features.view_specific)]
+        return [s for s, row in rows.items() if not signs.are_of(codes[self._line_of[s]], row.views)]
 
     def _make_mask(self, slots: Slots) -> Mask:
         mask = np.zeros(len(self._keys.lines), bool)
@@ -234,11 +272,5 @@ class MatrixIndex(VectorIndex[None]):
         return np.flatnonzero(self._mask(among) & self._mask(tagged))
 
     def _neighbours(self, lines: Lines) -> list[Neighbour]:
-        found = zip(self._keys.lines[lines].tolist(), self._semantic.lines[lines], strict=True)
+        found = zip(self._keys.lines[lines].tolist(), self._vectors[KIND].lines[lines, 0], strict=True)
         return [Neighbour(key[3][:-1].decode(), key[1].decode(), vector) for key, vector in found]
-
-
-def _line(slot: str, row: Row) -> tuple[NDArray[np.generic], ...]:
-    """What each file has of it."""
-    key, made = np.array([(slot, row.revision, row.shape.name, f"{row.id}.".encode())], KEY), row.features
-    return key, made.semantic, made.view_specific, made.surface, signs.sign_codes(made.view_specific)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,13 @@ class MatrixFile:
         mapped = np.zeros(shape, self.element) if is_empty else np.memmap(self.path, self.element, "r", shape=shape)
         self.lines = np.asarray(mapped)
 
-    def write(self, numbers: Iterable[int], lines: Iterable[NDArray[Any]]) -> None:
-        """Durable once it returns."""
+    def write(self, lines: Mapping[int, NDArray[Any]], count: int) -> None:
+        """Some lines by number, of so many in all. Those never written take no room. It is durable once it returns."""
+        if not self.line_bytes or not (lines or self.path.stat().st_size < count * self.line_bytes):
+            return
         with self.path.open("r+b") as file:
-            for number, line in zip(numbers, lines, strict=True):
+            file.truncate(max(file.seek(0, os.SEEK_END), count * self.line_bytes))
+            for number, line in lines.items():
                 file.seek(number * self.line_bytes)
                 file.write(line.astype(self.element).tobytes())
             file.flush()

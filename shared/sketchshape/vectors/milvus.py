@@ -11,20 +11,21 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import hashed
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import LogPosition
 from sketchshape.vectors import milvus_rows
-from sketchshape.vectors.interface import BATCH, Batch, IndexLayout, Slots, VectorIndex, Vectors, ViewQuery
-from sketchshape.vectors.milvus_rows import NEIGHBOUR_FIELDS, ROW_FIELDS, Fields
-from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.interface import BATCH, Batch, Slots, VectorIndex, Vectors, ViewQuery
+from sketchshape.vectors.milvus_rows import NEIGHBOUR_FIELDS, Fields
+from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
 
 if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
 # The collection's property that says how far the log is applied. Raise its number with each change to the schema:
 # a collection without it is built again.
-APPLIED, SIZE = "sketchshape.applied6", "sketchshape.entries"
+APPLIED, SIZE = "sketchshape.applied7", "sketchshape.entries"
 FORMAT_1_PREFIX, FORMAT_1_APPLIED = "shapes_", "sketchshape.mark2"
 
 Connect = Callable[[], AbstractContextManager["MilvusClient"]]
@@ -60,8 +61,9 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         """`library` is a name that no other library in the Milvus database has."""
         super().__init__(catalog, generation, layout)
         self._connect, self.large, self._prefix = connect, large, f"library_{hashed(library)}_"
-        self.entries, self.views = self._prefix + generation, f"{self._prefix}{generation}_views"
-        self._collections = [self.entries, self.views] if layout.searches_views else [self.entries]
+        self.entries, searched = self._prefix + generation, [name for name, its in layout.items() if its.is_searched]
+        self.others = {name: f"{self.entries}_{name}" for name in searched if name != KIND}  # collections, by channel
+        self._collections = [self.entries, *self.others.values()]
         self._size, self._size_read = 0, -math.inf
 
     def nearest(
@@ -70,7 +72,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         if among is not None:
             return self._nearest_among(semantic, count, list(tags), exact, among)
         with self._connected() as milvus:
-            hits = self._search(milvus, self.entries, semantic, count, list(tags), exact, NEIGHBOUR_FIELDS)
+            hits = self._search(milvus, KIND, semantic, count, list(tags), exact, NEIGHBOUR_FIELDS)
         return [milvus_rows.to_neighbour(hit["entity"]) for hit in hits]
 
     def shortlist(
@@ -85,8 +87,20 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         if among is not None and len(among) <= FEW_SLOTS:
             return self.nearest(semantic, FEW_SLOTS, tags, True, among)
         found = self.nearest(semantic, by_kind, tags := list(tags), False, among)
-        found += [neighbour for wanted in views for neighbour in self._nearest_by_view(wanted, by_view, tags, among)]
+        found += [
+            neighbour for wanted in views for neighbour in self._nearest_by_view(LOOK, wanted, by_view, tags, among)
+        ]
         return list({neighbour.id: neighbour for neighbour in found}.values())
+
+    def nearest_in(
+        self, channel: str, vector: Vectors, count: int, tags: Iterable[str], among: Slots = None
+    ) -> list[Neighbour]:
+        wanted = ViewQuery(vector[None], np.zeros(1, int), np.zeros(1, int), np.zeros(1))
+        return self._nearest_by_view(channel, wanted, count, list(tags), among)
+
+    def holds(self, channel: str) -> bool:
+        with self._connected() as milvus:
+            return bool(milvus.query(self.others[channel], "", ["key"], limit=1))
 
     def _nearest_among(
         self, semantic: Vectors, count: int, tags: list[str], exact: bool, among: frozenset[str]
@@ -95,7 +109,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         slots, enough = sorted(among), SPARE * count
         with self._connected() as milvus:
             while enough < min(HITS_A_ROW * len(among), MOST_HITS) and len(among) > FEW_SLOTS:
-                hits = self._search(milvus, self.entries, semantic, enough, tags, exact, ["key"])
+                hits = self._search(milvus, KIND, semantic, enough, tags, exact, ["key"])
                 chosen = [hit["entity"]["key"] for hit in hits if hit["entity"]["key"] in among]
                 if len(chosen) >= count or len(hits) < enough:
                     slots = chosen[:count]
@@ -106,13 +120,15 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
             found = [milvus_rows.to_neighbour(row) for row in rows if wanted <= set(row.get("tags", ()))]
         return sorted(found, key=lambda neighbour: (-(neighbour.semantic @ semantic), neighbour.id))[:count]
 
-    def _nearest_by_view(self, wanted: ViewQuery, count: int, tags: list[str], among: Slots) -> list[Neighbour]:
+    def _nearest_by_view(
+        self, channel: str, wanted: ViewQuery, count: int, tags: list[str], among: Slots
+    ) -> list[Neighbour]:
         """Each vector is compared with all views. One that is in few pairs is given few hits."""
-        pairs, hits = np.bincount(wanted.vector), []
+        pairs, hits, each = np.bincount(wanted.vector), [], min(VIEWS_AN_ENTRY, self.layout[channel].vectors)
         with self._connected() as milvus:
             for vector, share in zip(wanted.vectors, pairs / pairs.max(), strict=True):
-                enough = math.ceil(VIEWS_AN_ENTRY * count * share * (1 if among is None else SPARE))
-                hits += self._search(milvus, self.views, vector, enough, tags, False, ["slot"])
+                enough = math.ceil(each * count * share * (1 if among is None else SPARE))
+                hits += self._search(milvus, channel, vector, enough, tags, False, ["slot"])
             hits.sort(key=lambda hit: -hit["distance"])
             ranked = dict.fromkeys(hit["entity"]["slot"] for hit in hits)
             slots = [slot for slot in ranked if among is None or slot in among][:count]
@@ -145,7 +161,7 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
     def _search(
         self,
         milvus: "MilvusClient",
-        collection: str,
+        channel: str,
         query: Vectors,
         count: int,
         tags: list[str],
@@ -153,13 +169,14 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         fields: list[str],
     ) -> list[Any]:
         condition = f"array_contains_all(tags, {json.dumps(list(map(hashed, tags)))})" if tags else ""
+        collection = self.others.get(channel, self.entries)
 
         def probe(cells: int, breadth: int) -> list[Any]:
             effort = {"params": {"nprobe": cells, "ef": max(2 * count, breadth)}}
             return list(milvus.search(collection, [query], condition, count, fields, effort)[0])
 
         entries = self._size if time.monotonic() < self._size_read + SIZE_SECONDS else self._read_size(milvus)
-        if (rows := entries * (self.layout.views if collection == self.views else 1)) <= EXACT_ROWS:
+        if (rows := entries * self.layout[channel].vectors) <= EXACT_ROWS:
             return probe(CELLS, 2 * rows)
         # The nearest cells may hold few of the rows with those tags, or few rows at all after deletions.
         if exact or tags or len(found := probe(PROBED_CELLS, 0)) < count:
@@ -176,7 +193,9 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
             yield from milvus.get(collection, list(keys[start : start + BATCH]), output_fields=fields)
 
     def _fetch(self, milvus: "MilvusClient", slots: Sequence[str]) -> Iterable[Row]:
-        return map(milvus_rows.to_row, self._get(milvus, self.entries, slots, ROW_FIELDS))
+        return map(
+            milvus_rows.to_row, self._get(milvus, self.entries, slots, list(milvus_rows.entry_texts(self.layout)))
+        )
 
     def _slots(self, milvus: "MilvusClient", start: str = "") -> list[str]:
         """Those that start so. A query gives only so many rows."""
@@ -186,9 +205,8 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         return [slot for digit in "0123456789abcdef" for slot in self._slots(milvus, start + digit)]
 
     def _differing_copies(self, milvus: "MilvusClient", rows: dict[str, Row]) -> set[str]:
-        wanted = {self.entries: [milvus_rows.entry_fields(*each) for each in rows.items()]}
-        if self.layout.searches_views:
-            wanted[self.views] = self._view_rows(rows)
+        wanted = {self.entries: [milvus_rows.entry_fields(*each, self.layout) for each in rows.items()]}
+        wanted |= {collection: self._view_rows(rows, channel) for channel, collection in self.others.items()}
         differing = set()
         for collection, expected in wanted.items():
             keys = [fields["key"] for fields in expected]
@@ -203,8 +221,8 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
                     differing.add(fields["key"].partition(".")[0])
         return differing
 
-    def _view_rows(self, rows: dict[str, Row]) -> list[Fields]:
-        return [fields for slot, row in rows.items() for fields in milvus_rows.view_fields(slot, row)]
+    def _view_rows(self, rows: dict[str, Row], channel: str) -> list[Fields]:
+        return [fields for slot, row in rows.items() for fields in milvus_rows.view_fields(slot, row, channel)]
 
     def _applied(self, milvus: "MilvusClient") -> LogPosition | None:
         applied = _position(milvus, self.entries, APPLIED)
@@ -217,9 +235,9 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
 
     def _build(self, milvus: "MilvusClient", batches: Iterable[Batch], head: LogPosition) -> None:
         self._drop(milvus)
-        self._create(milvus, self.entries, self.layout.semantic_size, milvus_rows.ENTRY_TEXTS)
-        if self.layout.searches_views:
-            self._create(milvus, self.views, self.layout.view_size, milvus_rows.VIEW_TEXTS)
+        self._create(milvus, self.entries, self.layout[KIND].size, milvus_rows.entry_texts(self.layout))
+        for channel, collection in self.others.items():
+            self._create(milvus, collection, self.layout[channel].size, milvus_rows.VIEW_TEXTS)
         for batch in batches:
             self._write(milvus, batch, is_first=True)
         for collection in self._collections:
@@ -245,23 +263,23 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         present = {slot: row for slot, row in batch.items() if row}
         put, gone = milvus.insert if is_first else milvus.upsert, [slot for slot in batch if slot not in present]
         if present:
-            put(self.entries, [milvus_rows.entry_fields(*each) for each in present.items()])
+            put(self.entries, [milvus_rows.entry_fields(*each, self.layout) for each in present.items()])
         if gone and not is_first:
             milvus.delete(self.entries, ids=gone)
-        if self.layout.searches_views:
-            if rows := self._view_rows(present):
-                put(self.views, rows)
-            possible = {key for slot in batch for key in milvus_rows.view_keys(slot, self.layout.views)}
+        for channel, collection in self.others.items():
+            if rows := self._view_rows(present, channel):
+                put(collection, rows)
+            possible = {key for slot in batch for key in milvus_rows.view_keys(slot, self.layout[channel].vectors)}
             unused = [] if is_first else sorted(possible - {fields["key"] for fields in rows})
-            if stale := [fields["key"] for fields in self._get(milvus, self.views, unused, ["key"])]:
-                milvus.delete(self.views, ids=stale)
+            if stale := [fields["key"] for fields in self._get(milvus, collection, unused, ["key"])]:
+                milvus.delete(collection, ids=stale)
 
     def _record(self, milvus: "MilvusClient", applied: LogPosition) -> None:
         """The position must never be ahead of the rows that are on disk, or of those that a search sees."""
         # A server's log is durable, and it allows one flush in ten seconds. Milvus Lite syncs nothing but a flush.
         for collection in self._collections if milvus.get_server_version().startswith("milvus_lite") else ():
             milvus.flush(collection)
-        with ThreadPoolExecutor(1) as beside:  # so that both wait for the same tick
+        with ThreadPoolExecutor(len(self._collections)) as beside:  # so that all wait for the same tick
             nothing = partial(milvus.get, ids=[hashed("")], output_fields=["key"], consistency_level="Strong")
             views = beside.map(nothing, self._collections[1:])
             [counted] = milvus.query(self.entries, output_fields=["count(*)"], consistency_level="Strong")
@@ -271,8 +289,9 @@ class MilvusIndex(VectorIndex["MilvusClient"]):
         self._size_read = -math.inf
 
     def _drop(self, milvus: "MilvusClient") -> None:
-        milvus.drop_collection(self.entries)
-        milvus.drop_collection(self.views)
+        """With the collections of an earlier schema."""
+        for collection in sorted(each for each in milvus.list_collections() if each.startswith(self.entries)):
+            milvus.drop_collection(collection)
 
     def _drop_format_1(self, milvus: "MilvusClient") -> None:
         """Its name says nothing of a library, so it is ours only if it has followed our log."""

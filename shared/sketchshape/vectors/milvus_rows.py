@@ -1,18 +1,18 @@
-"""Rows as Milvus holds them: a collection of entries and, if views are searched, one with a row for each view."""
+"""Rows as Milvus holds them: a collection of entries by kind, and one for each other channel that is searched."""
 
 import base64
-from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sketchshape.api.limits import MAX_ID_BYTES, MAX_TAGS
+from sketchshape.api.options import KIND
 from sketchshape.api.records import hashed
 from sketchshape.api.shapes import shape_called
-from sketchshape.catalog.layout import Features
+from sketchshape.catalog.features import Features
 from sketchshape.vectors.interface import Vectors
-from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
 
 if TYPE_CHECKING:
     from pymilvus import CollectionSchema, MilvusClient
@@ -22,12 +22,15 @@ CACHED_ROWS = 4096
 SAME_VIEW = 0.99  # a cosine
 HASH_LENGTH, LONGEST_TEXT = 32, 65535
 NEIGHBOUR_FIELDS = ["revision", "entry_id", "semantic_base64"]
-ROW_FIELDS = [*NEIGHBOUR_FIELDS, "shape", "other_features"]
 
 # `semantic_base64` is the vector again, in half precision: Milvus Lite returns a vector one Python float at a time.
 ENTRY_TEXTS = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES, "shape": 4 * HASH_LENGTH}
-ENTRY_TEXTS |= dict.fromkeys(["semantic_base64", "other_features"], LONGEST_TEXT)
+ENTRY_TEXTS["semantic_base64"] = LONGEST_TEXT
 VIEW_TEXTS = {"slot": HASH_LENGTH}
+
+
+def entry_texts(layout: IndexLayout) -> dict[str, int]:
+    return ENTRY_TEXTS | {f"{name}_features": LONGEST_TEXT for name in layout if name != KIND}
 
 
 def schema(milvus: "MilvusClient", dimensions: int, texts: dict[str, int]) -> "CollectionSchema":
@@ -43,16 +46,16 @@ def schema(milvus: "MilvusClient", dimensions: int, texts: dict[str, int]) -> "C
     return fields
 
 
-def entry_fields(slot: str, row: Row) -> Fields:
-    return {
+def entry_fields(slot: str, row: Row, layout: IndexLayout) -> Fields:
+    encoded = {name: base64.b64encode(each.encode()).decode() for name, each in row.features.items() if name != KIND}
+    return {f"{name}_features": encoded.get(name, "") for name in layout if name != KIND} | {
         "key": slot,
-        "vector": row.features.semantic,
+        "vector": row.semantic,
         "tags": list(map(hashed, row.tags)),
         "revision": row.revision,
         "entry_id": row.id,
-        "semantic_base64": base64.b64encode(row.features.semantic.astype("<f2").tobytes()).decode(),
+        "semantic_base64": base64.b64encode(row.semantic.astype("<f2").tobytes()).decode(),
         "shape": row.shape.name,
-        "other_features": base64.b64encode(replace(row.features, semantic=np.zeros(0)).encode()).decode(),
     }
 
 
@@ -60,9 +63,11 @@ def view_keys(slot: str, views: int) -> list[str]:
     return [f"{slot}.{view}" for view in range(views)]
 
 
-def view_fields(slot: str, row: Row) -> list[Fields]:
-    """Equal views, of which a symmetric shape has many, are there once."""
-    vectors, tags = row.features.view_specific, list(map(hashed, row.tags))
+def view_fields(slot: str, row: Row, channel: str) -> list[Fields]:
+    """A row for each vector. Equal ones, of which a symmetric shape has many, are there once."""
+    if channel not in row.features:
+        return []
+    vectors, tags = row.features[channel].vectors, list(map(hashed, row.tags))
     distinct = vectors[~np.tril(vectors @ vectors.T > SAME_VIEW, -1).any(axis=1)]
     pairs = zip(view_keys(slot, len(distinct)), distinct, strict=True)
     return [{"key": key, "vector": vector, "tags": tags, "slot": slot} for key, vector in pairs]
@@ -78,5 +83,9 @@ def to_neighbour(fields: Fields) -> Neighbour:
 
 
 def to_row(fields: Fields) -> Row:
-    near, others = to_neighbour(fields), Features.decode(base64.b64decode(fields["other_features"]))
-    return Row(near.id, near.revision, shape_called(fields["shape"]), replace(others, semantic=near.semantic))
+    near, texts = (
+        to_neighbour(fields),
+        {name: its for name, its in fields.items() if name.endswith("_features") and its},
+    )
+    others = {name.removesuffix("_features"): Features.decode(base64.b64decode(its)) for name, its in texts.items()}
+    return Row(near.id, near.revision, shape_called(fields["shape"]), {KIND: Features(near.semantic[None])} | others)

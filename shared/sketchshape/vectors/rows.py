@@ -1,15 +1,30 @@
 """An entry as a row of an index, and what a search gets back of it."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import Record
 from sketchshape.api.shapes import Shape
-from sketchshape.catalog.layout import Features
+from sketchshape.catalog.features import Features
+
+
+@dataclass(frozen=True)
+class ChannelLayout:
+    """The sizes of one channel's features."""
+
+    vectors: int
+    size: int
+    notes: int = 0
+    is_searched: bool = True  # or it only scores what other channels find, which takes less room
+
+
+IndexLayout = Mapping[str, ChannelLayout]  # by channel
 
 
 @dataclass(frozen=True)
@@ -23,24 +38,33 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Row:
-    """What an index keeps of an entry: all that matching its views needs. What a hit shows is in the catalog."""
+    """What an index keeps of an entry: its features. What a hit shows is in the catalog."""
 
     id: str
     revision: str
     shape: Shape
-    features: Features
+    features: dict[str, Features]  # by channel: kind's, look's, and those of any other that has seen it
     tags: tuple[str, ...] = ()  # on its way into an index that filters by them itself
 
     @classmethod
-    def of(cls, record: Record, features: Features, views: int) -> Self:
-        """A photo's one view is repeated, so that every row has `views` of them."""
-        content = (record.slot + record.shape.name).encode() + b"".join(x.tobytes() for x in vars(features).values())
-        repeated = np.broadcast_to(features.view_specific, (views, features.view_specific.shape[1]))
-        revision = hashlib.sha256(content).hexdigest()[:32]
-        return cls(
-            record.entry.id, revision, record.shape, replace(features, view_specific=repeated), record.entry.tags
-        )
+    def of(cls, record: Record, features: Mapping[str, Features], layout: IndexLayout) -> Self:
+        """A photo's one view is repeated, so that all rows are alike. A kind that is not known yet is all zeros."""
+        arrays = (array.tobytes() for _, each in sorted(features.items()) for array in (each.vectors, each.notes))
+        revision = hashlib.sha256((record.slot + record.shape.name).encode() + b"".join(arrays)).hexdigest()[:32]
+        whole = {KIND: Features(np.zeros((1, layout[KIND].size), np.float32))} | {
+            name: replace(each, vectors=np.broadcast_to(each.vectors, (layout[name].vectors, layout[name].size)))
+            for name, each in features.items()
+        }
+        return cls(record.entry.id, revision, record.shape, whole, record.entry.tags)
+
+    @property
+    def semantic(self) -> NDArray[np.floating]:
+        return self.features[KIND].vectors[0]
+
+    @property
+    def views(self) -> NDArray[np.floating]:
+        return self.features[LOOK].vectors
 
     def is_as(self, other: "Row") -> bool:
-        arrays = map(np.array_equal, vars(self.features).values(), vars(other.features).values())
-        return (self.id, self.revision, self.shape) == (other.id, other.revision, other.shape) and all(arrays)
+        own, theirs = ({name: each.encode() for name, each in row.features.items()} for row in (self, other))
+        return (self.id, self.revision, self.shape, own) == (other.id, other.revision, other.shape, theirs)

@@ -1,17 +1,20 @@
 """What a command comes to, given the entry and the trash as they now are: which slots get which records."""
 
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from sketchshape.api.commands import EntryCommand, Patch, Plan, Put, Remove, Restore
 from sketchshape.api.errors import ConflictError, DamagedError, NotFoundError
 from sketchshape.api.filters import Lookup
 from sketchshape.api.records import Record, hashed
+from sketchshape.api.shapes import Axis
 from sketchshape.catalog import layout, trash
 from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.channels.registry import Channels
 from sketchshape.geometry.formats.registry import suffix_of
-from sketchshape.stages.interfaces import Pipeline
 from sketchshape.writer import rules
 from sketchshape.writer.drafts import Draft, turned_over, with_stored_form
+from sketchshape.writer.passes import after_pass
 from sketchshape.writer.preparing import Prepared, Preparer
 
 
@@ -25,8 +28,8 @@ class Decision:
 class Decider:
     """The reading half of a `Writer`. Whatever a command would displace, it sends to the trash."""
 
-    def __init__(self, database: CatalogDatabase, pipeline: Pipeline) -> None:
-        self.database, self.catalog, self.pipeline = database, database.catalog, pipeline
+    def __init__(self, database: CatalogDatabase, channels: Channels) -> None:
+        self.database, self.catalog, self.channels = database, database.catalog, channels
 
     def planned(self, plan: Plan) -> EntryCommand | Record:
         """What comes back from the trash is put as any file is, since it may need this model's features."""
@@ -47,6 +50,9 @@ class Decider:
     def decide(self, prepared: Prepared) -> Decision | Exception:
         try:
             match prepared:
+                case Draft() if prepared.follows:
+                    after = after_pass(prepared, before := self.catalog.find(prepared.id))
+                    return Decision(before) if after is before else self._storing(after, before, prepared, {})
                 case Put():
                     return self._put(prepared)
                 case Patch():
@@ -77,15 +83,18 @@ class Decider:
                 old = self.catalog.store.get(layout.original_keys(before)[0])
                 rules.check_is_whole(put.file.name, put.file.data, old or b"")
             writes |= trash.into_trash(before, reason, put.by)
-        return self._storing(after, before, draft if put.record.content == after.content else None, writes)
+        is_its_file = (put.record.content, put.record.paint) == (after.content, after.paint)
+        return self._storing(after, before, draft if is_its_file else None, writes)
 
     def _storing(self, after: Record, before: Record | None, draft: Draft | None, writes: trash.Writes) -> Decision:
         """The shape is turned and embedded again if it does not stand as the record says."""
         if not draft and before and before.shape != after.shape:
             draft = with_stored_form(before, self.catalog)
         if draft and draft.record.shape != after.shape:
-            turned = turned_over(draft, after)
-            [[made]] = Preparer(self.pipeline, self.catalog).prepare([lambda: turned])
+            turned = turned_over(draft, cast(Axis, after.entry.up))
+            forms = turned.normal_form, turned.painted_form
+            whole = Draft(replace(after, doubts={}), draft.file, *forms, staging="")
+            [[made]] = Preparer(self.channels, self.catalog).prepare([lambda: whole])
             if isinstance(made, Exception):
                 raise made
             assert isinstance(made, Draft)

@@ -76,7 +76,7 @@ def _labelled(content: Record, said: Record, before: Record) -> Record:
     tags, metadata = check_tags(said.entry.tags), check_metadata(said.entry.metadata)
     said_up = None if content.is_photo else said.said_up
     after = content.with_entry(name=said.entry.name, tags=tags, metadata=metadata, up=said_up or content.entry.up)
-    after, revision = replace(after, said_up=said_up), before.entry.revision
+    after, revision = replace(after, said_up=said_up, doubts={} if said_up else after.doubts), before.entry.revision
     return after.with_entry(revision=revision if after.labels == before.labels else max(revision + 1, now()))
 
 

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from sketchshape.api.records import Record
 from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.generations import split_features
 from sketchshape.writer.drafts import Draft, copy_of
 from sketchshape.writer.writer import Writer
 
@@ -16,10 +17,22 @@ STEP = 32  # entries, between which a server's writer takes other changes
 log = logging.getLogger(__name__)
 
 
+def begin_upgrade(writer: Writer) -> None:
+    """What must come before any other change."""
+    writer.catalog.begin_upgrade()
+    split_features(writer.catalog, writer.model)
+
+
+def read_paint(writer: Writer) -> None:
+    """Of the entries from before paint was read, from their stored files. One that cannot be read stays as it is."""
+    unread = [record for record in writer.catalog.records() if record.paint is None and not record.linked]
+    list(writer.apply(partial(copy_of, record, writer.catalog, None) for record in unread))
+
+
 def upgrade(writer: Writer) -> Iterator[tuple[int, int]]:
     """Says after each step how many entries are done, and how many there are. The caller is the one writer."""
     catalog = writer.catalog
-    catalog.begin_upgrade()
+    begin_upgrade(writer)
     slots = sorted(catalog.slots())
     for start in range(0, len(slots), STEP):
         records = [record for slot in slots[start : start + STEP] if (record := _still_to_do(catalog, slot))]
@@ -41,4 +54,4 @@ def _draft(record: Record, catalog: Catalog) -> Draft:
     source, name = PurePosixPath(record.entry.source), PurePosixPath(record.entry.name)
     depth = len(name.parts) if source.parts[-len(name.parts) :] == name.parts else 1
     relative = "/".join(source.parts[1:][-depth - 1 :]).encode(errors="replace").decode()
-    return copy_of(replace(record, relative=relative), catalog)
+    return copy_of(replace(record, relative=relative), catalog, None)

@@ -8,17 +8,19 @@ from typing import TypeVar
 
 from sketchshape.api.commands import EntryCommand, Outcome, Plan, Refusal
 from sketchshape.api.errors import DamagedError, SetupError, SketchshapeError
+from sketchshape.api.options import KIND
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.results import Progress
 from sketchshape.catalog import layout
 from sketchshape.catalog.database import CatalogDatabase
+from sketchshape.catalog.features import Features
 from sketchshape.catalog.generations import create_library
-from sketchshape.catalog.layout import Features
-from sketchshape.stages.features import suggested_words
-from sketchshape.stages.interfaces import Pipeline
+from sketchshape.channels.kind import suggested_words
+from sketchshape.channels.registry import Channels
 from sketchshape.vectors.interface import VectorIndex
 from sketchshape.writer.deciding import Decider, Decision
-from sketchshape.writer.drafts import Draft, is_same_form, with_stored_form
+from sketchshape.writer.drafts import Draft, is_same_form
+from sketchshape.writer.passes import a_pass
 from sketchshape.writer.preparing import Prepared, Preparer
 
 T = TypeVar("T")
@@ -28,26 +30,30 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    """Carries out commands: it prepares a batch with one model's pipeline, and commits it as one change.
+    """Carries out commands: it prepares a batch with one model's channels, and commits it as one change.
 
     A command meets its entry only then, as the entry then is. The caller sees to it that there is one writer.
     """
 
-    def __init__(self, database: CatalogDatabase, pipeline: Pipeline, index: VectorIndex) -> None:
+    def __init__(self, database: CatalogDatabase, channels: Channels, index: VectorIndex) -> None:
         self.database, self.catalog, self.store, self.index = database, database.catalog, database.catalog.store, index
-        self.model, self.preparer = pipeline.model, Preparer(pipeline, self.catalog)
-        self._decider = Decider(database, pipeline)
+        self.channels, self.model, self.preparer = channels, channels.pipeline.model, Preparer(channels, self.catalog)
+        self._decider = Decider(database, channels)
 
     def apply(self, plans: Iterable[Plan]) -> Iterator[Outcome]:
         """An outcome for each plan in order, once that is durable. A fault is raised once its neighbours are stored."""
         for batch in self.preparer.prepare(partial(self._decider.planned, plan) for plan in plans):
-            for run in runs_of_distinct(batch, lambda each: each.id if isinstance(each, EntryCommand) else object()):
-                decided = list(self.catalog.each(self._decider.decide, run))
-                self._commit(run, [each for each in decided if isinstance(each, Decision)])
-                for outcome in decided:
-                    if isinstance(outcome, SetupError) or not isinstance(outcome, Decision | Refusal):
-                        raise outcome
-                    yield outcome.record if isinstance(outcome, Decision) else outcome
+            yield from self.commit(batch)
+
+    def commit(self, batch: Sequence[Prepared]) -> Iterator[Outcome]:
+        """The second half of that, for a batch that its preparer has made."""
+        for run in runs_of_distinct(batch, lambda each: each.id if isinstance(each, EntryCommand) else object()):
+            decided = list(self.catalog.each(self._decider.decide, run))
+            self._commit(run, [each for each in decided if isinstance(each, Decision)])
+            for outcome in decided:
+                if isinstance(outcome, SetupError) or not isinstance(outcome, Decision | Refusal):
+                    raise outcome
+                yield outcome.record if isinstance(outcome, Decision) else outcome
 
     def _commit(self, commands: Sequence[Prepared], decisions: Sequence[Decision]) -> None:
         if writes := {slot: record for decision in decisions for slot, record in decision.writes.items()}:
@@ -69,14 +75,12 @@ class Writer:
                 self.catalog.log.trim()
 
     def embed_stored_shapes(self, progress: Progress | None) -> None:
-        """Give every shape this model's features, unless it has them."""
-        records = {record.shape: record for record in self.catalog.records()}.values()
+        """Give every shape those features of this model that it lacks, but for those that its entry is waiting for."""
+        records = {(record.shapes, record.entry.waiting): record for record in self.catalog.records()}.values()
         plans = [partial(self._stored_draft, record) for record in records]
         done = 0
         for batch in self.preparer.prepare(plans):
-            for draft in (outcome for outcome in batch if isinstance(outcome, Draft)):
-                assert draft.features
-                self.store.put(self._features_key(draft.record), draft.features)
+            self.catalog.for_each(self._put_bytes, [outcome for outcome in batch if isinstance(outcome, Draft)])
             for outcome in batch:
                 if isinstance(outcome, Exception):
                     raise outcome
@@ -90,7 +94,7 @@ class Writer:
         while batch := list(islice(records, RELABELLED_AT_ONCE)):
             changed = {}
             for record in batch:
-                features = self._stored_features(record)
+                features = None if KIND in record.entry.waiting else self._stored_features(record, KIND)
                 if features and (words := suggested_words(self.model.config, features)) != record.entry.words:
                     changed[record.slot] = record.with_entry(words=words)
             if changed:
@@ -98,33 +102,36 @@ class Writer:
                 self.keep_log_short()
 
     def _stored_draft(self, record: Record) -> Draft | Record:
+        due = tuple(name for name in self.channels if record.seen_by(name) and name not in record.entry.waiting)
         try:
-            return record if self._stored_features(record) else with_stored_form(record, self.catalog)
+            is_whole = all(self._stored_features(record, name) for name in due)
+            return record if is_whole else a_pass(record, self.catalog, due, staging="")
         except DamagedError as error:
             self.catalog.leave_out(error)
             return record
 
     def _put_bytes(self, draft: Draft) -> None:
-        """Those that the store lacks, or has damaged."""
-        if draft.normal_form is not None and draft.features is not None:
-            key, features = layout.normal_form_key(draft.record.shape), self._features_key(draft.record)
+        """Those that the store lacks, or has damaged. A mesh comes before its features."""
+        record, is_new, outdated = draft.record, False, {}
+        for key, form in draft.forms.items():
             if (stored := self.store.get(key)) is None:
-                self.store.put(key, draft.normal_form)
-                self.store.put(features, draft.features)
-            elif not is_same_form(stored, draft.normal_form):
-                # Or a worse reader made it. Until the mesh is replaced too, adding it does both again.
-                self.store.put(features, draft.features)
-                self.store.put(key, draft.normal_form)
-            elif not self._stored_features(draft.record):
-                self.store.put(features, draft.features)
+                self.store.put(key, form)
+            elif not is_same_form(stored, form):
+                outdated[key] = form  # or a worse reader made it. Until it is replaced too, adding it does both again.
+            is_new = is_new or (form is draft.normal_form and (stored is None or key in outdated))
+        for name, channel in self.channels.items():
+            shape, features = record.seen_by(name), draft.features.get(channel.fingerprint)
+            if shape and features and (is_new or not self._stored_features(record, name)):
+                self.store.put(layout.features_key(channel.fingerprint, shape), features)
+        for key, form in outdated.items():
+            self.store.put(key, form)
         if draft.file:
-            self.catalog.put_original(draft.record, draft.file)
+            self.catalog.put_original(record, draft.file)
 
-    def _features_key(self, record: Record) -> str:
-        return layout.features_key(self.model.fingerprint, record.shape)
-
-    def _stored_features(self, record: Record) -> Features | None:
-        return Features.if_whole(self.store.get(self._features_key(record)))
+    def _stored_features(self, record: Record, channel: str) -> Features | None:
+        if not (shape := record.seen_by(channel)):
+            return None
+        return Features.if_whole(self.store.get(layout.features_key(self.channels[channel].fingerprint, shape)))
 
 
 def runs_of_distinct(items: Iterable[T], key: Callable[[T], object]) -> Iterator[list[T]]:

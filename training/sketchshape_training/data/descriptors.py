@@ -41,14 +41,14 @@ class ArrayCache:
 class CachedBackbone:
     """A `Describer` that describes each picture once."""
 
-    def __init__(self, config: FrozenBackbone, size: int, runtime: Runtime) -> None:
-        self.config, self.size, self.runtime = config, size, runtime
+    def __init__(self, config: FrozenBackbone, size: int, runtime: Runtime, in_colour: bool = False) -> None:
+        self.config, self.size, self.runtime, self.in_colour = config, size, runtime, in_colour
         name = config.export_name(size, runtime)
         self.cache = ArrayCache(runtime.cache / "descriptors" / f"{name}.db")
 
     @cached_property
     def _backbone(self) -> Describer:
-        return load_frozen_backbone(self.config, self.size, self.runtime)
+        return load_frozen_backbone(self.config, self.size, self.runtime, self.in_colour)
 
     def __call__(self, views: Views) -> NDArray[np.float32]:
         pictures = on_host(views)

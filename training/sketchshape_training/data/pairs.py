@@ -13,8 +13,8 @@ from sketchshape.models.config import ModelConfig
 from sketchshape.models.views import FACES, THREE_QUARTERS
 from sketchshape.rendering.angles import Floats, camera_angles, camera_axes
 from sketchshape.rendering.fused import FusedRenderer
-from sketchshape.search.reranking import unit
 from sketchshape.sketches.normal import Picture
+from sketchshape.system.vectors import unit
 from sketchshape_training.data.freehand import Subject, draw_freehand
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.data.unfinished import around_a_point, here_and_there, one_side

@@ -48,15 +48,13 @@ class Gallery:
         engine, query = self.library.engine, Query(subject=drawing, match=match, top_k=36)
         live, others = engine.live(), frozenset(hashed(each) for each in self.ids.values() if each not in ids)
         assert live
-        probe = make_probe(query, live.pipeline, engine.catalog)
-        return search(live.pipeline, Finder(live.index, engine.database, query, others, False), probe, query)
+        probe = make_probe(query, live.channels, engine.catalog)
+        return search(live.channels, Finder(live.index, engine.database, query, others, False), probe, query)
 
     def candidate(self, entry_id: str) -> Row:
         catalog = self.library.engine.catalog
-        shape = catalog.find(entry_id).shape
-        features = catalog.features(self.pipeline.model.fingerprint, shape)
-        assert features
-        return Row(entry_id, "", shape, features)
+        record = catalog.find(entry_id)
+        return Row(entry_id, "", record.shape, catalog.features(self.pipeline.model.fingerprint, record))
 
 
 def with_search_settings(model: Model, settings: Sequence[str]) -> Model:

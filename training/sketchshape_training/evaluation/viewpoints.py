@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.options import LOOK
 from sketchshape.api.queries import Drawing
+from sketchshape.channels.poses import likeness
 from sketchshape.geometry.mesh import decode_mesh
 from sketchshape.rendering.angles import Floats
 from sketchshape.rendering.choice import picture_renderer
-from sketchshape.search.looks import likeness
 from sketchshape.search.probes import sketch_probe
 from sketchshape.search.refining import look_again
 from sketchshape.sketches.normal import Picture
@@ -82,7 +83,7 @@ def judge_viewer(gallery: Gallery, imitations: Iterable[Imitation]) -> dict[str,
 
         own = gallery.candidate(imitation.entry_id)
         alike = likeness(sketch, [own], config)[:, 0]
-        camera = pipeline.predictor.predict(sketch.descriptors[0], own.features.surface[None], alike)[0, 0]
+        camera = pipeline.predictor.predict(sketch.descriptors[0], own.features[LOOK].notes[None], alike)[0, 0]
         cameras.append([imitation.camera, camera[:2], config.poses.angles[alike.argmax(), :2]])
 
     accuracy, (true, predicted, fixed) = 100 * np.mean(right, axis=0), np.swapaxes(cameras, 0, 1)

@@ -1,6 +1,7 @@
 """Putting two models' networks into one."""
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.options import COLOUR
 from sketchshape.models.config import LookConfig
 from sketchshape.models.folder import CONFIG, WEIGHTS, Model
 from sketchshape.models.network import Network
@@ -37,6 +38,7 @@ def assemble(kind: Network, outline: Network) -> Network:
         views=outline.config.views + LEVEL_SHADED_VIEWS,
         look=LookConfig(backbone=backbone, heads=heads),
         viewer=None,
+        more_channels={COLOUR: {}} | kind.config.more_channels,
         reader=reading.config.reader,
         sources=tuple(dict.fromkeys(kind.config.sources + outline.config.sources)),
         search=kind.config.search.model_copy(update=SEARCH),
@@ -49,7 +51,7 @@ def assemble(kind: Network, outline: Network) -> Network:
 
 def with_look_of(kind: Network, other: Network) -> Network:
     """Kind heads that were trained further, with all that belongs to the look of the model that they started from."""
-    taken = {name: getattr(other.config, name) for name in ("views", "look", "reader", "search")}
+    taken = {name: getattr(other.config, name) for name in ("views", "look", "reader", "more_channels", "search")}
     sources = tuple(dict.fromkeys(kind.config.sources + other.config.sources))
     joined = kind.altered(**taken, viewer=None, sources=sources)
     joined.look, joined.look_viewer, joined.reader = other.look, other.look_viewer, other.reader

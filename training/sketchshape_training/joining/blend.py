@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sketchshape.channels.poses import handicaps
+from sketchshape.channels.probe import Probe
 from sketchshape.models.config import ModelConfig
 from sketchshape.models.heads.config import AlignedConfig
 from sketchshape.models.search_config import BlendConfig
 from sketchshape.rendering.angles import Floats
-from sketchshape.search.looks import handicaps
-from sketchshape.search.probes import Probe
 from sketchshape.search.scoring import blend_cues
 from sketchshape_training.joining.examples import Examples
 

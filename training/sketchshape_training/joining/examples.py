@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeInt, PositiveInt
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import Runtime
+from sketchshape.api.options import KIND, LOOK, Runtime
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Mesh
+from sketchshape.channels.sitting import Sitter, Sitting
 from sketchshape.geometry.mesh import encode_mesh
 from sketchshape.models.folder import Model
 from sketchshape.models.heads.config import AlignedConfig
@@ -19,7 +20,6 @@ from sketchshape.models.loading import Networks
 from sketchshape.rendering.angles import Floats, camera_axes
 from sketchshape.rendering.choice import picture_renderer
 from sketchshape.sketches.normal import Picture
-from sketchshape.stages.features import embed_meshes
 from sketchshape.stages.local import LocalSketchEncoder, local_pipeline
 from sketchshape.store.folder import FolderStore
 from sketchshape.system.sections import Section
@@ -70,17 +70,21 @@ def make_examples(
 ) -> Examples:
     """Meshes need no labels. The kind model names each, and the doodles are those of the words that it used."""
     pipeline = local_pipeline(model, FolderStore(runtime.cache), runtime, CachedBackbone)
-    look, heads = LocalSketchEncoder(Networks(model, runtime, is_look=True)), model.config.heads
+    look, heads = (
+        LocalSketchEncoder(dict.fromkeys([KIND, LOOK], Networks(model, runtime, channel=LOOK))),
+        model.config.heads,
+    )
     assert isinstance(heads, AlignedConfig)
     shapes, doodles, words = [], [], []
     for number, mesh in enumerate(meshes):
         progress(number, len(meshes))
-        [features] = embed_meshes(pipeline, [encode_mesh(mesh)])
+        sitting = Sitting(pipeline, [Sitter(encode_mesh(mesh))])
+        [semantic], [views] = sitting.embeddings(KIND).semantic, sitting.embeddings(LOOK).view_specific
         drawings = islice(imitations(mesh, number, model), amounts.drawings)
         pictures, axes = map(np.stack, zip(*drawings, strict=True))
         drawn = pipeline.encoder.encode(pictures[:1]).semantic[0], look.encode(pictures).view_specific, axes
-        words.append(int(features.semantic[heads.semantic_axes :].argmax()))
-        shapes.append((features.semantic, features.view_specific, words[-1], *drawn))
+        words.append(int(semantic[heads.semantic_axes :].argmax()))
+        shapes.append((semantic, views, words[-1], *drawn))
     for word in sorted(set(words)):
         files = (sketch.path for sketch in sketches if as_word(sketch.label) == heads.words[word])
         # The kind model has seen the training drawings, and is surer of them than of any that a user makes.

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import Runtime
+from sketchshape.api.options import COLOUR, Runtime
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.files import read_mesh_file
@@ -28,12 +28,8 @@ from sketchshape_training.joining.examples import Amounts, Examples, imitations,
 from sketchshape_training.joining.viewer import fit_viewer
 
 FIRST_PART = 1_000_000  # a seed beyond those that training uses
-GOOD_WITH_LOOK = {
-    "kind": 0.545,
-    "look_share": 0.5,
-    "lead": 0.085,
-    "least_look": 0.55,
-}  # docs/results.md says how they were chosen
+# docs/results.md says how these were chosen.
+GOOD_WITH_LOOK = {"kind": 0.56, "look_share": 0.5, "lead": 0.09, "least_look": 0.45}
 
 log = logging.getLogger("sketchshape")
 
@@ -111,6 +107,8 @@ def _card(model: ModelConfig, examples: Examples, amounts: Amounts) -> str:
         "Blend": f"Fitted on {shapes:,} meshes, of which {amounts.parts:,} are generated parts, with an imitation "
         f"sketch of each and {len(examples.doodle_word):,} validation sketches",
     }
+    if COLOUR in model.channels:
+        rows["Colour"] = "The kind backbone on one painted view, and a palette of 11 names; nothing is learned"
     if model.reader:
         rows["Page reader"] = (
             f"A U-Net at {model.reader.size} px, which learned only from pages that a program composed"

@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { moreLike, notLike, startFrom } from "./asking.js";
 import { $, arrange, chip, saveFile } from "./dom.js";
+import { toggleFamily } from "./families.js";
 import { filterBy } from "./filters.js";
 import { attempt } from "./notices.js";
 import { isSelected, select } from "./selection.js";
@@ -34,6 +35,7 @@ class Card {
     $(".like", this.element).addEventListener("click", () => moreLike(this.item.id));
     $(".unlike", this.element).addEventListener("click", () => notLike(this.item.id));
     $(".trace", this.element).addEventListener("click", () => startFrom(this.item.id, this.turning.camera));
+    $(".versions", this.element).addEventListener("click", () => toggleFamily(this.item.family));
     $(".save", this.element).addEventListener("click", () => download(this.item));
     $(".pick", this.element).addEventListener("click", (event) => select(this.element, event.target.checked, event.shiftKey));
     cardOf.set(this.element, this);
@@ -53,11 +55,14 @@ class Card {
     part(".folder").textContent = folderOf(item.name).split("/").at(-1);
     part(".sides").textContent = sides(item.size, item.units);
     part(".difference").textContent = item.difference ?? "";
+    const versions = item.isOpen ? `Fold ${item.versions}` : `${item.versions} versions`;
+    Object.assign(part(".versions"), { hidden: !item.versions, textContent: versions, ariaExpanded: String(Boolean(item.isOpen)) });
+    this.element.classList.toggle("of-open-family", Boolean(item.isOpen));
     part(".unlike").hidden = item.score === undefined;
     part(".trace").hidden = item.azimuth === null || item.up === null; // a photo
     Object.assign(part(".pick"), { ariaLabel: `Select ${title}`, checked: isSelected(item.id) });
     const camera = typeof item.azimuth === "number" ? [item.azimuth, item.elevation, item.roll] : USUAL_CAMERA;
-    const look = JSON.stringify([camera, item.digest ?? edition, item.up]);
+    const look = JSON.stringify([camera, item.digest ?? edition, item.up, item.colours]);
     if (look === this.#look && part("img").src) return;
     [this.#look, this.#isStale] = [look, true];
     this.turning.aim(item.id, camera);

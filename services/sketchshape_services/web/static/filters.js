@@ -1,4 +1,4 @@
-// Narrowing and sorting: by folder, tag, suggested word and size.
+// Narrowing and sorting: by folder, tag, suggested word, colour and size.
 
 import * as api from "./api.js";
 import { $, chip, element } from "./dom.js";
@@ -7,14 +7,14 @@ import { library } from "./session.js";
 import { change, hasSubject, hasWords, onState, SETS, state } from "./state.js";
 import { counted } from "./wording.js";
 
-const LISTS = { folder: "folders", tag: "tags", word: "words" };
-const SAID = { any_folder: "Or in", any_tag: "Or", any_word: "Or like", not_folder: "Not in", not_tag: "Not", not_word: "Not like" };
+const LISTS = { folder: "folders", tag: "tags", word: "words", colour: "colours" };
+const SAID = { any_folder: "Or in", any_tag: "Or", any_word: "Or like", any_colour: "Or", not_folder: "Not in", not_tag: "Not", not_word: "Not like", not_colour: "Not" };
 const alike = (text) => text.trim().normalize().toLowerCase();
-let known = { folders: {}, tags: {}, words: {} };
+let known = { folders: {}, tags: {}, words: {}, colours: {} };
 
 export function filterFields() {
-  const { name, folder, word, tags, least, most, units } = state;
-  const single = Object.entries({ name, folder, word, least_size: least, most_size: most, units }).filter(([, value]) => value);
+  const { name, folder, word, colour, tags, least, most, units } = state;
+  const single = Object.entries({ name, folder, word, colour, least_size: least, most_size: most, units }).filter(([, value]) => value);
   return [...single, ...tags.map((tag) => ["tag", tag]), ...SETS.flatMap((set) => state[set].map((value) => [set, value]))];
 }
 
@@ -29,7 +29,7 @@ export async function loadLabels() {
     const options = Object.entries(known[list]).map(([value, count]) => element("option", { value, label: `${value} (${counted(count, "model")})` }));
     $(`#${kind}`).list.replaceChildren(...options);
   }
-  $("#word").hidden = !Object.keys(known.words).length;
+  for (const kind of ["word", "colour"]) $(`#${kind}`).hidden = !Object.keys(known[LISTS[kind]]).length;
 }
 
 export function showFilters() {
@@ -37,7 +37,7 @@ export function showFilters() {
     change(changes);
     ($("#chosen button") ?? $("#state")).focus({ preventScroll: true });
   });
-  const named = { name: "Named", folder: "In", word: "Looks like" };
+  const named = { name: "Named", folder: "In", word: "Looks like", colour: "Colour" };
   $("#chosen").replaceChildren(
     ...Object.keys(named).filter((kind) => state[kind]).map((kind) => without(`${named[kind]} ${state[kind]}`, { [kind]: "" })),
     ...state.tags.map((tag) => without(tag, { tags: state.tags.filter((other) => other !== tag) })),

@@ -11,8 +11,10 @@ import { library, onLibrary, startSession } from "./session.js";
 import { hasSubject, hasWords, onState, startOver, state } from "./state.js";
 import { showSteering } from "./steering.js";
 import { forgetViews } from "./views.js";
+import "./waiting.js";
 
 const PAGES = ["library", "duplicates", "trash"];
+let wasWaiting = false;
 
 function showPage() {
   document.body.dataset.page = state.page;
@@ -33,7 +35,9 @@ onLibrary(async (why) => {
   showModel();
   // Another's change does not shuffle hits under the pointer.
   const isBrowsing = state.page !== "duplicates" && !hasSubject() && !hasWords();
-  if (why !== "other" || isBrowsing) await showResults({ keepsPlace: true });
+  const hasAllCome = wasWaiting && !Object.keys(library.waiting).length; // unless the search had left some out
+  wasWaiting = Object.keys(library.waiting).length > 0;
+  if (why !== "other" || isBrowsing || hasAllCome) await showResults({ keepsPlace: true });
   loadLabels();
 });
 

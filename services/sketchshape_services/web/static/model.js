@@ -47,7 +47,7 @@ export async function showModel() {
   if (may("search")) await showRelated(signal);
 }
 
-function describe({ name, source, size, units, triangles, up, tags, words, metadata }) {
+function describe({ name, source, size, units, triangles, up, tags, words, colours, metadata }) {
   const chips = (kind, values) => values.length && element("span", { className: "row" }, ...values.map((value) => chip(value, `Filter by ${value}`, () => filterBy(kind, value))));
   const facts = [
     ["Folder", folderOf(name)],
@@ -56,6 +56,7 @@ function describe({ name, source, size, units, triangles, up, tags, words, metad
     ["Up", up?.replace("-", "−").toUpperCase()],
     ["Source", source && element("span", {}, element("code", {}, source), " ", button("Copy", copySource, { ariaLabel: "Copy the path" }))],
     ["Tags", chips("tag", tags)],
+    ["Colours", chips("colour", colours)],
     ["Looks like", chips("word", words)],
     ...Object.entries(metadata).map(([key, value]) => [key, value || " "]),
   ];

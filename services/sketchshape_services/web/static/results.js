@@ -4,6 +4,7 @@ import * as api from "./api.js";
 import { noteReadAs, queryFields } from "./asking.js";
 import { Grid } from "./cards.js";
 import { $, element } from "./dom.js";
+import { closeFamilies, folded, onFamily } from "./families.js";
 import { checkSize } from "./files.js";
 import { filterFields } from "./filters.js";
 import { showReading } from "./reading.js";
@@ -20,18 +21,27 @@ const SLOW_MS = 4000;
 const [main, weak, named] = ["#hits", "#weak ol", "#named ol"].map((selector) => new Grid($(selector)));
 let latest = new AbortController();
 let [steps, showMore, groupGrids] = [1, null, []];
+let [ranked, byName] = [[], []]; // the models of the grids, before families are folded
 
 function say(message, isError = false) {
   Object.assign($("#state span"), { textContent: message, className: isError ? "error" : "quiet" });
   $("#retry").hidden = true;
 }
 
-function lay({ items = [], poor = [], groups = [], trashed = [], reading, more = null }) {
-  showReading(reading);
-  main.show(items);
+function showCards() {
+  const cards = folded(ranked);
+  const [good, poor] = [cards.filter((card) => card.good !== false), cards.filter((card) => card.good === false)];
+  named.show(folded(byName));
+  main.show(good);
   weak.show(poor);
   $("#weak").hidden = !poor.length;
-  $("#weak h2").hidden = !items.length;
+  $("#weak h2").hidden = !good.length;
+  keepShownSelected();
+}
+
+function lay({ items = [], groups = [], trashed = [], reading, more = null }) {
+  showReading(reading);
+  ranked = items;
   if (!groups.length) groupGrids.splice(0).forEach((grid) => grid.show([]));
   $("#groups").replaceChildren(...groups);
   $("#trash").replaceChildren(...trashed.map(trashRow));
@@ -39,14 +49,17 @@ function lay({ items = [], poor = [], groups = [], trashed = [], reading, more =
   showMore = more;
   if (!more && document.activeElement === $("#more")) $("#state").focus({ preventScroll: true });
   $("#more").hidden = !more;
-  keepShownSelected();
+  showCards();
   end.unobserve($("#more")); // so that it reports again if the button is still in sight
   end.observe($("#more"));
 }
 
 // With `keepsPlace`, as many are shown as before.
 export function showResults({ keepsPlace = false } = {}) {
-  if (!keepsPlace) steps = 1;
+  if (!keepsPlace) {
+    steps = 1;
+    closeFamilies();
+  }
   return load({ duplicates, trash }[state.page] ?? searchOrBrowse);
 }
 
@@ -101,22 +114,22 @@ async function search(fields, signal) {
   // Names come at once, whatever the search must wait for.
   const filters = filterFields().filter(([field]) => field !== "name");
   const naming = [...filters, ["name", `${state.name} ${state.words}`], ["count", MOST_NAMED]];
-  const byName = hasWords() ? await settled(signal, api.entries(naming, signal)) : { entries: [] };
-  showNamed(byName);
-  const { hits, read_as: readAs, ...reading } = await settled(signal, searching);
+  showNamed(hasWords() ? await settled(signal, api.entries(naming, signal)) : { entries: [] });
+  const { hits, waiting, read_as: readAs, ...reading } = await settled(signal, searching);
   noteReadAs(readAs);
   // Beside a drawing, a named model's place among the hits says something too.
-  const others = hasSubject() ? hits : hits.filter(({ id }) => !byName.entries.some((entry) => entry.id === id));
-  const [items, poor] = [others.filter(({ good }) => good !== false), others.filter(({ good }) => good === false)];
-  lay({ items, poor, reading, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
-  if (items.length) say(`${byName.entries.length ? "By what they look like, the" : "The"} best first. Drag one to turn it.`);
-  else if (poor.length) say(`Nothing ${byName.entries.length ? "else " : ""}like this was found. These are the nearest, the best first.`);
+  const items = hasSubject() ? hits : hits.filter(({ id }) => !byName.some((entry) => entry.id === id));
+  lay({ items, reading, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
+  const unseen = waiting ? ` ${counted(waiting, "model")} could not be searched yet.` : "";
+  if (items.some(({ good }) => good !== false)) say(`${byName.length ? "By what they look like, the" : "The"} best first. Drag one to turn it.${unseen}`);
+  else if (items.length) say(`Nothing ${byName.length ? "else " : ""}like this was found. These are the nearest, the best first.${unseen}`);
+  else if (waiting) say(unseen.trim());
   else if (!library.entries) say("The library is empty.");
   else say(filterFields().length ? "No model passes those filters." : "There are no other models.");
 }
 
 function showNamed({ entries, total }) {
-  named.show(entries);
+  named.show(folded((byName = entries)));
   $("#named").hidden = !entries.length;
   $("#named h2 span").textContent = entries.length ? `${counted(total, "model")} named or tagged “${state.words.trim()}”` : "";
   $("#named h2 button").hidden = !(total > entries.length);
@@ -160,6 +173,7 @@ function goOn() {
 }
 
 const end = new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && goOn(), { rootMargin: "400px" });
+onFamily(showCards);
 $("#more").addEventListener("click", goOn);
 $("#empty-trash").addEventListener("click", () => dropForGood("everything in the trash"));
 $("#retry").addEventListener("click", () => showResults({ keepsPlace: true }));

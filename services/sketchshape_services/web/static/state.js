@@ -1,6 +1,6 @@
 // What the page shows. All of it is in the address, so it lives through reload, Back and Forward, and can be sent on.
 
-export const SETS = ["any", "not"].flatMap((how) => ["folder", "tag", "word"].map((kind) => `${how}_${kind}`));
+export const SETS = ["any", "not"].flatMap((how) => ["folder", "tag", "word", "colour"].map((kind) => `${how}_${kind}`));
 const LISTS = [...SETS, "dropped", "more_like", "not_like"];
 const BLANK = {
   page: "library", // or "duplicates", or "trash"
@@ -20,6 +20,7 @@ const BLANK = {
   name: "",
   folder: "",
   word: "",
+  colour: "",
   tags: [],
   ...Object.fromEntries(SETS.map((name) => [name, []])),
   units: "",

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { $, button, element, onFiles } from "./dom.js";
 import { tagsIn } from "./editing.js";
 import { checkSize, chosen, isHidden, isMesh, isPhoto, meshFields } from "./files.js";
-import { checkLibrary, library } from "./session.js";
+import { checkLibrary, library, onLibrary } from "./session.js";
 import { restore } from "./trash.js";
 import { thumbnail } from "./views.js";
 import { counted, explain, fileName, number, plain, sides } from "./wording.js";
@@ -17,6 +17,7 @@ const STATES = {
   sending: null,
   waiting: null,
   cancelled: "cancelled",
+  listed: "listed",
   added: "added",
   replaced: "replaced",
   known: "already there",
@@ -71,7 +72,9 @@ async function sendAll() {
     summarise();
     try {
       checkSize(line.job, library.max_upload_bytes);
-      await record(line, await api.add([...line.job, ...line.answer], sending.signal));
+      // Many models are all listed first, and the server embeds them afterwards.
+      const isOneOfMany = linesIn("waiting", "listed").length > 0 || /\.zip$/i.test(line.path);
+      await record(line, await api.add([...line.job, ...line.answer, ["wait", !isOneOfMany]], sending.signal));
     } catch (error) {
       const isFinal = [undefined, 400, 413].includes(error.status);
       if (sending.signal.aborted) note(line, "cancelled", "cancelled, though it may have arrived already");
@@ -93,6 +96,7 @@ async function record(line, results) {
     if (result.namesakes.length) await askAbout({ ...own, job: [...line.job, ["only", result.path]], siblings: line.siblings }, result.namesakes);
     else if (result.error) note(own, result.status, `${result.status}: ${cause}`);
     else if (result.status === "added") note(own, "added", "added");
+    else if (result.status === "listed") note(own, "listed", "listed, and searches will soon find it");
     else if (result.status === "updated" && isReplacing) await noteReplaced(own, result.id);
     else noteKnown(own, result.id);
   }
@@ -148,6 +152,11 @@ function summarise() {
   $("#keep-all").hidden = linesIn("asking").length < 2;
 }
 
+onLibrary(() => {
+  if (sending || Object.keys(library.waiting).length || !linesIn("listed").length) return;
+  for (const line of linesIn("listed")) note(line, "added", "added");
+  summarise();
+});
 $("strong", panel).tabIndex = -1;
 $("#add").addEventListener("click", () => {
   panel.hidden = false;

@@ -15,7 +15,7 @@ let [running, searches] = [0, 0];
 
 export async function viewOf(id, [azimuth, elevation, roll], more = {}) {
   const turned = ((Math.round(azimuth) % 360) + 360) % 360;
-  const fields = { id, azimuth: turned, elevation: Math.round(elevation), roll: Math.round(roll), size: THUMBNAIL, ...more };
+  const fields = { id, azimuth: turned, elevation: Math.round(elevation), roll: Math.round(roll), size: THUMBNAIL, style: "painted", ...more };
   const key = JSON.stringify(fields);
   const url = urls.get(key) ?? URL.createObjectURL(await api.view(fields));
   urls.delete(key);

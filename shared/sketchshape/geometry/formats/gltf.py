@@ -1,6 +1,6 @@
 """glTF's default scene as one mesh.
 
-trimesh would read textures, allocate whatever an accessor claims, and silently skip fans, sparse accessors and skins.
+trimesh would allocate whatever an accessor claims, and silently skip fans, sparse accessors and skins.
 """
 
 from collections import defaultdict
@@ -14,8 +14,10 @@ from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.gltf_accessors import Accessors
 from sketchshape.geometry.formats.gltf_container import Json, split_gltf
+from sketchshape.geometry.formats.gltf_materials import Materials
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.scene import Geometry, join
+from sketchshape.geometry.formats.textures import Textures
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _PLACE = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
@@ -23,7 +25,7 @@ _PLACE = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)
 Matrices = NDArray[np.float64]  # (..., 4, 4)
 
 
-def read_gltf(data: bytes, side_files: Mapping[str, bytes]) -> Geometry:
+def read_gltf(data: bytes, side_files: Mapping[str, bytes], textures: Textures) -> Geometry:
     document, binary = split_gltf(data)
     accessors = Accessors(document, binary, side_files)
     nodes = document.get("nodes") or [{"mesh": index} for index in range(len(document.get("meshes", [])))]
@@ -46,10 +48,11 @@ def read_gltf(data: bytes, side_files: Mapping[str, bytes]) -> Geometry:
 
     if any(skin is not None for _, skin in placed):
         places = _walk(nodes, roots)[0] | places
-    parts = []
+    parts, materials = [], Materials(document, accessors, textures)
     for mesh, skin in sorted(placed, key=lambda key: key[0]):
         joints = None if skin is None else _joints(document["skins"][skin], places, accessors)
-        parts += [(_part(surface, joints, accessors), placed[mesh, skin]) for surface in _surfaces(document, mesh)]
+        for surface in _surfaces(document, mesh):
+            parts.append((_part(surface, joints, accessors, materials), placed[mesh, skin]))
     return Geometry(join(parts), "y", 1000)
 
 
@@ -116,19 +119,17 @@ def _count_triangles(document: Json, primitive: Json) -> int:
     return int(max(0, corners - 2) if primitive.get("mode") in (_STRIP, _FAN) else corners // 3)
 
 
-def _part(primitive: Json, joints: Matrices | None, accessors: Accessors) -> Mesh:
-    bound = [
-        name for name in primitive["attributes"] if joints is not None and name.startswith(("JOINTS_", "WEIGHTS_"))
-    ]
-    arrays, corners = accessors.primitive(primitive, {"POSITION": "VEC3"} | dict.fromkeys(bound, "VEC4"))
-    vertices = arrays["POSITION"]
+def _part(primitive: Json, joints: Matrices | None, accessors: Accessors, materials: Materials) -> Mesh:
+    vertices = accessors.attribute(primitive, "POSITION", "VEC3")
+    bound = [name for name in primitive["attributes"] if name.startswith(("JOINTS_", "WEIGHTS_"))]
     if joints is not None and bound:
-        vertices = _skinned(vertices, arrays, joints)
-    corners = corners.astype(np.int64, casting="same_kind")
+        vertices = _skinned(vertices, {name: accessors.attribute(primitive, name, "VEC4") for name in bound}, joints)
+    corners = accessors.corners(primitive).astype(np.int64, casting="same_kind")
     if (mode := primitive.get("mode")) in (_STRIP, _FAN):
         firsts = corners[:-2] if mode == _STRIP else corners[:1].repeat(len(corners[2:]))
-        return Mesh(vertices, np.stack([firsts, corners[1:-1], corners[2:]], axis=1))
-    return Mesh(vertices, corners.reshape(-1, 3))
+        corners = np.stack([firsts, corners[1:-1], corners[2:]], axis=1)
+    faces = corners.reshape(-1, 3)
+    return Mesh(vertices, faces, materials.paint(primitive, faces))
 
 
 def _skinned(vertices: NDArray[Any], arrays: Mapping[str, NDArray[Any]], joints: Matrices) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """A glTF's accessors as arrays: plain, sparse or compressed, and checked before their memory is spent."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,52 +12,54 @@ from sketchshape.geometry.formats.gltf_container import Json, read_buffer
 from sketchshape.geometry.formats.limits import check_bytes, check_counts
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 _DRACO = "KHR_draco_mesh_compression"
 
 
 class Accessors:
-    """Reads each view and accessor once, and only if geometry needs it."""
+    """Reads each view and accessor once, and only if it is needed."""
 
     def __init__(self, document: Json, binary: memoryview, side_files: Mapping[str, bytes]) -> None:
         self._document, self._bytes, self._vertices, self._decoded_triangles = document, 0, 0, 0
         self._buffer = cache(lambda index: read_buffer(document["buffers"][index], binary, side_files))
-        self._view, self.read = cache(self._read_view), cache(self._read)
+        self.view, self.read = cache(self._read_view), cache(self._read)
+        self._decoded = lru_cache(1)(self._decode)
 
-    def primitive(self, primitive: Json, wanted: Mapping[str, str]) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
-        """Its attributes of the wanted names and types, and its corners' indices."""
-        attributes = primitive["attributes"]
+    def corners(self, primitive: Json) -> NDArray[Any]:
+        """The indices of its vertices."""
         if draco := primitive.get("extensions", {}).get(_DRACO):
-            return self._decompress(draco, {name: self._document["accessors"][attributes[name]] for name in wanted})
-        arrays = {name: self.read(attributes[name], kind) for name, kind in wanted.items()}
+            return np.asarray(self._decoded(draco["bufferView"]).faces).ravel()
         if "indices" in primitive:
-            return arrays, self.read(primitive["indices"], "SCALAR")[:, 0]
-        return arrays, np.arange(len(arrays["POSITION"]))
+            return self.read(primitive["indices"], "SCALAR")[:, 0]
+        return np.arange(len(self.attribute(primitive, "POSITION", "VEC3")))
 
-    def _decompress(self, draco: Json, wanted: Mapping[str, Json]) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
+    def attribute(self, primitive: Json, name: str, kind: str | None = None) -> NDArray[Any]:
+        """(vertices, width)."""
+        accessor = self._document["accessors"][index := primitive["attributes"][name]]
+        if not (draco := primitive.get("extensions", {}).get(_DRACO)):
+            return self.read(index, kind or accessor["type"], name == "POSITION")
+        decoded = self._decoded(draco["bufferView"])
+        if name == "POSITION":
+            return _fractions(np.asarray(decoded.points), accessor)
+        return _fractions(np.asarray(decoded.get_attribute_by_unique_id(draco["attributes"][name])["data"]), accessor)
+
+    def _decode(self, view: int) -> Any:
         import DracoPy
 
-        triangles, vertices = draco_counts(packed := bytes(self._view(draco["bufferView"])))
+        triangles, vertices = draco_counts(packed := bytes(self.view(view)))
         self._decoded_triangles += triangles
         self._vertices += vertices
         check_counts(triangles=self._decoded_triangles, vertices=self._vertices)
-        decoded, arrays = DracoPy.decode(packed), {}
-        for name, accessor in wanted.items():
-            is_position = name == "POSITION"
-            values = (
-                decoded.points if is_position else decoded.get_attribute_by_unique_id(draco["attributes"][name])["data"]
-            )
-            arrays[name] = _fractions(np.asarray(values), accessor)
-        return arrays, np.asarray(decoded.faces).ravel()
+        return DracoPy.decode(packed)
 
-    def _read(self, index: int, kind: str) -> NDArray[Any]:
+    def _read(self, index: int, kind: str, are_points: bool = True) -> NDArray[Any]:
         """(count, width)."""
         accessor = self._document["accessors"][index]
         if accessor["type"] != kind:
             raise ValueError(f"an accessor of type {accessor['type']} in place of {kind}")
         count, width, component = accessor["count"], _WIDTHS[kind], accessor["componentType"]
-        self._vertices += count * (kind == "VEC3")
+        self._vertices += count * (kind == "VEC3" and are_points)
         check_counts(vertices=count)
         check_counts(vertices=self._vertices, instances=count * (kind == "MAT4"))
         if "bufferView" in accessor:
@@ -73,7 +75,7 @@ class Accessors:
     def _rows(self, place: Json, component: int, count: int, width: int) -> NDArray[Any]:
         element, view = np.dtype(_COMPONENTS[component]), place["bufferView"]
         stride = self._document["bufferViews"][view].get("byteStride") or width * element.itemsize
-        data, offset = self._view(view), place.get("byteOffset", 0)
+        data, offset = self.view(view), place.get("byteOffset", 0)
         if offset < 0 or stride < 0 or offset + (count - 1) * stride + width * element.itemsize > len(data):
             raise ValueError("an accessor that reaches past its buffer")
         return np.ndarray((count, width), element, data, offset, (stride, element.itemsize))

@@ -9,6 +9,7 @@ MAX_INSTANCES = 1_000_000
 MAX_CONCAVE_CORNERS = 50_000  # of one face; ear clipping is quadratic at worst
 MAX_PLATES = 1000
 MAX_ATTACHMENTS, MAX_ATTACHED_BYTES = 200, 128 << 20  # materials and textures past these are left out
+MAX_TEXTURE_PIXELS, MAX_TEXTURE_PIXELS_IN_ALL = 8192**2, 4 * 8192**2  # past these, a texture paints nothing
 MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES = 3, 100_000
 MAX_ARCHIVE_BYTES = 8 << 30  # of the models and archives in it, at any depth, once unpacked
 READING_SECONDS, READING_SECONDS_A_MEGABYTE, LONGEST_READING = 60, 10, 900  # in native code

@@ -14,6 +14,8 @@ from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.formats.gltf import read_gltf
 from sketchshape.geometry.formats.scene import Geometry, join
+from sketchshape.geometry.formats.scene_materials import SceneMaterials
+from sketchshape.geometry.formats.textures import Textures
 from sketchshape.geometry.mesh import UPRIGHT
 from sketchshape.system.isolation import isolated
 
@@ -30,11 +32,11 @@ def read_cad(data: bytes, kind: str) -> Geometry:
     if not (converted := isolated(limits.reading_seconds(len(data)), _tessellate, data, kind)):
         raise ValueError("no solid or surface could be read")
     # CAD programs disagree on which way is up. cascadio gives STEP in metres, and IGES in millimetres.
-    return Geometry(read_gltf(converted, {}).mesh, None, 1000 if kind == "step" else 1)
+    return Geometry(read_gltf(converted, {}, Textures({})).mesh, None, 1000 if kind == "step" else 1)
 
 
-def read_scene(data: bytes, suffix: str) -> Geometry:
-    return isolated(limits.reading_seconds(len(data)), _import_scene, data, suffix)
+def read_scene(data: bytes, suffix: str, textures: Textures) -> Geometry:
+    return isolated(limits.reading_seconds(len(data)), _import_scene, data, suffix, textures)
 
 
 def _tessellate(data: bytes, kind: Any) -> bytes:
@@ -44,7 +46,7 @@ def _tessellate(data: bytes, kind: Any) -> bytes:
     return bytes(cascadio.load(data, kind, DEFLECTION, ANGULAR_DEFLECTION, tol_relative=True, use_parallel=False))
 
 
-def _import_scene(data: bytes, suffix: str) -> Geometry:
+def _import_scene(data: bytes, suffix: str, textures: Textures) -> Geometry:
     import assimp_py
 
     with tempfile.TemporaryDirectory() as folder:  # where it finds no other file to follow
@@ -71,11 +73,13 @@ def _import_scene(data: bytes, suffix: str) -> Geometry:
             transforms[index].append(transform)
         waiting.extend((child, transform) for child in node.children)
     limits.check_counts(instances=sum(map(len, transforms.values())))
-    mesh = join([(_triangles(scene.meshes[index]), placed) for index, placed in transforms.items()])
+    materials = SceneMaterials(scene.materials, textures, data if suffix == ".fbx" else b"")
+    mesh = join([(_triangles(scene.meshes[index], materials), placed) for index, placed in transforms.items()])
     up = next(axis for axis, rotation in UPRIGHT.items() if list(rotation[1]) == upright[1].tolist())
     return Geometry(mesh, up, 1000)
 
 
-def _triangles(part: Any) -> Mesh:
+def _triangles(part: Any, materials: SceneMaterials) -> Mesh:
     vertices = np.array(part.vertices, np.float64).reshape(-1, 3)
-    return Mesh(vertices, np.array(part.indices, np.int64).reshape(-1, 3))
+    faces = np.array(part.indices, np.int64).reshape(-1, 3)
+    return Mesh(vertices, faces, materials.paint(part, faces))

@@ -32,4 +32,5 @@ def read_off(data: bytes) -> Mesh:
         raise ValueError("a line with too few numbers")
     check_counts(triangles=count_triangles(sizes))
     vertices = rows.values[starts[vertex_rows, None] + np.arange(3)]
-    return triangulate(vertices, integers(rows.values[spans(starts[face_rows] + 1, sizes)]), sizes)
+    corners = integers(rows.values[spans(starts[face_rows] + 1, sizes)])
+    return Mesh(vertices, corners[triangulate(vertices, corners, sizes)])

@@ -2,19 +2,30 @@
 
 import re
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.shapes import Mesh
+from sketchshape.api.shapes import Mesh, Paint
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
 from sketchshape.geometry.formats.polygons import count_triangles, integers, spans, triangulate
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
+from sketchshape.geometry.formats.textures import Textures, unless_damaged
+from sketchshape.geometry.paint import levels, textured, tinted, upside_down
 
 MAX_HEADER_BYTES = 1 << 20
+TEXTURE_FILE = re.compile(rb"[\r\n]comment[ \t]+TextureFile[ \t]+([^\r\n]{1,1000})", re.IGNORECASE)
 
+Numbers = NDArray[Any]
+
+_RGB = "red", "green", "blue"
+_WANTED = {f"vertex {name}" for name in (*"xyzst", *_RGB)} | {f"face {name}" for name in ("texnumber", *_RGB)}
+_SYNONYMS = {"vertex_index": "vertex_indices", "u": "s", "v": "t", "texture_u": "s", "texture_v": "t"}
+_SYNONYMS |= {f"diffuse_{name}": name for name in _RGB}
 _END_OF_HEADER = re.compile(rb"[\r\n]end_header[ \t]*(?:\r\n|\n|\r)")
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _C_TYPES = {
@@ -41,6 +52,7 @@ class _Property:
     name: str
     items: _Column
     length: _Column | None  # lists only
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,35 +62,67 @@ class _Element:
     properties: list[_Property] = field(default_factory=list)
 
 
-def read_ply(data: bytes) -> Mesh:
+def read_ply(data: bytes, textures: Textures) -> Mesh:
     elements, size, is_text = _read_header(data)
-    vertices, corners, sizes = np.empty((0, 3)), np.empty(0, np.int64), np.empty(0, np.int64)
-    position = 0
+    position, sizes, columns = 0, np.empty(0, np.int64), dict[str, Numbers]()
     for element in elements:
         if element.name == "tristrips" and element.count:
             raise InputError("its faces are triangle strips, which are not read; export plain faces")
         if not element.count or not element.properties:
             continue
         starts, position = _find_rows(element, position, size)
-        axes = {}
         for part in element.properties:
+            name = f"{element.name} {_SYNONYMS.get(part.name, part.name)}"
             if part.length is None:
-                if element.name == "vertex" and part.name in ("x", "y", "z"):
-                    axes[part.name] = part.items.values[starts]
+                if name in _WANTED:
+                    columns[name] = _as_fractions(part.items.values[starts], name, part.is_whole)
                 starts += part.items.width
                 continue
             lengths = integers(part.length.values[starts])
             starts += part.length.width
-            if element.name == "face" and part.name in ("vertex_indices", "vertex_index"):
-                check_counts(triangles=count_triangles(lengths))
-                corners = integers(part.items.values[spans(starts, lengths, part.items.width)])
-                sizes = lengths
+            if name == "face vertex_indices":
+                check_counts(triangles=count_triangles(sizes := lengths))
+            if name in ("face vertex_indices", "face texcoord"):
+                columns[name] = part.items.values[spans(starts, lengths, part.items.width)]
             starts += lengths * part.items.width
-        if element.name == "vertex":
-            vertices = np.stack([axes["x"], axes["y"], axes["z"]], axis=1, dtype=np.float64)
     if is_text and position != size:
         raise ValueError("more numbers than its header describes")
-    return triangulate(vertices, corners, sizes)
+    has_vertices = any(element.name == "vertex" and element.count for element in elements)
+    vertices = _stacked(columns, "vertex", "xyz").astype(np.float64) if has_vertices else np.empty((0, 3))
+    corners = integers(columns.pop("face vertex_indices", np.empty(0, np.int64)))
+    triangles = triangulate(vertices, corners, sizes)
+    names = TEXTURE_FILE.findall(data, 0, MAX_HEADER_BYTES)
+    pictures = [textures.named(name.decode(errors="replace").strip()) for name in names]
+    faces = corners[triangles]
+    return Mesh(vertices, faces, _paint(columns, faces, triangles, sizes, pictures))
+
+
+@unless_damaged
+def _paint(
+    columns: dict[str, Numbers], faces: Numbers, triangles: Numbers, sizes: Numbers, pictures: list[bytes | None]
+) -> Paint | None:
+    """A texture comes before the vertices' colours, and those before the faces'."""
+
+    def of_faces(values: Numbers) -> Numbers:
+        return np.repeat(values, sizes, axis=0)[triangles]
+
+    if all(pictures) and pictures and columns.keys() & {"face texcoord", "vertex s"}:
+        in_faces = columns.get("face texcoord")
+        places = _stacked(columns, "vertex", "st")[faces] if in_faces is None else in_faces.reshape(-1, 2)[triangles]
+        which = of_faces(columns["face texnumber"])[:, 0] if "face texnumber" in columns else 0
+        return textured(len(faces), 1, list(filter(None, pictures)), upside_down(places), which)
+    if "vertex red" in columns:
+        return tinted(levels(_stacked(columns, "vertex", _RGB))[faces])
+    return tinted(of_faces(levels(_stacked(columns, "face", _RGB)))) if "face red" in columns else None
+
+
+def _stacked(columns: dict[str, Numbers], element: str, names: Iterable[str]) -> Numbers:
+    return np.stack([columns[f"{element} {name}"] for name in names], axis=1)
+
+
+def _as_fractions(values: Numbers, name: str, is_whole: bool) -> Numbers:
+    """Of a colour, which some programs count to 255 in floating point too."""
+    return values / np.float32(255) if name.endswith(_RGB) and (is_whole or values.max() > 1.5) else values
 
 
 def _read_header(data: bytes) -> tuple[list[_Element], int, bool]:
@@ -109,7 +153,7 @@ def _read_header(data: bytes) -> tuple[list[_Element], int, bool]:
             case ["property", "list", length, items, name]:
                 elements[-1].properties.append(_Property(name, column(items), column(length)))
             case ["property", items, name]:
-                elements[-1].properties.append(_Property(name, column(items), None))
+                elements[-1].properties.append(_Property(name, column(items), None, items[0] not in "fd"))
             case ["element" | "property", *_]:
                 raise ValueError(f"the header line {' '.join(line)!r}")
     return elements, len(body) if order else len(numbers), not order

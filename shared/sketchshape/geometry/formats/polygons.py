@@ -4,7 +4,6 @@ import mapbox_earcut
 import numpy as np
 from numpy.typing import NDArray
 
-from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_counts
 
 _BATCH_CORNERS = 1 << 18
@@ -33,24 +32,28 @@ def check_indices(indices: NDArray[np.integer], vertex_count: int) -> None:
         raise ValueError("a face uses a vertex that is not there")
 
 
-def triangulate(vertices: NDArray[np.float64], corners: NDArray[np.int64], sizes: NDArray[np.int64]) -> Mesh:
-    """`corners` holds the vertex indices of all faces end to end, `sizes` how many each has."""
+def triangulate(
+    vertices: NDArray[np.float64], corners: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """(triangles, 3) places in `corners`, which holds the vertex indices of all faces end to end.
+
+    `sizes` says how many each face has.
+    """
     check_indices(corners, len(vertices))
     starts = sizes.cumsum() - sizes
     faces = [np.empty((0, 3), np.int64)]
     for size in np.unique(sizes[sizes >= 3]):
         chosen, batch = starts[sizes == size], _BATCH_CORNERS // size + 1
         for first in range(0, len(chosen), batch):
-            polygons = corners[chosen[first : first + batch, None] + np.arange(size)]
-            faces.extend([polygons] if size == 3 else _cut(vertices, polygons))
-    return Mesh(vertices, np.concatenate(faces))
+            polygons = chosen[first : first + batch, None] + np.arange(size)
+            faces.extend([polygons] if size == 3 else _cut(vertices[corners[polygons]], polygons))
+    return np.concatenate(faces)
 
 
-def _cut(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-    """Fill (P, K) polygons as fans, and clip the ears of those whose fan would fold over itself."""
-    polygons = polygons[np.isfinite(vertices[polygons]).all(axis=(1, 2))]
-    size = polygons.shape[1]
-    points = vertices[polygons] - vertices[polygons[:, :1]]
+def _cut(points: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """Fill (P, K) polygons, with corners at (P, K, 3), as fans, and clip the ears of those that would fold over."""
+    is_finite, size = np.isfinite(points).all(axis=(1, 2)), polygons.shape[1]
+    polygons, points = polygons[is_finite], (points - points[:, :1])[is_finite]
     blades = np.cross(points[:, 1:-1], points[:, 2:])
     normals = blades.sum(axis=1)
     folds = (np.einsum("pkd,pd->pk", blades, normals) < 0).any(axis=1)

@@ -1,7 +1,6 @@
 """The formats, by suffix: those that are read, and those that are only recognised."""
 
-from collections.abc import Mapping
-
+from sketchshape.api.files import MeshFile
 from sketchshape.geometry.formats.gltf import read_gltf
 from sketchshape.geometry.formats.native import read_cad, read_scene
 from sketchshape.geometry.formats.obj import read_obj
@@ -9,14 +8,16 @@ from sketchshape.geometry.formats.off import read_off
 from sketchshape.geometry.formats.ply import read_ply
 from sketchshape.geometry.formats.scene import Geometry
 from sketchshape.geometry.formats.stl import read_stl
+from sketchshape.geometry.formats.textures import Textures
 from sketchshape.geometry.formats.threemf import read_3mf
 
-_BARE = {".obj": read_obj, ".off": read_off, ".ply": read_ply, ".stl": read_stl}  # with neither units nor an up axis
+# These have neither units nor an up axis, and the first have no paint either.
+_UNPAINTED, _PAINTED = {".off": read_off, ".stl": read_stl}, {".obj": read_obj, ".ply": read_ply}
 _CAD = {".step": "step", ".stp": "step", ".iges": "iges", ".igs": "iges"}
 GLTF_SUFFIXES = (".gltf", ".glb")
-UNITLESS_SUFFIXES = frozenset(_BARE)
+UNPAINTED_SUFFIXES, UNITLESS_SUFFIXES = frozenset(_UNPAINTED), frozenset({*_UNPAINTED, *_PAINTED})
 # These always hold a surface. The others are also used for animations, drawings and data.
-SURFACE_SUFFIXES = frozenset({*_BARE, *GLTF_SUFFIXES, ".3mf"})
+SURFACE_SUFFIXES = UNITLESS_SUFFIXES | {*GLTF_SUFFIXES, ".3mf"}
 MESH_SUFFIXES = SURFACE_SUFFIXES | {*_CAD, ".fbx", ".dae"}
 
 _WAYS_OUT = {
@@ -35,11 +36,14 @@ def suffix_of(name: str) -> str:
     return "." + name.rpartition(".")[2].lower() if "." in name else ""
 
 
-def read_format(suffix: str, data: bytes, side_files: Mapping[str, bytes], plate: int | None) -> Geometry:
-    if suffix in _BARE:
-        return Geometry(_BARE[suffix](data))
+def read_format(file: MeshFile, plate: int | None) -> Geometry:
+    suffix, data, textures = suffix_of(file.name), file.data, Textures(file.attachments)
+    if suffix in _UNPAINTED:
+        return Geometry(_UNPAINTED[suffix](data))
+    if suffix in _PAINTED:
+        return Geometry(_PAINTED[suffix](data, textures))
     if suffix in GLTF_SUFFIXES:
-        return read_gltf(data, side_files)
+        return read_gltf(data, file.side_files, textures)
     if suffix in _CAD:
         return read_cad(data, _CAD[suffix])
-    return read_3mf(data, plate) if suffix == ".3mf" else read_scene(data, suffix)
+    return read_3mf(data, plate, textures) if suffix == ".3mf" else read_scene(data, suffix, textures)

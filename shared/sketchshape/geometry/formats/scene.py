@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.polygons import check_indices
+from sketchshape.geometry.paint import joined
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,8 @@ def join(parts: Sequence[tuple[Mesh, Sequence[NDArray[np.float64]]]]) -> Mesh:
     """Copy each part once for each of its (4, 4) transforms."""
     check_counts(triangles=sum(len(part.faces) * len(transforms) for part, transforms in parts))
     vertices, faces, offset = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    parts = [(part, transforms) for part, transforms in parts if transforms and len(part.faces)]
     for part, transforms in parts:
-        if not transforms or not len(part.faces):
-            continue
         check_indices(part.faces, len(part.vertices))
         # Parts often share one large vertex array, which must not be copied for each.
         used, indices = np.unique(part.faces, return_inverse=True)
@@ -36,4 +36,5 @@ def join(parts: Sequence[tuple[Mesh, Sequence[NDArray[np.float64]]]]) -> Mesh:
         vertices.append(placed.reshape(-1, 3))
         faces.append((indices.ravel() + offsets[:, None]).reshape(-1, 3))
         offset += len(vertices[-1])
-    return Mesh(np.concatenate(vertices), np.concatenate(faces))
+    paint = joined([(part.paint, len(part.faces), len(transforms)) for part, transforms in parts])
+    return Mesh(np.concatenate(vertices), np.concatenate(faces), paint)

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections import defaultdict
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -12,6 +13,7 @@ from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.scene import Geometry, join
 from sketchshape.geometry.formats.slicers import SlicerProject, is_helper
+from sketchshape.geometry.formats.textures import Textures
 from sketchshape.geometry.formats.threemf_package import BUILD, Key, Package
 
 
@@ -21,7 +23,7 @@ def plate_names(file: IO[bytes]) -> dict[int, str]:
         return {number: plate.name for number, plate in SlicerProject(Package(archive)).plates().items()}
 
 
-def read_3mf(data: bytes, plate: int | None) -> Geometry:
+def read_3mf(data: bytes, plate: int | None, textures: Textures) -> Geometry:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         project = SlicerProject(package := Package(archive))
         items = package.find((package.root, BUILD)).components
@@ -30,14 +32,20 @@ def read_3mf(data: bytes, plate: int | None) -> Geometry:
                 raise InputError(f"it has no plate {plate}")
             items = [items[place] for place in chosen.items]
         # A file of nothing but supports, or of objects of the type "other", means those.
-        mesh = _build(package, project, items, True)
-        mesh = mesh if len(mesh.faces) else _build(package, project, items, False)
+        mesh = _build(package, project, textures, items, True)
+        mesh = mesh if len(mesh.faces) else _build(package, project, textures, items, False)
         if not len(mesh.faces) and any(name.endswith(".gcode") for name in package.members):
             raise InputError("it is sliced G-code, with no model in it; save the project from the slicer instead")
         return Geometry(mesh, "z", package.millimetres)
 
 
-def _build(package: Package, project: SlicerProject, items: list[tuple[Key, np.ndarray]], printed_only: bool) -> Mesh:
+def _build(
+    package: Package,
+    project: SlicerProject,
+    textures: Textures,
+    items: list[tuple[Key, np.ndarray]],
+    printed_only: bool,
+) -> Mesh:
     waiting, instances, transforms = list(items), len(items), defaultdict(list)
     while waiting:
         key, transform = waiting.pop()
@@ -52,10 +60,11 @@ def _build(package: Package, project: SlicerProject, items: list[tuple[Key, np.n
                 waiting.append((child, transform @ matrix))
 
     def printed(key: Key) -> Mesh:
-        mesh = package.find(key).mesh()
+        found = package.find(key)
+        mesh = replace(found.mesh(), paint=package.materials[key[0]].paint(found.coat, len(found.faces) // 3, textures))
         kept = np.ones(len(mesh.faces), bool)
         for helper in project.helper_faces.get(key[1], []) if key[0] == package.root else []:
             kept[helper] = False
-        return Mesh(mesh.vertices, mesh.faces[kept])
+        return mesh.with_only(kept)
 
     return join([(printed(key), placed) for key, placed in transforms.items()])

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
-from sketchshape.geometry.formats.limits import check_bytes, check_counts
+from sketchshape.geometry.formats.limits import MAX_ATTACHED_BYTES, check_bytes, check_counts
+from sketchshape.geometry.formats.threemf_materials import Coat, Materials
 
 BUILD = ""  # the id under which a part's build items are kept
 _CHUNK_BYTES = 1 << 20
 _PATH = "http://schemas.microsoft.com/3dmanufacturing/production/2015/06 path"
 _MILLIMETRES = {"micron": 0.001, "millimeter": 1, "centimeter": 10, "inch": 25.4, "foot": 304.8, "meter": 1000}
-# Production is read, and the others leave the geometry as it is.
+# Production and materials are read, and the others leave the geometry as it is.
 _HARMLESS_EXTENSIONS = ("/production/", "/material/", "/trianglesets/", "slic3r", "bambulab", "ultimaker")
 
 Key = tuple[str, str]  # the part of the archive, and the object's id in it
@@ -32,6 +33,7 @@ class Object:
     faces: "array[int]" = field(default_factory=lambda: array("q"))
     components: list[tuple[Key, NDArray[np.float64]]] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
+    coat: Coat = field(default_factory=Coat)
 
     def mesh(self) -> Mesh:
         return Mesh(np.asarray(self.vertices).reshape(-1, 3), np.asarray(self.faces).reshape(-1, 3))
@@ -46,6 +48,7 @@ class Package:
         self._parts: dict[str, dict[str, Object]] = {}
         self._bytes = self._triangles = self._vertices = self._instances = 0
         self._units: dict[str, str] = {}
+        self.materials: dict[str, Materials] = {}  # by part
         self.root = self._find_root()
 
     @property
@@ -71,6 +74,10 @@ class Package:
                 check_counts(triangles=self._triangles, vertices=self._vertices, instances=self._instances)
         parser.Parse(b"", True)
 
+    def _picture(self, path: str) -> bytes | None:
+        member = self.members.get(_part_name(path))
+        return self._archive.read(member) if member and member.file_size <= MAX_ATTACHED_BYTES else None
+
     def _find_root(self) -> str:
         targets = []
 
@@ -85,6 +92,7 @@ class Package:
     def _read_objects(self, part: str) -> dict[str, Object]:
         objects, current = {BUILD: Object()}, Object()
         namespaces: dict[str, str] = {}
+        materials = self.materials[part] = Materials(self._picture)
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartNamespaceDeclHandler = namespaces.__setitem__
 
@@ -100,17 +108,22 @@ class Package:
         def start(tag: str, attributes: dict[str, str]) -> None:
             nonlocal current
             namespace, _, name = tag.rpartition(" ")
-            if namespace and "/core/" not in namespace:
+            if name in Materials.ELEMENTS:
+                self._vertices += 1
+                materials.take(name, attributes)
+            elif namespace and "/core/" not in namespace:
                 return
-            if name == "triangle":
+            elif name == "triangle":
                 self._triangles += 1
+                if "p1" in attributes:
+                    current.coat.take(len(current.faces) // 3, attributes)
                 current.faces.extend((int(attributes["v1"]), int(attributes["v2"]), int(attributes["v3"])))
             elif name == "vertex":
                 self._vertices += 1
                 current.vertices.extend((float(attributes["x"]), float(attributes["y"]), float(attributes["z"])))
             elif name == "object":
                 self._instances += 1
-                current = objects[attributes["id"]] = Object(attributes.get("type", "model"))
+                current = objects[attributes["id"]] = Object(attributes.get("type", "model"), coat=Coat(attributes))
             elif name in ("component", "item"):
                 self._instances += 1
                 key = (_part_name(attributes[_PATH]) if _PATH in attributes else part, attributes["objectid"])

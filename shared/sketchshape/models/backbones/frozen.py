@@ -36,6 +36,10 @@ class FrozenBackbone(Backbone):
     def load(self, size: int, runtime: Runtime) -> "nn.Module":
         """The network for pictures of that side. Its method `describe` gives inner activations with the descriptors."""
 
+    def take_colours(self, network: Any, runtime: Runtime) -> None:
+        """Change a loaded network so that its pictures are (N, side, side, 3). Only of one that `reads_words`."""
+        raise NotImplementedError
+
     def quantise(self, network: Any, size: int) -> None:
         """Change a loaded network so that its export runs in eight bits, if it can."""
 
@@ -97,10 +101,10 @@ class FrozenBackbone(Backbone):
         return f"{self.kind}-{weights}-{inputs}-{precision}-{code_digest(source_of(type(self)))}"
 
 
-FrozenLoader = Callable[[FrozenBackbone, int, Runtime], Describer]
+FrozenLoader = Callable[[FrozenBackbone, int, Runtime, bool], Describer]
 
 
-def load_frozen_backbone(backbone: FrozenBackbone, size: int, runtime: Runtime) -> Describer:
+def load_frozen_backbone(backbone: FrozenBackbone, size: int, runtime: Runtime, in_colour: bool = False) -> Describer:
     device = resolve_device(runtime.device)
 
     def build() -> Traceable:
@@ -109,6 +113,9 @@ def load_frozen_backbone(backbone: FrozenBackbone, size: int, runtime: Runtime) 
         network = backbone.load(size, runtime)
         if device == "cpu" and runtime.precision == "int8":
             backbone.quantise(network, size)
-        return network, (torch.ones(2, size, size),)
+        if in_colour:
+            backbone.take_colours(network, runtime)
+        return network, (torch.ones(2, size, size, *[3] * in_colour),)
 
-    return describer_on(device, backbone.export_name(size, runtime), build, runtime, backbone.bears_half_precision)
+    name = backbone.export_name(size, runtime) + "-colour" * in_colour
+    return describer_on(device, name, build, runtime, backbone.bears_half_precision)

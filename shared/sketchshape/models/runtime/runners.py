@@ -27,7 +27,7 @@ LONGEST_SPIN = 200  # microseconds that a thread waits for a network's next step
 
 Runner = Callable[..., list[NDArray[Any]]]
 Views = Union[NDArray[np.uint8], "Tensor"]  # pictures, which a renderer may have left on its device
-Describer = Callable[[Views], NDArray[np.float32]]  # pictures (N, side, side) → (N, rows, width)
+Describer = Callable[[Views], NDArray[np.float32]]  # pictures (N, side, side), or in colour, → (N, rows, width)
 # A network, and inputs to trace it with. Their axes of length 2 may have any length when it runs.
 Traceable = tuple["nn.Module", tuple["Tensor", ...]]
 
@@ -72,7 +72,7 @@ def torch_describer(network: "nn.Module", device: str, half: bool) -> Describer:
             with torch.inference_mode(), torch.autocast(levels.device.type, half_precision(device), enabled=half):
                 return network(levels / 255).float().cpu().numpy()
 
-        return np.concatenate(batcher.run(some, [BYTES_A_PIXEL * pictures.shape[-1] ** 2] * len(pictures)))
+        return np.concatenate(batcher.run(some, [BYTES_A_PIXEL * pictures.shape[1] ** 2] * len(pictures)))
 
     return describe
 

@@ -42,6 +42,11 @@ class SiglipConfig(FrozenBackbone):
 
         return load_siglip(self.find_file(CHECKPOINT, runtime), size, self.grid_layer)
 
+    def take_colours(self, network: "Siglip", runtime: Runtime) -> None:
+        from sketchshape.models.backbones.siglip.towers import colour_patches
+
+        network.patches = colour_patches(self.find_file(CHECKPOINT, runtime))
+
     def corrections(self, size: int, rank: int) -> "Corrections":
         from sketchshape.models.backbones.siglip.student import Corrections
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.onnx.ops import symbolic
 
 from sketchshape.models.backbones.siglip.student import Student
-from sketchshape.models.backbones.siglip.towers import Siglip, SiglipText
+from sketchshape.models.backbones.siglip.towers import HEADS, WIDTH, AttentionPool, Siglip, SiglipText
 
 GELU_MINIMUM = -0.1701
 GELU_ZERO = 24  # the level that stands for 0 after a GELU, which has little below it
@@ -53,9 +53,29 @@ class Int8Linear(nn.Module):
         return product * step + self.bias
 
 
+class FoldedPool(nn.Module):
+    """The attention pool, whose one query lets it weigh the tokens first and project only their means."""
+
+    def __init__(self, pool: AttentionPool) -> None:
+        super().__init__()
+        self.norm, self.out, self.mlp = pool.norm, pool.out, pool.mlp
+        keys, values = pool.kv.weight.detach().view(2, HEADS, -1, WIDTH)
+        asking = torch.einsum("hd,hdw->wh", pool.query.detach().view(HEADS, -1), keys) / keys.shape[1] ** 0.5
+        self.asking, self.values = (nn.Parameter(each.contiguous(), False) for each in (asking, values.mT))
+        self.bias = nn.Parameter(pool.kv.bias.detach()[WIDTH:], False)  # that of the keys would change no weight
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = self.norm(tokens)
+        means = (tokens @ self.asking).softmax(dim=1).mT @ tokens
+        return self.mlp(self.out((means[:, :, None] @ self.values).flatten(1) + self.bias))
+
+
 def quantise(network: Siglip | SiglipText | Student, examples: Tensor) -> None:
     """Change the network in place, so that it can be exported but no longer run."""
-    blocks = (network.tower if isinstance(network, Student) else network).blocks
+    tower = network.tower if isinstance(network, Student) else network
+    if isinstance(tower, Siglip):
+        tower.add_module("pool", FoldedPool(tower.pool))
+    blocks = tower.blocks
     normed = [(f"{n}.norm", f"{n}.qkv") for n in range(len(blocks))]
     normed += [(f"{n}.mlp.norm", f"{n}.mlp.fc1") for n in range(len(blocks))]
     moments: dict[nn.Module, tuple[Tensor, Tensor]] = {}

@@ -1,4 +1,4 @@
-"""SigLIP's text tower, and its image tower for grey pictures of any multiple of 64 pixels."""
+"""SigLIP's text tower, and its image tower for pictures of any multiple of 64 pixels."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -85,9 +85,10 @@ class Siglip(nn.Module):
 
     def tokens(self, pictures: Tensor, shifts: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The last block's, and the inner block's, normalised. `shifts` are added to the positions."""
-        patches = (pictures * 2 - 1).reshape(-1, self.side, PATCH, self.side, PATCH).transpose(2, 3)
+        row = self.patches.in_features // PATCH  # of a patch, in grey or in colour
+        patches = (pictures * 2 - 1).reshape(-1, self.side, PATCH, self.side, row).transpose(2, 3)
         positions = self.positions if shifts is None else self.positions + shifts
-        tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * PATCH)) + positions
+        tokens = grid = self.patches(patches.reshape(-1, self.side**2, PATCH * row)) + positions
         for layer, block in enumerate(self.blocks, start=1):
             tokens = block(tokens)
             if layer == self.grid_layer:
@@ -149,6 +150,15 @@ def load_siglip_text(checkpoint: Path) -> SiglipText:
     tower.weights["pieces"] = tower.published["embeddings.token_embedding.weight"]
     tower.weights["positions"] = tower.published["embeddings.position_embedding.weight"]
     return tower.frozen(SiglipText)
+
+
+def colour_patches(checkpoint: Path) -> nn.Linear:
+    """The image tower's first layer, for patches whose pixels each have red, green and blue."""
+    layer, prefix = nn.Linear(3 * PATCH * PATCH, WIDTH), "vision_model.embeddings.patch_embedding."
+    with safe_open(checkpoint, "pt") as file:
+        weight, bias = file.get_tensor(f"{prefix}weight"), file.get_tensor(f"{prefix}bias")
+    layer.load_state_dict({"weight": weight.permute(0, 2, 3, 1).flatten(1), "bias": bias})
+    return layer.requires_grad_(False)
 
 
 def load_siglip(checkpoint: Path, size: int, grid_layer: int) -> Siglip:

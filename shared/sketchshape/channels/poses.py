@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sketchshape.channels.probe import Probe
 from sketchshape.models.config import ModelConfig
-from sketchshape.search.probes import Probe
-from sketchshape.search.reranking import unit
 from sketchshape.stages.interfaces import Floats
+from sketchshape.system.vectors import unit
 from sketchshape.vectors.interface import ViewQuery
 from sketchshape.vectors.rows import Row
 
@@ -46,7 +46,7 @@ def likeness(probe: Probe, candidates: Sequence[Row], config: ModelConfig) -> Fl
     assert probe.views is not None
     usable, poses, (pictures, turns, size) = _usable_poses(probe, config), config.poses, probe.views.shape
     wanted = probe.views.reshape(-1, size).astype(np.float32)
-    cosines = np.stack([wanted @ candidate.features.view_specific.T for candidate in candidates])
+    cosines = np.stack([wanted @ candidate.views.T for candidate in candidates])
     return cosines.reshape(len(candidates), pictures, turns, -1)[:, :, poses.turn[usable], poses.view[usable]]
 
 
@@ -56,7 +56,7 @@ def compare(probe: Probe, candidates: Sequence[Row], config: ModelConfig) -> Loo
     alike, usable = likeness(probe, candidates, config) - handicaps(probe, config), _usable_poses(probe, config)
     scores, first = alike.max(axis=2).mean(axis=1), alike[:, usual_view(config) if probe.source == "shape" else 0]
     if config.search.instance_pooling == "max":
-        scores = pooled_likeness(probe, np.stack([candidate.features.view_specific for candidate in candidates]))
+        scores = pooled_likeness(probe, np.stack([candidate.views for candidate in candidates]))
     return Looks(scores, shown_cameras(probe, first, config.poses.angles[usable], config))
 
 
