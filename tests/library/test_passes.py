@@ -111,20 +111,17 @@ def test_a_file_that_is_edited_is_found_all_through_its_sync(listed, monkeypatch
     assert [result.status for result in library.add(files, on_waiting=stop)] == ["unchanged", "updated", "unchanged"]
 
 
-def test_with_the_default_model_drawings_find_all_after_the_look_pass_and_kind_then_stands_them_up(
-    tmp_path, monkeypatch
-):
+def test_with_the_default_model_drawings_find_all_after_the_look_pass_which_also_stands_them_up(tmp_path, monkeypatch):
     library, seen = sketchshape.open(tmp_path / "library"), []
     files = [*copy_examples(tmp_path / "in", "chair_oak", "lamp_shade"), *wedges(tmp_path / "in", 1)]
 
     def meanwhile(waiting):
+        if waiting.get("look") == 3:
+            assert len(library.engine.catalog.find(library.get("000.obj").id).doubts) > 1
         if waiting == {"kind": 3}:
             drawn, worded = library.search(CHAIR), library.search(text="chair")
             seen.append((drawn[0].name, len(drawn), drawn.waiting, worded, worded.waiting))
-            assert (
-                library.search(like="lamp_shade.glb")
-                and len(library.engine.catalog.find(library.get("000.obj").id).doubts) > 1
-            )
+            assert len(library.search(like="lamp_shade.glb")) == 2
 
     library.add(files, on_waiting=meanwhile)
     assert seen == [("chair_oak.glb", 3, 0, [], 3)]

@@ -23,7 +23,7 @@ def test_a_family_is_one_painted_card_that_opens_and_a_colour_filters_it(page, s
     library.add(write_wedge(tmp_path / "2 plain.obj"))
     visit(page, address)
     expect(names(page)).to_have_text(["1 red.obj", "2 plain.obj"])
-    page.wait_for_function("document.querySelector('#hits img').naturalWidth > 0")
+    expect(card(page, "1 red.obj").locator("img")).not_to_have_js_property("naturalWidth", 0)
     assert card(page, "1 red.obj").locator("img").evaluate(REDDEST) > 80
     press(page, "3 versions")
     expect(names(page)).to_have_text(["1 red.obj", "3 green.obj", "4 blue.obj", "2 plain.obj"])
@@ -42,7 +42,7 @@ def test_the_page_lists_what_is_still_being_added_and_says_how_much_a_search_has
     expect(names(page)).to_have_count(3)
     expect(page.locator("#waiting")).to_contain_text("3 models cannot yet be found by drawing")
     draw(page, CHAIR[:2])
-    expect(page.locator("#state")).to_have_text("3 models could not be searched yet.")
+    expect(page.locator("#state span")).to_have_text("3 models could not be searched yet.")
     library.add(files)
     expect(page.locator("#waiting")).to_be_hidden()
     expect(names(page)).to_have_count(3)  # without another stroke

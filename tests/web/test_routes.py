@@ -128,10 +128,10 @@ def test_a_search_key_of_ui_sees_no_path_even_in_an_error(tmp_path):
     (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(write_wedge(tmp_path / "a.obj"), id="a")
     create_keys(tmp_path / "keys.json")
     keys, site = read_keys(tmp_path / "keys.json"), Site(lambda *_: library, Keyring(tmp_path / "keys.json", None), 99)
-    harm(library.engine.catalog.store, keys_of(library.engine.catalog.store, "a")["mesh"])
+    harm(library.engine.catalog.store, keys_of(library.engine.catalog.store, "a")["features"])
     for name, sees in {"search": False, "admin": True}.items():
         api = TestClient(create_app(site), headers={"authorization": f"Bearer {keys[name].key}"})
-        replies = [api.get(f"/api/v1/{route}", params={"id": "a", "steady": True}) for route in ("entry", "view")]
+        replies = [api.get("/api/v1/entry", params={"id": "a"}), api.post("/api/v1/search", data={"like": "a"})]
         assert [(reply.status_code, str(tmp_path) in reply.text) for reply in replies] == [(200, sees), (409, sees)]
 
 

@@ -4,7 +4,17 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-WIDE = 8  # pixels, from which it pays to work out where each of a triangle's rows begins
+MARGIN = 1e-4  # pixels, by which a row is widened, so that only the weights decide a pixel on an edge
+
+
+@numba.njit(inline="always", error_model="numpy")
+def _bounds(px: float, py: float, qx: float, qy: float, area: float) -> tuple[float, float, float]:
+    """The first and last column that an edge leaves its triangle in row 0, and how far those move with each row."""
+    if abs(qy - py) < MARGIN:
+        return -np.inf, np.inf, 0.0
+    slope = (qx - px) / (qy - py)
+    column = px - py * slope
+    return (column - MARGIN, np.inf, slope) if (py - qy) * area > 0 else (-np.inf, column + MARGIN, slope)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -24,24 +34,23 @@ def z_buffer(
             continue
         inverse = 1 / area
         az, bz, cz = screen[a, 2], screen[b, 2], screen[c, 2]
+        edges = _bounds(ax, ay, bx, by, area), _bounds(bx, by, cx, cy, area), _bounds(cx, cy, ax, ay, area)
         for y in range(top, bottom + 1):
-            entered, first = False, float(left)
-            if right - left > WIDE:
-                for px, py, qx, qy in ((ax, ay, bx, by), (bx, by, cx, cy), (cx, cy, ax, ay)):
-                    if (py - qy) * area > 0:  # the triangle lies to the right of this edge
-                        first = max(first, px + (y - py) * (qx - px) / (qy - py))
-            for x in range(int(min(first, right)), right + 1):
+            first, last = float(left), float(right)
+            for start, end, slope in edges:
+                first, last = max(first, start + y * slope), min(last, end + y * slope)
+            if first > last:
+                continue
+            # Unsigned, and with no early exit, so that it is vectorised.
+            for column in range(np.uint64(np.ceil(first)), np.uint64(last) + np.uint64(1)):
+                x, row = float(column), np.uint64(y)
                 wa = ((bx - x) * (cy - y) - (by - y) * (cx - x)) * inverse
                 wb = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) * inverse
                 wc = ((ax - x) * (by - y) - (ay - y) * (bx - x)) * inverse
-                if wa >= 0 and wb >= 0 and wc >= 0:
-                    entered = True
-                    z = np.float32(wa * az + wb * bz + wc * cz)
-                    if z < depth[y, x]:
-                        depth[y, x] = z
-                        nearest[y, x] = face
-                elif entered:
-                    break
+                z = np.float32(wa * az + wb * bz + wc * cz)
+                if (wa >= 0) & (wb >= 0) & (wc >= 0) & (z < depth[row, column]):
+                    depth[row, column] = z
+                    nearest[row, column] = face
     return nearest, depth
 
 

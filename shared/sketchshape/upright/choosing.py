@@ -21,7 +21,7 @@ from sketchshape.upright.cues import geometric_cues, standing_turn
 AXES = list(UPRIGHT)
 PRIOR = np.array([{"y": 2.0, "z": 1.6}.get(axis, 0) for axis in AXES])
 RECOGNITION_WEIGHT = 30
-DOUBT = 3  # an axis that is further than this behind the best is not looked at
+DOUBT = 2  # an axis that is further than this behind the best is not looked at
 USUAL_WEIGHT = 4  # for the axis that the other files of a folder agree on
 AGREEMENT, CONFIDENCE = 0.1, 2.5  # by which their mean vote must pass a half: in all, and in standard errors
 CAMERA = np.array([[35, 20]])

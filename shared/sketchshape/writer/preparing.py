@@ -148,10 +148,10 @@ class Preparer:
         return self._having(replace(draft, normal_form=stored), features)
 
     def _having(self, draft: Draft, features: Mapping[str, bytes]) -> Draft:
-        """Kind waits while the up axis is in doubt, as it is what settles that."""
+        """All wait while the up axis is in doubt, and the first pass begins by settling that."""
         record, channels = draft.record, self.channels
-        lacking = (name for name, channel in channels.items() if channel.fingerprint not in features)
-        waiting = {*filter(record.seen_by, lacking), *[KIND] * bool(record.doubts)}
+        lacking = (name for name, channel in channels.items() if channel.fingerprint not in features or record.doubts)
+        waiting = set(filter(record.seen_by, lacking))
         kind = None if KIND in waiting else Features.decode(features[channels[KIND].fingerprint])
         words = suggested_words(self.pipeline.model.config, kind)
         return replace(draft, record=record.with_entry(waiting=tuple(sorted(waiting)), words=words), features=features)
@@ -190,7 +190,7 @@ def _needs_features(outcome: Prepared) -> TypeGuard[Draft]:
 
 
 def _has_doubt(outcome: Prepared) -> TypeGuard[Draft]:
-    return isinstance(outcome, Draft) and bool(outcome.record.doubts) and KIND in outcome.to_make
+    return isinstance(outcome, Draft) and bool(outcome.record.doubts) and bool(outcome.to_make)
 
 
 def _together_or_alone(

@@ -92,11 +92,12 @@ async function record(line, results) {
   const isReplacing = line.answer.some(([field]) => field === "replaces");
   for (const result of results) {
     const [own, cause] = [{ path: result.path }, plain(result.error?.replace(`${fileName(result.path)}: `, "") ?? "")];
+    const isNew = !line.siblings.has(result.id); // a second copy of a file that is only listed is listed too
     if (!result.error) line.siblings.add(result.id);
     if (result.namesakes.length) await askAbout({ ...own, job: [...line.job, ["only", result.path]], siblings: line.siblings }, result.namesakes);
     else if (result.error) note(own, result.status, `${result.status}: ${cause}`);
     else if (result.status === "added") note(own, "added", "added");
-    else if (result.status === "listed") note(own, "listed", "listed, and searches will soon find it");
+    else if (result.status === "listed" && isNew) note(own, "listed", "listed, and searches will soon find it");
     else if (result.status === "updated" && isReplacing) await noteReplaced(own, result.id);
     else noteKnown(own, result.id);
   }
