@@ -23,10 +23,11 @@ demo: install
 serve: install
 	$(SKETCHSHAPE) serve --data build/service --add examples/models
 
-deploy/.env:
-	umask 077 && for name in MINIO VALKEY GRAFANA; do \
-		echo "$${name}_PASSWORD=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(24))')"; \
-	done > $@
+# It adds the passwords that the file lacks.
+deploy/.env: Makefile
+	umask 077 && touch $@ && for name in MINIO VALKEY GRAFANA METRICS; do \
+		grep -q "^$${name}_" $@ || echo "$${name}_PASSWORD=$$($(PYTHON) -c 'import secrets; print(secrets.token_hex(24))')" >> $@; \
+	done
 
 protos: install
 	$(BIN)/python protos/generate.py
@@ -83,7 +84,7 @@ DOODLES := $(or $(wildcard $(DATA)/quickdraw),examples/sketches)
 BENCH_LIBRARY := build/bench-$(notdir $(BENCH_DATA))
 
 bench: install
-	rm -rf $(BENCH_LIBRARY)
+	rm -rf $(BENCH_LIBRARY) $(BENCH_LIBRARY)-*
 	$(BIN)/python -m tests.benchmarks.speed $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY) \
 		--every $(if $(HAS_SHREC),50,10)
 
@@ -100,10 +101,10 @@ bench-service: install
 	$(BIN)/python -m tests.benchmarks.service $(BENCH_DATA)/models $(BENCH_DATA)/sketches $(BENCH_LIBRARY)
 
 bench-load: install
-	$(if $(findstring --milvus-server,$(LOAD)),$(PRIVATE),$(BIN))/python -m tests.benchmarks.load $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)-classic $(LOAD)
+	$(if $(findstring --milvus-server,$(LOAD)),$(PRIVATE),$(BIN))/python -m tests.benchmarks.load $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY) $(LOAD)
 
 bench-stores: setup-cluster
-	$(PRIVATE)/python -m tests.benchmarks.stores $(BENCH_DATA)/models $(DOODLES) $(BENCH_LIBRARY)
+	$(PRIVATE)/python -m tests.benchmarks.stores $(or $(wildcard $(DATA)/parts/stl),examples/models) build/bench-stores $(if $(BESIDE),--beside $(BESIDE))
 
 DEVICE ?= cuda
 bench-gpu: install

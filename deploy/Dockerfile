@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile --target cpu -t sketchshape:cpu .
 #   docker build -f deploy/Dockerfile --target gpu -t sketchshape:gpu .
-# Both hold the backbone and its CPU exports, so they start without the model hub.
+# Both hold the backbone, its CPU exports and the first weights for training, so they need no model hub.
 
 FROM condaforge/miniforge3:25.3.1-0 AS minio
 # For Compose, as MinIO's makers no longer publish an image.

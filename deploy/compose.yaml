@@ -18,6 +18,7 @@ services:
       SKETCHSHAPE_S3_SECRET_KEY: ${MINIO_PASSWORD:?run make deploy/.env}
       SKETCHSHAPE_VALKEY_URL: valkey://:${VALKEY_PASSWORD:?run make deploy/.env}@valkey:6379
       SKETCHSHAPE_MILVUS_URL: http://milvus:19530
+      SKETCHSHAPE_METRICS_KEY: ${METRICS_PASSWORD:?run make deploy/.env}
     depends_on:
       minio: {condition: service_started}
       valkey: {condition: service_started}
@@ -57,6 +58,7 @@ services:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    secrets: [metrics-key]
 
   grafana:
     image: grafana/grafana:12.1.0
@@ -69,4 +71,5 @@ services:
       - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/sketchshape.yaml:ro
       - ./grafana/latency.json:/var/lib/grafana/dashboards/latency.json:ro
 
+secrets: {metrics-key: {environment: METRICS_PASSWORD}}
 volumes: {service: {}, minio: {}, valkey: {}, milvus: {}, prometheus: {}}

@@ -13,7 +13,7 @@ from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.stores import start_stores
 from tests.milvus_server import running_milvus
 from tests.samples import MODELS, TINY_MODEL, write_two_view_model
-from tests.stack import running_stack
+from tests.stack import Team, running_stack
 
 # One of each kind that an example sketch shows, and enough chairs to fill half a page.
 GALLERY = (
@@ -51,6 +51,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 def pytest_addoption(parser):
     parser.addoption("--milvus-server", action="store_true", help="In place of Milvus Lite; see make test-cluster.")
+    parser.addoption("--team", metavar="JSON", help="A running stack's library, for the tests of tests/library.")
 
 
 @pytest.fixture(scope="session")
@@ -121,16 +122,30 @@ def stack(tmp_path_factory, milvus_server):
 
 
 @pytest.fixture
-def served(stack):
-    """The stack's library, empty, with the tiny model."""
-    with stack.emptied(TINY_MODEL) as library:
+def team(request):
+    """The stack's default library, unless the run is to use one of another's stack."""
+    given = request.config.getoption("--team")
+    return Team(**json.loads(given)) if given else request.getfixturevalue("stack").default()
+
+
+@pytest.fixture
+def teams(stack):
+    """Two new libraries, with the tiny model."""
+    with stack.team() as first, stack.team() as second:
+        yield first, second
+
+
+@pytest.fixture
+def served(team):
+    """That library, empty, with the tiny model."""
+    with team.emptied(TINY_MODEL) as library:
         yield library
 
 
 @pytest.fixture
-def served_default(stack):
+def served_default(team):
     """As `served`, with the default model."""
-    with stack.emptied("default") as library:
+    with team.emptied("default") as library:
         yield library
 
 

@@ -6,8 +6,11 @@ import signal
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import psutil
 
@@ -15,9 +18,13 @@ import sketchshape
 from sketchshape.models.folder import find_model
 from sketchshape.remote.connection import Connection
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.backends import Backends
+from sketchshape_services.hosting.registry import Registry
 from sketchshape_services.ports import free_port
+from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.folder import DataFolder
-from tests.commands import COMMAND
+from sketchshape_services.stack.programs import find_program
+from tests.commands import COMMAND, run
 from tests.samples import ROOT, empty
 
 KEY = "a key for the tests, with every scope"
@@ -58,6 +65,41 @@ def kill(processes):
     eventually(lambda: not any(map(is_alive, processes)))
 
 
+def grpcurl(*arguments):
+    command = [find_program("grpcurl", "grpcurl", sketchshape.Runtime().cache), "-plaintext", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def scrape(port, key=""):
+    with urlopen(Request(f"http://127.0.0.1:{port}/metrics", headers={"authorization": f"Bearer {key}"})) as page:
+        return page.read().decode()
+
+
+@dataclass(frozen=True)
+class Team:
+    """One library of a stack, with a key to it. Another process can be given these fields."""
+
+    name: str
+    address: str
+    key: str
+    stores: dict
+
+    def connect(self, **options):
+        return sketchshape.connect(self.address, api_key=self.key, **options)
+
+    def emptied(self, model):
+        """With no entries, and that model."""
+        library = empty(self.connect())
+        live = Connection(self.address, self.key, 30).call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
+        if live != find_model(model).fingerprint:
+            library.reindex(model)
+        return library
+
+    def store(self):
+        registry = Registry(Backends(ServiceSettings(**self.stores)))
+        return registry.backends_of(registry.find(self.name)).store
+
+
 class Stack:
     def __init__(self, folder, wrapper, settings):
         """`wrapper` is a command that runs the rest of its arguments."""
@@ -91,13 +133,24 @@ class Stack:
     def connect(self, key=KEY, **options):
         return sketchshape.connect(self.address, api_key=key, **options)
 
-    def emptied(self, model):
-        """Its library, with no entries and that model."""
-        library = empty(self.connect())
-        live = Connection(self.address, KEY, 30).call("GetLibrary", pb.GetLibraryRequest()).model_fingerprint
-        if live != find_model(model).fingerprint:
-            library.reindex(model)
-        return library
+    def default(self):
+        return Team("default", self.address, KEY, self.stores())
+
+    @contextmanager
+    def team(self):
+        """A new library, with a key of the same name that has every scope in it alone."""
+        name, file = f"team-{uuid.uuid4().hex[:8]}", ("--file", self.data / "keys.json")
+        scopes = [
+            word for scope in ("search", "download", "write", "manage") for word in ("--scope", f"{name}:{scope}")
+        ]
+        key = run("keys", "add", name, *scopes, *file).stdout.strip()
+        with sketchshape.server(self.address, api_key=key, timeout=120) as server:
+            server.create(name)
+            try:
+                yield Team(name, f"{self.address}/{name}", key, self.stores())
+            finally:
+                server.delete(name, undoable=False)
+                run("keys", "revoke", name, *file)
 
     def key(self, name):
         return json.loads((self.data / "keys.json").read_text())[name]["key"]

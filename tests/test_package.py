@@ -23,21 +23,24 @@ def test_the_wheel_holds_every_file_of_the_three_packages(tmp_path):
     assert expected <= set(zipfile.ZipFile(wheel).namelist())
 
 
-def test_a_library_is_stored_under_the_keys_of_format_1(tmp_path):
+def test_a_library_is_stored_under_the_keys_of_format_3(tmp_path):
     with sketchshape.open(tmp_path / "library", model="untrained") as library:
         library.add(write_wedge(tmp_path / "a.obj"), id="a", up="y")
         digest = library.get("a").digest
-    slot, generation = "ca978112ca1bbdcafac231b39a23dc4d", find_model("untrained").fingerprint
+    slot, model = "ca978112ca1bbdcafac231b39a23dc4d", find_model("untrained")
     stored = {
         path.relative_to(tmp_path / "library").as_posix() for path in tmp_path.glob("library/**/*") if path.is_file()
     }
-    assert {key for key in stored if not key.startswith("locks/")} == {
+    assert {key for key in stored if not key.startswith(("locks/", "index/", "history/"))} == {
         "manifest.json",
-        *(f"models/{generation}/{name}" for name in ("config.json", "weights.safetensors", "README.md")),
+        *(
+            f"models/{model.fingerprint}/{name}"
+            for name in ("channels.json", "config.json", "weights.safetensors", "README.md")
+        ),
         f"entries/{slot}.json",
         f"originals/{digest}/0",
         f"meshes/{digest}.y.safetensors",
-        f"features/{generation}/{digest}.y.safetensors",
+        *(f"features/{channel}/{digest}.y.safetensors" for channel in model.channels.values()),
         f"holders/{digest}/{slot}",
         "log/000000000001.json",
         "log/head.json",

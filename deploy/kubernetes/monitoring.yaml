@@ -7,4 +7,8 @@ spec:
   jobLabel: app
   selector:
     matchLabels: {sketchshape/metrics: "true"}
-  podMetricsEndpoints: [{port: app-metrics, interval: 10s}]
+  podMetricsEndpoints:
+    - port: app-metrics
+      interval: 10s
+      # Without this key a scrape sees only the default library.
+      authorization: {credentials: {name: sketchshape-stores, key: SKETCHSHAPE_METRICS_KEY, optional: true}}

@@ -6,6 +6,8 @@ metadata:
   name: sketchshape
 spec:
   excludeHeadPodFromServeSvc: true
+  # A gateway counts as running only once it is ready. The old cluster then has this long to finish its calls.
+  rayClusterDeletionDelaySeconds: 120
   # Each worker group offers one custom resource, which places the deployments that ask for it.
   serveConfigV2: |
     proxy_location: Disabled
@@ -33,17 +35,30 @@ spec:
           - name: renderer
             max_ongoing_requests: 16
             max_queued_requests: 256
-            autoscaling_config: {min_replicas: 2, max_replicas: 32, target_ongoing_requests: 8, downscale_delay_s: 300}
+            autoscaling_config:
+              min_replicas: 2
+              max_replicas: 32
+              target_ongoing_requests: 8
+              downscale_delay_s: 300
+              policy: {policy_function: "sketchshape_services.deployments.scaling:ByBacklog", policy_kwargs: {jobs_a_replica: 250}}
             user_config: {max_batch_size: 16, batch_wait_timeout_s: 0.002}
             ray_actor_options: {num_cpus: 1, num_gpus: 0.25, resources: {render: 0.01}}
           - name: embedder
             max_ongoing_requests: 16
             max_queued_requests: 256
-            autoscaling_config: {min_replicas: 1, max_replicas: 8, target_ongoing_requests: 6}
+            autoscaling_config:
+              min_replicas: 1
+              max_replicas: 8
+              target_ongoing_requests: 6
+              policy: {policy_function: "sketchshape_services.deployments.scaling:ByBacklog", policy_kwargs: {jobs_a_replica: 1000}}
             user_config: {max_batch_size: 8, batch_wait_timeout_s: 0.005}
             ray_actor_options: {num_cpus: 1, num_gpus: 0.5, resources: {inference: 0.01}}
           - name: ingest_worker
-            num_replicas: 4
+            autoscaling_config:
+              min_replicas: 4
+              max_replicas: 32
+              downscale_delay_s: 300
+              policy: {policy_function: "sketchshape_services.deployments.scaling:ByBacklog", policy_kwargs: {jobs_a_replica: 250}}
             user_config: {max_batch_size: 64}
             ray_actor_options: {num_cpus: 1, resources: {ingest: 0.01}}
           - name: index_writer
@@ -87,7 +102,8 @@ spec:
                   - &metrics {name: app-metrics, containerPort: 9464}
                 readinessProbe: {grpc: {port: 50051}, periodSeconds: 2}
                 volumeMounts: [{name: keys, mountPath: /keys, readOnly: true}]
-                resources: {requests: {cpu: 2, memory: 4Gi}, limits: {cpu: 2, memory: 4Gi}}
+                # Its copy of the index and its cached views take up to 70 KB of disk for each shape.
+                resources: {requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 10Gi}, limits: {cpu: 2, memory: 4Gi}}
             volumes: [{name: keys, secret: {secretName: sketchshape-keys}}]
       - groupName: ingest
         minReplicas: 1

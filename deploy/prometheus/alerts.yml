@@ -27,19 +27,19 @@ groups:
         expr: max(sketchshape_queue_up) == 0
         for: 2m
         labels: {severity: critical}
-        annotations: {summary: "Valkey does not answer, so no change is accepted."}
+        annotations: {summary: "Valkey or the bucket does not answer, so no change is accepted."}
       - alert: SketchshapeNoIndexWriter
-        expr: max(sketchshape_index_writers) == 0
+        expr: max by (library) (sketchshape_index_writers) == 0
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "No index writer holds the lease, so no change takes effect."}
       - alert: SketchshapeIngestBehind
-        expr: max(sketchshape_queue_age_seconds) > 900
+        expr: max by (library) (sketchshape_queue_age_seconds) > 900
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "A job has waited over 15 minutes. Add ingest workers, renderers and embedders."}
       - alert: SketchshapeDeadLetters
-        expr: max(sketchshape_dead_letters) > 0
+        expr: max by (library) (sketchshape_dead_letters) > 0
         for: 5m
         labels: {severity: warning}
         annotations: {summary: Jobs failed for good through no fault of their input. Run sketchshape dead-letters.}

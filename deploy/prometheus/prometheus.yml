@@ -5,5 +5,6 @@ global:
 rule_files: [alerts.yml]
 scrape_configs:
   - job_name: sketchshape
+    authorization: {credentials_file: /run/secrets/metrics-key}
     static_configs:
       - targets: ["sketchshape:9464"]

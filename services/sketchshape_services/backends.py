@@ -1,23 +1,23 @@
 """The servers that the service keeps its state in."""
 
+import copy
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import grpc
 import valkey
 
 from sketchshape.api.errors import DamagedError, InputError, LibraryError, UnavailableError
+from sketchshape.api.limits import DEFAULT_LIBRARY
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
 from sketchshape.models.folder import Model
 from sketchshape.store.s3 import CONNECTIONS, S3Store
-from sketchshape.vectors.milvus import Connect, MilvusIndex
-from sketchshape.vectors.rows import IndexLayout
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
 
@@ -37,12 +37,12 @@ log = logging.getLogger("sketchshape")
 
 
 class Backends:
-    """Clients of the bucket, Valkey and Milvus. One bucket is one library."""
+    """Clients of the bucket, Valkey and Milvus, as one library sees them. They start as the default library's."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         if not (settings.s3_url and settings.valkey_url and settings.milvus_url):
             raise InputError("set SKETCHSHAPE_S3_URL, SKETCHSHAPE_VALKEY_URL and SKETCHSHAPE_MILVUS_URL")
-        self.settings = settings
+        self.settings, self.name, self.id = settings, DEFAULT_LIBRARY, ""
         secrets = settings.s3_access_key.get_secret_value(), settings.s3_secret_key.get_secret_value()
         self.store = S3Store(settings.s3_url, settings.s3_bucket, *secrets, settings.s3_region)
         self.catalog = Catalog(self.store, "the library", at_once=CONNECTIONS)
@@ -56,11 +56,17 @@ class Backends:
             settings.milvus_url, settings.milvus_token.get_secret_value(), settings.milvus_seconds
         )
 
-    def make_index(
-        self, catalog: Catalog, generation: str, layout: IndexLayout, connect: Connect | None = None
-    ) -> MilvusIndex:
-        library, large = self.settings.s3_bucket, self.settings.milvus_index
-        return MilvusIndex(catalog, generation, layout, connect or self.milvus.connected, library, large)
+    def of(self, name: str, library_id: str) -> Self:
+        """Those of a named library, from the default one's. They share its connections."""
+        other = copy.copy(self)
+        other.name, other.id, other.store = name, library_id, self.store.below(prefix_of(library_id))
+        other.catalog = Catalog(other.store, f"the library {name}", at_once=CONNECTIONS)
+        return other
+
+    @property
+    def place(self) -> str:
+        """What no other library is called, in any bucket."""
+        return f"{self.settings.s3_bucket}/{self.id}".removesuffix("/")
 
     def live_model(self) -> Model:
         if model := live_model(self.catalog):
@@ -75,6 +81,11 @@ class Backends:
             except (UnavailableError, DamagedError) as error:
                 log.info("waiting for the library: %s", error)
                 time.sleep(1 if isinstance(error, DamagedError) else 0.5)
+
+
+def prefix_of(library_id: str) -> str:
+    """Of a library's keys in the bucket. The default library has no id, and lies at the top."""
+    return library_id and f"hosted/{library_id}/"
 
 
 class MilvusServer:

@@ -5,6 +5,8 @@ import socket
 
 from sketchshape.api.errors import SketchshapeError
 
+LOOPBACK = "127.0.0.1", "localhost", "::1"
+
 
 def listen(host: str, port: int, flag: str, shared: bool = False) -> socket.socket:
     """`flag` is how a user chooses another port. A `shared` one can be taken by several replicas on a machine."""

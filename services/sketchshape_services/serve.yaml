@@ -3,6 +3,7 @@
 #
 # The CPU shares are small so that everything fits on a laptop; they place replicas, and do not limit them.
 # Niceness lets searches go first where a machine runs both them and ingest.
+# A deployment with the policy ByBacklog gets a replica for each `jobs_a_replica` that wait, within its bounds.
 proxy_location: Disabled
 applications:
   - name: sketchshape
@@ -28,7 +29,12 @@ applications:
         user_config: {max_batch_size: 8, batch_wait_timeout_s: 0}
         ray_actor_options: {num_cpus: 0.05, num_gpus: 0}
       - name: renderer
-        num_replicas: 1
+        autoscaling_config:
+          min_replicas: 1
+          max_replicas: 2
+          target_ongoing_requests: 4
+          downscale_delay_s: 120
+          policy: {policy_function: "sketchshape_services.deployments.scaling:ByBacklog", policy_kwargs: {jobs_a_replica: 200}}
         max_ongoing_requests: 4
         max_queued_requests: 64
         user_config: {max_batch_size: 1, batch_wait_timeout_s: 0, niceness: 10}

@@ -28,6 +28,10 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
 
     @property
+    def key(self) -> str | None:
+        return self.api_key.get_secret_value() if self.api_key else None
+
+    @property
     def runtime(self) -> Runtime:
         return Runtime(
             self.device, self.renderer, self.precision, self.threads, self.backbone, self.cache, self.readers
@@ -42,6 +46,8 @@ class ServiceSettings(Settings):
     http_port: int = 8080
     metrics_port: int = 9464
     keys_file: Path | None = None
+    metrics_key: SecretStr | None = None
+    allowed_origins: str = ""  # with commas
     model: str = "default"  # of a new library
 
     s3_url: str | None = None
@@ -56,12 +62,18 @@ class ServiceSettings(Settings):
     milvus_index: LargeIndex = "IVF_FLAT"
 
     max_upload_bytes: PositiveInt = 256 << 20
-    max_queued_jobs: PositiveInt = 10_000
+    max_libraries: PositiveInt = 100
+    max_queued_jobs: PositiveInt = 10_000  # of each library
     max_calls: PositiveInt = 64  # at once, on one gateway
     stall_seconds: PositiveFloat = 120  # for which a call waits for its client
     max_attempts: PositiveInt = 4
     takeover_seconds: PositiveFloat = 15  # of silence, after which a worker or the writer counts as dead
     stage_seconds: PositiveFloat = 120  # the deadline of a call to a stage
+
+    @property
+    def origins(self) -> tuple[str, ...]:
+        """As browsers send them."""
+        return tuple(each.lower().rstrip("/") for each in self.allowed_origins.replace(",", " ").split())
 
     @property
     def local_host(self) -> str:

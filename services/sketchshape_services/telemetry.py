@@ -22,12 +22,12 @@ if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
     Path(folder).mkdir(parents=True, exist_ok=True)
 
 BUCKETS = (0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 0.75, 1, 2.5, 5, 10, 30)
-CALLS = Counter("sketchshape_calls", "Calls, by how they ended.", ["method", "code"])
-QUERY_SECONDS = Histogram("sketchshape_query_seconds", "A whole search.", ["mode", "match"], buckets=BUCKETS)
+CALLS = Counter("sketchshape_calls", "Calls, by how they ended.", ["method", "code", "library"])
+QUERY_SECONDS = Histogram("sketchshape_query_seconds", "A whole search.", ["mode", "match", "library"], buckets=BUCKETS)
 STAGE_SECONDS = Histogram(
     "sketchshape_stage_seconds", "A stage as its caller sees it, queueing included.", ["stage", "path"], buckets=BUCKETS
 )
-JOBS = Counter("sketchshape_jobs", "Jobs that have finished.", ["kind", "state"])
+JOBS = Counter("sketchshape_jobs", "Jobs that have finished.", ["kind", "state", "library"])
 KEYS_READABLE = Gauge("sketchshape_keys_readable", "0 while no key works.", ["file"], multiprocess_mode="mostrecent")
 DEVICES = Gauge("sketchshape_device", "1 for each stage's.", ["stage", "device"], multiprocess_mode="mostrecent")
 

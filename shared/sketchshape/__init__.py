@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sketchshape.api.errors import (
     AccessError,
@@ -16,8 +17,11 @@ from sketchshape.api.errors import (
 from sketchshape.api.filters import Filter
 from sketchshape.api.options import Runtime
 from sketchshape.api.queries import Drawing
-from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hit, Hits
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Event, Hit, Hits, LibraryInfo
 from sketchshape.library import Library
+
+if TYPE_CHECKING:
+    from sketchshape.remote.server import Server
 
 __all__ = [
     "AccessError",
@@ -28,18 +32,21 @@ __all__ = [
     "Drawing",
     "DuplicateGroup",
     "Entry",
+    "Event",
     "Filter",
     "Hit",
     "Hits",
     "InputError",
     "Library",
     "LibraryError",
+    "LibraryInfo",
     "NotFoundError",
     "Runtime",
     "SketchshapeError",
     "UnavailableError",
     "connect",
     "open",
+    "server",
 ]
 
 
@@ -61,7 +68,7 @@ def open(
 
 
 def connect(address: str, *, api_key: str | None = None, timeout: float = 30) -> Library:
-    """The library on a server, at "HOST:PORT" or, behind TLS, "https://HOST:PORT".
+    """A server's default library at "HOST:PORT", or a named one at "HOST:PORT/NAME". Behind TLS, put "https://" first.
 
     The key defaults to SKETCHSHAPE_API_KEY. `timeout` is the seconds that a call may take, retries
     included. Waiting for a job has no limit while the server answers.
@@ -70,3 +77,10 @@ def connect(address: str, *, api_key: str | None = None, timeout: float = 30) ->
     from sketchshape.remote.connection import Connection
 
     return RemoteLibrary(Connection(address, api_key or os.environ.get("SKETCHSHAPE_API_KEY"), timeout))
+
+
+def server(address: str, *, api_key: str | None = None, timeout: float = 30) -> "Server":
+    """For listing, creating and deleting a server's libraries. The arguments are those of `connect`."""
+    from sketchshape.remote.server import Server
+
+    return Server(address, api_key or os.environ.get("SKETCHSHAPE_API_KEY"), timeout)

@@ -16,7 +16,7 @@ from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record
-from sketchshape.api.results import Damage, DuplicateGroup, Hits, Labels, Overview, Page, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Event, Hits, Labels, Overview, Page, Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
 from sketchshape.library import Library
@@ -104,6 +104,10 @@ class RemoteLibrary(Library):
             if not page.next_page_token:
                 return records
             request.page_token = page.next_page_token
+
+    def _history(self, id: str, offset: int, count: int) -> list[Event]:
+        request = pb.ListHistoryRequest(id=messages.sendable(id), offset=offset, page_size=count)
+        return [messages.plain(Event, event) for event in self._call("ListHistory", request).events]
 
     def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]:
         parts = (ids[start : start + VERIFIED_AT_ONCE] for start in range(0, len(ids), VERIFIED_AT_ONCE))

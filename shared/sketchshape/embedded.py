@@ -10,14 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Outcome, Plan, Put, Reindex
+from sketchshape.api.commands import EntryCommand, LibraryCommand, Outcome, Plan, Put, Reindex
 from sketchshape.api.errors import BusyError, DamagedError, LibraryError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
 from sketchshape.api.options import Runtime
 from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record, hashed
-from sketchshape.api.results import Damage, DuplicateGroup, Hits, Labels, Overview, Page, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Event, Hits, Labels, Overview, Page, Progress
 from sketchshape.catalog.archive import write_archive
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
@@ -61,9 +61,9 @@ class EmbeddedLibrary(Library):
         # What is derived from a library that cannot be written is kept in the cache.
         own = runtime.cache / "libraries" / hashed(str(path)) if self._is_read_only else path
         database = CatalogDatabase(self._catalog, own / folder.INDEX, wait)
-        index = partial(MatrixIndex, database=database, lock=own / folder.LOCKS / "matrix", wait=wait)
+        index = partial(MatrixIndex, home=database.folder, lock=own / folder.LOCKS / "matrix", wait=wait)
         pipeline = partial(local_pipeline, store=self._store, runtime=runtime, load_frozen=load_frozen)
-        self.engine = Engine(self._catalog, index, pipeline, True, database)
+        self.engine = Engine(database, index, pipeline)
         self.embedding = Embedding(self.engine, partial(self._as_only_writer, FOREVER))
         self._chosen = None if model is None else find_model(model)
         folder.check_is_ours(path, self._catalog)
@@ -128,6 +128,7 @@ class EmbeddedLibrary(Library):
             yield apply
 
     def _run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
+        command = replace(command, by=command.by or self._sender)
         if isinstance(command, Reindex):
             if not command.files:
                 self._require_library()
@@ -139,7 +140,7 @@ class EmbeddedLibrary(Library):
             return []
         with suppress(DamagedError):
             self._require_library()
-        if self._is_read_only and command == Check():
+        if self._is_read_only and command.repair == "nothing":
             return self.engine.run(command, progress)
         with folder.locked(self._store, self._wait):
             if not self._catalog.log.has_lost_its_head():  # which is for the check to find
@@ -167,6 +168,9 @@ class EmbeddedLibrary(Library):
 
     def _records(self, lookup: Lookup) -> list[Record]:
         return self._recovered().database.records(lookup)
+
+    def _history(self, id: str, offset: int, count: int) -> list[Event]:
+        return self._recovered().database.history(id, offset, count)
 
     def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]:
         return damaged_entries(self._catalog, ids, thorough)

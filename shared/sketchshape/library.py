@@ -23,7 +23,18 @@ from sketchshape.api.filters import Filter, Lookup, Order, Slice
 from sketchshape.api.options import Match, Mode, Repair, ViewStyle
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.api.records import Record
-from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Hits, Labels, Overview, Page, Progress
+from sketchshape.api.results import (
+    AddResult,
+    Damage,
+    DuplicateGroup,
+    Entry,
+    Event,
+    Hits,
+    Labels,
+    Overview,
+    Page,
+    Progress,
+)
 from sketchshape.api.shapes import Axis, Units
 from sketchshape.catalog.archive import check_record, read_archive
 from sketchshape.catalog.catalog import Catalog
@@ -281,6 +292,11 @@ class Library(ABC):
         records = self._records(Lookup(shelf="trash", **vars(Filter(**filters))))
         return [record.entry for record in sorted(records, key=recency, reverse=True)]
 
+    def history(self, id: str | None = None, *, offset: int = 0, count: int = 100) -> builtins.list[Event]:
+        """Who changed what and when, the latest first: in the whole library, or of one entry, even if that is gone."""
+        part = Slice("name", offset, count)
+        return self._history("" if id is None else self._names.any_id(id), part.offset, part.count)
+
     @abstractmethod
     def labels(self) -> Labels:
         """The folders, tags, suggested words and colours that there are to filter by."""
@@ -473,6 +489,9 @@ class Library(ABC):
 
     @abstractmethod
     def _records(self, lookup: Lookup) -> builtins.list[Record]: ...
+
+    @abstractmethod
+    def _history(self, id: str, offset: int, count: int) -> builtins.list[Event]: ...
 
     @abstractmethod
     def _damaged(self, ids: Sequence[str], thorough: bool) -> set[str]: ...

@@ -8,6 +8,8 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
@@ -23,13 +25,14 @@ from sketchshape.api.queries import Drawing
 from sketchshape.channels.registry import Channels
 from sketchshape.channels.sitting import Sitter
 from sketchshape.geometry.files import as_ply
-from sketchshape.geometry.mesh import encode_mesh, sample_surface
+from sketchshape.geometry.mesh import encode_mesh, normalise, sample_surface
 from sketchshape.models.backbones.frozen import CHECKPOINT
 from sketchshape.models.backbones.siglip import SiglipConfig
 from sketchshape.models.backbones.siglip.towers import Siglip
 from sketchshape.models.folder import find_model
 from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import half_precision, resolve_device
+from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.sketches.normal import shrink
 from sketchshape.sketches.pages import Square
 from sketchshape.stages.local import local_pipeline
@@ -40,6 +43,7 @@ from sketchshape_training.data.parts import generate_part
 from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
+from tests.benchmarks.limits import terrain
 from tests.painted import in_stripes
 
 LONGEST = 8  # seconds for which one thing is timed
@@ -74,6 +78,17 @@ def seconds(work, most):
 
 def cosines(ours, theirs):
     return float(min((a * b).sum(axis=-1).min() for a, b in zip(ours, theirs, strict=True)))
+
+
+def back_end_rate(backend, faces, config, device, repeats):
+    """One alone, under the same styles. The two show the size at which `auto` should change over."""
+    renderer = MeshRenderer(
+        import_module(f"sketchshape.rendering.{backend}_backend").rasterize, config.rendering, device
+    )
+    draw = partial(
+        renderer.levels, [normalise(terrain(faces))], config.angles("lines")[None, :2], "lines", config.side("lines")
+    )
+    return 2 / seconds(draw, repeats)
 
 
 def training(meshes, sketches, runtime, is_small):
@@ -163,6 +178,13 @@ def main(device, scratch, place="default"):
         return (items / seconds(work(pipeline), repeats) for pipeline in (now, plain))
 
     report("Shapes a second: rendering", *rates(lambda p: lambda: (views(p, "lines"), views(p, "shaded")), batch))
+
+    for faces in (200, 2000) if is_small else (2000, 10_000, 200_000):
+        for backend in filter(find_spec, ("pytorch3d", "numba")):
+            report(
+                f"Views a second: {faces:,} faces by {backend}",
+                back_end_rate(backend, faces, config, runtime.device, repeats),
+            )
 
     def embedding(pipeline):
         drawn, networks = (

@@ -1,15 +1,14 @@
-"""Latency by stage, throughput, recall and memory as a served library grows, then overload: `make bench-load`.
-
-The model is `classic`, as the default's views would not fit in Milvus Lite at these sizes.
-"""
+"""A served library as it grows: recall, filters, latency, throughput, memory and a new gateway: `make bench-load`."""
 
 import argparse
+import json
+import shutil
 import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -20,25 +19,26 @@ import psutil
 
 import sketchshape
 from sketchshape.api.queries import Drawing, Query
-from sketchshape.catalog.layout import encode_record, entry_key
-from sketchshape.local.engine import Engine
+from sketchshape.api.records import hashed
+from sketchshape.catalog.layout import HEAD, MANIFEST, is_ours
 from sketchshape.remote.connection import Connection
 from sketchshape.remote.messages import from_query
-from sketchshape.vectors.milvus_rows import entry_fields
-from sketchshape.vectors.rows import Row
+from sketchshape.vectors.milvus import MilvusIndex
 from sketchshape_services.backends import Backends
+from sketchshape_services.hosting.registry import Listing
 from sketchshape_services.settings import ServiceSettings
+from sketchshape_services.stack.stores import start_stores
+from sketchshape_services.stack.supervisor import _is_serving
 from sketchshape_training.data.folders import find_sketches, read_drawings
-from tests import mesh_files as saved
-from tests.benchmarks.crowd import Crowd
+from tests.benchmarks.crowd import crowded
+from tests.benchmarks.recall import exact, queries, report_searches
 from tests.milvus_server import running_milvus
 from tests.stack import KEY, eventually, kill, running_stack
 
-SKETCHES, RECALL_QUERIES = 1000, 100
-MODES = {"fast": ("category", "fast"), "instance": ("instance", "fast"), "refined": ("category", "refined")}
-LIGHT_LOAD = {"fast": (3, 150), "instance": (3, 150), "refined": (0.3, 25)}  # calls a second, and calls
-PEAK_SECONDS, PEAK_CALLERS = 12, 8
-OVERLOAD, OVERLOAD_CALLS, MOST_IN_FLIGHT = 3, 10_000, 256
+SKETCHES = 1000
+LIGHT_LOAD = {"fast": (2, 80), "refined": (0.2, 12)}  # calls a second, and calls
+PEAK_SECONDS, PEAK_CALLERS = 12, {"fast": 8, "refined": 3}
+OVERLOAD, OVERLOAD_CALLS, MOST_IN_FLIGHT = 3, 1000, 256
 STAGES = ("encode", "index", "predict", "render", "embed", "total")
 DEPLOYMENTS = ("gateway", "sketch_encoder", "viewpoint_predictor", "renderer", "embedder")
 
@@ -50,11 +50,11 @@ class Outcome:
 
 
 class Caller:
-    def __init__(self, stack, pictures):
-        self.connection, self.pictures = Connection(stack.address, KEY, 60), cycle(pictures)
+    def __init__(self, address, pictures):
+        self.connection, self.pictures = Connection(address, KEY, 60), cycle(pictures)
 
     def send(self, mode):
-        request = from_query(Query(subject=Drawing(next(self.pictures)), match=MODES[mode][0], mode=MODES[mode][1]))
+        request = from_query(Query(subject=Drawing(next(self.pictures)), mode=mode))
         return self.connection.stub.Search.future(request, metadata=self.connection.metadata, timeout=60)
 
     def offer(self, mode, rate, count):
@@ -76,7 +76,7 @@ class Caller:
 
     def peak(self, mode):
         """Searches a second, when a few callers each send the next as soon as the last is answered."""
-        calls, start, done = [self.send(mode) for _ in range(PEAK_CALLERS)], time.perf_counter(), 0
+        calls, start, done = [self.send(mode) for _ in range(PEAK_CALLERS[mode])], time.perf_counter(), 0
         while calls:
             calls.pop(0).result()
             done += 1
@@ -130,57 +130,82 @@ def report_overload(caller, stack):
     print(f"  At {OVERLOAD}× {peak:.1f} a second: {dict(answered)}, {kept:.0%} of the peak; GB: {', '.join(memory)}")
 
 
-def serve_real_meshes(library, scratch, exits, options):
-    """A stack with the library's model and render meshes, and no entries."""
-    server = exits.enter_context(running_milvus(scratch / "milvus")) if options.milvus_server else None
-    settings = {"milvus_index": options.index, "model": "classic"} | ({"milvus_url": server.url} if server else {})
-    stack = exits.enter_context(running_stack(scratch, **settings))
-    stack.milvus = server
-    backends = Backends(ServiceSettings(**stack.stores()))
-    assert backends.catalog.generation() == library.engine.catalog.generation(), "the library is of another model"
-    for key in library.engine.catalog.store.keys("meshes/"):
-        backends.store.put(key, library.engine.catalog.store.get(key))
-    return stack, backends
+def host(folder, name, backends):
+    """A copy of a folder's library under that name, straight into the stores, as committing would take an hour."""
+    engine, listing = sketchshape.open(folder).engine, Listing(name, hashed(str(folder)))
+    own, source, live = backends.of(name, listing.id), engine.catalog.store, engine.live()
+    if not own.store.has(MANIFEST):
+        own.catalog.for_each(lambda key: own.store.put(key, source.get(key)), [*filter(is_ours, source.keys("")), HEAD])
+        own.store.put(MANIFEST, source.get(MANIFEST))
+    start, older = time.perf_counter(), {*own.store.keys("snapshots/")}
+    where = Path("unused"), backends.milvus.connected, own.place, backends.settings.milvus_index
+    MilvusIndex(engine.catalog, live.index.generation, live.index.layout, *where).catch_up()
+    backends.store.put(f"libraries/{name}.json", json.dumps(asdict(listing)).encode())
+    print(f"Its index is built after {time.perf_counter() - start:.0f} s", flush=True)
+    eventually(
+        lambda: time.sleep(2) or any(key.count("/") == 1 for key in {*own.store.keys("snapshots/")} - older), 3600
+    )
+
+
+def replace_gateway(stack, address, picture):
+    """Seconds from a gateway's death until the next is ready, and has answered with a filter."""
+    kill(stack.replicas("gateway"))
+    start = time.perf_counter()
+    eventually(lambda: _is_serving(ServiceSettings(grpc_port=stack.port)), 600)
+    assert sketchshape.connect(address, api_key=KEY).search(Drawing(picture), not_tags="none")
+    return time.perf_counter() - start
 
 
 def main(options, scratch, exits):
-    library = exits.enter_context(sketchshape.open(options.library, model="classic"))
+    library = exits.enter_context(sketchshape.open(options.library))
     if not library.count():
         library.add(options.meshes)
-    files = [sketch.path for sketch in find_sketches(options.sketches)]
+    files, asked = [sketch.path for sketch in find_sketches(options.sketches)], queries(library, options.sketches)
     pictures = [p for path in files for p in islice(read_drawings(path, "validation"), -(-SKETCHES // len(files)))]
     pictures = [pictures[n] for n in np.random.default_rng(0).permutation(len(pictures))]
-    queries = library.engine.live().pipeline.encoder.encode(np.stack(pictures[:RECALL_QUERIES])).semantic
-    stack, backends = serve_real_meshes(library, scratch, exits, options)
-    live = Engine(backends.catalog, backends.make_index, library.engine.make_pipeline, follows_log=False).live()
-    crowd, caller = Crowd(library.engine.catalog), Caller(stack, pictures)
-    milvus, shortlist = milvus_process(stack), live.pipeline.model.config.search.shortlist
+    crowds = {size: crowded(options.library, size) for size in options.sizes}
+    truths = {size: exact(folder, asked) for size, folder in crowds.items()}
 
-    views = live.index.layout.views
-    for size in options.sizes:
-        with backends.milvus.connected() as client:  # straight into the stores, as committing would take hours
-            for batch in crowd.grow(size):
-                client.upsert(live.index.entries, [entry_fields(r.slot, Row.of(r, its, views)) for r, its in batch])
-                records = (record for record, _ in batch)
-                backends.catalog.for_each(lambda r: backends.store.put(entry_key(r.slot), encode_record(r)), records)
-        kill(stack.replicas("gateway"))  # the next one reads the entries, of which the log says nothing
-        # Any change makes the index writer count the rows, and wait until searches see them.
-        with stack.connect(timeout=1200) as served:
-            served.remove(served.upload("a.obj", saved.obj()).id, undoable=False)
+    # The bucket outlasts the run, as filling it takes long.
+    ((bucket := options.library.with_name(f"{options.library.name}-bucket")) / "logs").mkdir(
+        parents=True, exist_ok=True
+    )
+    shutil.rmtree(bucket / "minio/sketchshape/libraries", ignore_errors=True)
+    [(minio, places)] = start_stores(bucket, ServiceSettings(valkey_url="its own", milvus_url="its own"))
+    exits.callback(minio.stop)
+    minio.wait_until_listening()
+    server = exits.enter_context(running_milvus(scratch / "milvus")) if options.milvus_server else None
+    stack = exits.enter_context(running_stack(scratch, **places, **({"milvus_url": server.url} if server else {})))
+    stack.milvus, backends, starts = server, Backends(ServiceSettings(**stack.stores())), []
+    milvus, on_disk = milvus_process(stack), scratch / ("milvus" if server else "data/milvus")
+
+    def held():
+        return np.array(
+            [milvus.memory_info().rss, sum(path.stat().st_size for path in on_disk.rglob("*") if path.is_file())]
+        )
+
+    for size, folder in ({library.count(): options.library} | crowds).items():
+        before = held()
+        host(folder, str(size), backends)
         eventually(lambda: milvus.cpu_percent(2) < 25, 1200)
-        live.index.check_ready()
-        found = [live.index.nearest(query, shortlist, (), False) for query in queries]
-        truths = crowd.nearest(queries, shortlist)
-        recall = np.mean([len({c.id for c in f} & truth) / len(truth) for f, truth in zip(found, truths, strict=True)])
-        print(f"{size:,} shapes: the shortlist's recall is {recall:.1%}", flush=True)
-        caller.peak("fast")  # fills the gateway's cache of rows
-        for mode in options.modes:
+        memory, disk = (held() - before) / size / 1000
+        starts.append(np.median([replace_gateway(stack, f"{stack.address}/{size}", pictures[0]) for _ in range(3)]))
+        print(f"{size:,} shapes: Milvus grew by {memory:.1f} KB a shape in memory, and {disk:.1f} on disk")
+        print(f"  A new gateway is ready in {starts[-1]:.1f} s, {starts[-1] / starts[0]:.2f}×", flush=True)
+
+    report_searches(
+        {size: sketchshape.connect(f"{stack.address}/{size}", api_key=KEY) for size in crowds}, truths, asked
+    )
+    for size in () if options.light else (library.count(), *crowds):
+        print(f"{size:,} shapes, with new sketches:")
+        caller = Caller(f"{stack.address}/{size}", pictures)
+        for mode in ("fast",) if size in crowds else LIGHT_LOAD:  # a crowd has no meshes
             report_latency(caller, mode)
             report_peak(caller, stack, mode)
-        shares = ", ".join(f"{name} {gigabytes(part):.2f}" for name, part in parts(stack).items())
-        print(f"  Memory: {gigabytes(stack.processes()):.2f} GB, of which {shares}", flush=True)
-        if size == options.overload_at:
-            report_overload(caller, stack)
+    shares = ", ".join(f"{name} {gigabytes(part):.2f}" for name, part in parts(stack).items())
+    print(f"Memory: {gigabytes(stack.processes()):.2f} GB, of which {shares}", flush=True)
+    if not options.light:
+        report_overload(Caller(f"{stack.address}/{min(crowds)}", pictures), stack)
 
 
 if __name__ == "__main__":
@@ -188,10 +213,8 @@ if __name__ == "__main__":
     parser.add_argument("meshes", type=Path)
     parser.add_argument("sketches", type=Path)
     parser.add_argument("library", type=Path, help="an embedded one, to which the meshes are added if it is empty")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
-    parser.add_argument("--modes", nargs="+", choices=list(MODES), default=list(MODES))
-    parser.add_argument("--overload-at", type=int, default=10_000, metavar="SIZE")
-    parser.add_argument("--index", choices=["IVF_FLAT", "HNSW"], default="IVF_FLAT")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--light", action="store_true", help="one search at a time, and no more")
     parser.add_argument(
         "--milvus-server", action="store_true", help="in place of Milvus Lite; make setup-cluster first"
     )

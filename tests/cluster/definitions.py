@@ -35,9 +35,15 @@ LISTENER = having("name", "port", "protocol", name=TEXT, hostname=TEXT, port=WHO
 PARENTS = several(having("name", name=TEXT, sectionName=TEXT))
 BACKENDS = several(having("name", name=TEXT, port=WHOLE))
 TIMEOUTS = having(request=TEXT | {"pattern": "^([0-9]{1,5}(h|m|s|ms)){1,4}$"})
+SECRET = having("key", name=TEXT, key=TEXT, optional=TRUTH)
 SPECS = {
     "ray.io": {
-        "RayService": having(serveConfigV2=TEXT, excludeHeadPodFromServeSvc=TRUTH, rayClusterConfig=CLUSTER),
+        "RayService": having(
+            serveConfigV2=TEXT,
+            excludeHeadPodFromServeSvc=TRUTH,
+            rayClusterDeletionDelaySeconds=WHOLE,
+            rayClusterConfig=CLUSTER,
+        ),
         "RayJob": having(entrypoint=TEXT, shutdownAfterJobFinishes=TRUTH, rayClusterSpec=CLUSTER),
     },
     "gateway.networking.k8s.io": {
@@ -50,7 +56,7 @@ SPECS = {
             "selector",
             jobLabel=TEXT,
             selector=having(matchLabels=TEXTS),
-            podMetricsEndpoints=several(having(port=TEXT, interval=TEXT)),
+            podMetricsEndpoints=several(having(port=TEXT, interval=TEXT, authorization=having(credentials=SECRET))),
         )
     },
 }

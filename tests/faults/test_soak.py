@@ -2,7 +2,8 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -10,8 +11,6 @@ import pytest
 import sketchshape
 from sketchshape.remote.connection import Connection
 from sketchshape.store.folder import FolderStore
-from sketchshape_services.backends import Backends
-from sketchshape_services.settings import ServiceSettings
 from tests.damage import stalled
 from tests.faults.soak import Soak
 from tests.samples import TINY_MODEL, one_quick
@@ -52,7 +51,7 @@ def tracebacks(stack):
 
 
 @pytest.mark.parametrize("faults", one_quick(1, 400))
-def test_a_served_library_survives(victim, milvus_server, tmp_path, faults):
+def test_two_served_libraries_survive(victim, milvus_server, tmp_path, faults):
     def process_of(name):
         if name not in STORES:
             return victim.replicas(name)[0]
@@ -63,11 +62,17 @@ def test_a_served_library_survives(victim, milvus_server, tmp_path, faults):
         if name == "milvus" and milvus_server:
             milvus_server.revive()
 
-    store, before = Backends(ServiceSettings(**victim.stores())).store, tracebacks(victim)
-    soak, rounds = Soak(victim.connect(timeout=PATIENCE), store, tmp_path, seed=faults), 0
-    with soak.searching():
-        while soak.faults.total() < faults:
-            rounds += 1
+    before, rounds, done = tracebacks(victim), 0, Counter()
+    with ExitStack() as exits:
+        teams = exits.enter_context(victim.team()), victim.default()
+        soaks = [
+            Soak(each.connect(timeout=PATIENCE), each.store(), tmp_path / each.name, faults + n)
+            for n, each in enumerate(teams)
+        ]
+        for soak in soaks:
+            exits.enter_context(soak.searching())
+        while done.total() < faults:
+            soak, rounds = soaks[(rounds + rounds // ROUNDS_A_KILL) % 2], rounds + 1
             frozen, method = (
                 process_of(soak.chance.choice(STORES)),
                 soak.chance.choice(["StreamSearch", "Upload", "Search"]),
@@ -78,12 +83,15 @@ def test_a_served_library_survives(victim, milvus_server, tmp_path, faults):
                     soak.change()
                 soak.faults.update(["frozen store", "stalled clients"])
                 if rounds % ROUNDS_A_KILL == 0:
-                    name = KILLED[soak.faults["kill"] % len(KILLED)]
+                    name = KILLED[done["kill"] % len(KILLED)]
                     with after(soak.chance.uniform(0, 0.2), lambda name=name: end(name)):
                         soak.change()
                     soak.faults["kill"] += 1
                     soak.change()
                 soak.damage_and_repair()
             soak.verify()
-    print(dict(soak.faults))
+            done = soaks[0].faults + soaks[1].faults
+        for soak in soaks:
+            soak.verify()
+    print(dict(done))
     assert tracebacks(victim) == before

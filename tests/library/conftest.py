@@ -2,7 +2,6 @@ import pytest
 
 import sketchshape
 from sketchshape.store.folder import FolderStore
-from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.direct import answer_clients
 from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
@@ -41,5 +40,5 @@ def default_library(request, tmp_path):
 def store(library, request, tmp_path):
     """Where `library` is kept."""
     if request.node.callspec.params["library"] == "served":
-        return Backends(ServiceSettings(**request.getfixturevalue("stack").stores())).store
+        return request.getfixturevalue("team").store()
     return FolderStore(tmp_path / "library")

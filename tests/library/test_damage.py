@@ -96,7 +96,7 @@ def test_one_bad_entry_stops_nothing_else(library, store, files, tmp_path, how):
     [found] = library.check()
     assert (found.key, found.problem) == (keys["entry"], HARMS[how])
     [mended] = library.check(repair=True)
-    is_back = mended.outcome == "rebuilt"  # if the database had read it
+    is_back = mended.outcome != "set aside"  # if the database had read it
     assert [entry.id for entry in library.list()] == sorted(found_by_search(library)) == ["0"] * is_back + ["1", "2"]
     assert is_back or store.get(layout.SET_ASIDE + keys["original"]) == files[0].read_bytes()
 

@@ -23,7 +23,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(params=["embedded", "served"])
 def edge_library(request, tmp_path):
     if request.param == "served":
-        return request.getfixturevalue("stack").emptied("edgemac")
+        return request.getfixturevalue("team").emptied("edgemac")
     return sketchshape.open(tmp_path / "library", model="edgemac")
 
 

@@ -11,7 +11,6 @@ import pytest
 
 import sketchshape
 from tests.samples import one_quick, write_wedge
-from tests.stack import KEY
 
 MOST_FILES = 5
 ACTS = ["label"] * 5 + ["unlabel", "rename", "add", "sync", "edit", "edit", "remove", "restore", "restore", "import"]
@@ -19,7 +18,12 @@ ACTS = ["label"] * 5 + ["unlabel", "rename", "add", "sync", "edit", "edit", "rem
 
 @cache
 def reach(place):
-    return sketchshape.connect(place, api_key=KEY) if isinstance(place, str) else sketchshape.open(place, wait=300)
+    """A folder, or an address and a key."""
+    return (
+        sketchshape.connect(place[0], api_key=place[1])
+        if isinstance(place, tuple)
+        else sketchshape.open(place, wait=300)
+    )
 
 
 def call(place, method, argument, options):
@@ -134,9 +138,11 @@ class Machine:
 
 
 @pytest.mark.parametrize(("seed", "rounds"), one_quick((0, 6), (1, 40), (2, 40)))
-def test_no_acknowledged_label_or_byte_is_lost(library, tmp_path, seed, rounds):
+def test_no_acknowledged_label_or_byte_is_lost(library, tmp_path, seed, rounds, request):
     machine, is_embedded = Machine(library, tmp_path, seed), hasattr(library, "engine")
-    place = tmp_path / "library" if is_embedded else library._connection.address
+    place = tmp_path / "library" if is_embedded else (library._connection.address, None)
+    if request.node.callspec.params["library"] == "served":
+        place = (team := request.getfixturevalue("team")).address, team.key
     with ThreadPoolExecutor(3) as threads, ProcessPoolExecutor(2, get_context("spawn")) as processes:
         for number in takewhile(lambda n: n < rounds or machine.done != set(ACTS), range(rounds + 30)):
             if number % 10 == 0:

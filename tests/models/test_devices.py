@@ -90,4 +90,5 @@ def test_a_worker_stays_for_the_next_call_and_one_that_dies_is_replaced():
 def test_the_benchmark_runs_and_finds_parity(device, model, tmp_path):
     figures = gpu.main(device, tmp_path, model)
     assert min(value for name, value in figures.items() if "cosine" in name) > 0.98
-    assert len(figures) == (13 if model == "default" else 11) and min(figures.values()) > 0
+    assert len([name for name in figures if "pytorch3d" not in name]) == (16 if model == "default" else 13)
+    assert min(figures.values()) > 0

@@ -3,20 +3,27 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import normalise
 from sketchshape.geometry.paint import textured
+from sketchshape.models.folder import find_model
 from sketchshape.rendering import numba_backend
 from sketchshape.rendering.cameras import Cameras
+from sketchshape.rendering.choice import LARGE_MESH, by_size
 from sketchshape.rendering.fused import FusedRenderer
 from sketchshape.rendering.motion import with_edge_gradients
 from sketchshape.rendering.painting import painted
 from sketchshape.rendering.renderer import MeshBatch, MeshRenderer
 from sketchshape.sketches.normal import FILL
+from sketchshape.stages.batched import BatchedRenderer
+from tests.benchmarks.limits import terrain
 from tests.painted import BLUE, GREEN, RED, YELLOW, picture
 from tests.pytorch3d_environment import pytorch3d_process
 from tests.rendering.one_view import OneViewRenderer
@@ -86,6 +93,29 @@ def test_back_ends_agree_in_pixels_and_gradients(pytorch3d, name, azimuth, eleva
     assert foreground.sum() > 500
     assert (np.abs(ours - theirs)[foreground] <= 2).mean() >= 0.99
     assert_alike(*(gradient(mismatch(r, mesh, angles, style), angles) for r in (NUMBA, pytorch3d)), 0.1)
+
+
+@pytest.mark.parametrize("sides", one_quick([1, 1, 1], [4, 2, 0.1], [2, 2, 0.05], [1, 2, 3]))
+def test_back_ends_draw_the_same_lines_of_a_box_or_a_plate_from_every_view(pytorch3d, sides):
+    box, config = trimesh.creation.box(sides), find_model("default").config
+    mesh, angles = normalise(Mesh(box.vertices, box.faces)), config.angles("lines")[~config.cuts("lines")]
+    ours, theirs = (each.pictures(mesh, angles, "lines", 128) < 128 for each in (NUMBA, pytorch3d))
+    for one, other in ((ours, theirs), (theirs, ours)):
+        assert len(one) == 54 and one.any(axis=(1, 2)).all()
+        assert not (one & ~ndimage.binary_dilation(other, np.ones((1, 3, 3)))).any()
+
+
+def test_only_the_large_meshes_of_a_batch_go_to_the_other_back_end():
+    seen, small, large = {}, example_mesh("cup_coffee"), normalise(terrain(3 * LARGE_MESH))
+
+    def noting(name):
+        return lambda screen, *rest: seen.update({name: len(screen)}) or NUMBA.rasterize(screen, *rest)
+
+    batches = BatchedRenderer(MeshRenderer(by_size(noting("small"), noting("large")), NUMBA.appearance))
+    meshes, angles = [small, large, small], some_cameras(3, 1).numpy()
+    pictures = batches.render(meshes, angles, "shaded", 32)
+    assert seen == {"small": 2, "large": 1}
+    np.testing.assert_array_equal(pictures[1], NUMBA.pictures(large, angles[1], "shaded", 32))
 
 
 def some_cameras(shapes, views):

@@ -79,6 +79,11 @@ def test_a_second_side_tells_apart_things_that_look_the_same_from_the_first(part
         assert parts.search(front, other_sides=[drawing([side])])[0].id == name
 
 
+def test_a_hit_that_stands_out_by_look_is_not_good_below_a_better_one_that_is_not(gallery):
+    first, *others = gallery.search(SKETCHES / "table.svg")
+    assert first.name == "table_round.glb" and not any(hit.good for hit in others)
+
+
 def test_a_doodle_of_something_that_the_library_lacks_has_no_good_match(parts):
     assert [hit.good for hit in parts.search(SKETCHES / "umbrella.png")] == [False] * 7
     assert [hit.id for hit in parts.search(SKETCHES / "chair.png") if hit.good] == ["chair"]

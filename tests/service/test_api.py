@@ -7,7 +7,6 @@ import stat
 import subprocess
 import sys
 import threading
-from urllib.request import urlopen
 
 import grpc
 import psutil
@@ -16,15 +15,14 @@ from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_status import rpc_status
 
 import sketchshape
-from sketchshape import AccessError, InputError, Runtime, UnavailableError
+from sketchshape import AccessError, InputError, UnavailableError
 from sketchshape.remote.connection import Connection
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.guard import SCOPES
 from sketchshape_services.ports import free_port
-from sketchshape_services.stack.programs import find_program
 from tests.commands import json_lines, run
 from tests.samples import SKETCHES, TINY_MODEL, TWO_AZIMUTHS, copy_examples, write_wedge
-from tests.stack import KEY, eventually
+from tests.stack import KEY, eventually, grpcurl, scrape
 
 CHAIR, SERVICE = SKETCHES / "chair.png", "sketchshape.v1.LibraryService"
 STROKES = [{"x": x, "y": y} for x, y, *_ in json.loads((SKETCHES / "bed.ndjson").read_text())["drawing"]]
@@ -59,8 +57,7 @@ def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served_
     served = served_default
 
     def embedded_seconds():
-        with urlopen(f"http://127.0.0.1:{stack.metrics_port}/metrics") as page:
-            return [line for line in page if b'path="ingest"' in line and b'stage="embed"' in line]
+        return [line for line in scrape(stack.metrics_port).splitlines() if 'path="ingest",stage="embed"' in line]
 
     before = embedded_seconds()
     gallery.export(tmp_path / "there.zip")
@@ -78,10 +75,6 @@ def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served_
 
 
 def test_grpcurl_lists_the_api_and_searches_with_no_file_of_ours(served_gallery, stack):
-    def grpcurl(*arguments):
-        command = [find_program("grpcurl", "grpcurl", Runtime().cache), "-plaintext", *arguments]
-        return subprocess.run(command, capture_output=True, text=True)
-
     assert grpcurl(stack.address, "list", SERVICE).stdout.split() == sorted(f"{SERVICE}.{name}" for name in SCOPES)
     assert json.loads(grpcurl(stack.address, "grpc.health.v1.Health/Check").stdout) == {"status": "SERVING"}
     search = (
@@ -131,7 +124,7 @@ def test_every_method_needs_a_key_and_a_search_key_can_only_read(stack, method):
 
     for key in (None, "not a key that the server knows"):
         assert failure(lambda key=key: call(key)) == ("UNAUTHENTICATED", "KEY_INVALID")
-    reading = "GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries"
+    reading = "GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries", "ListLibraries"
     if method.name not in ("Search", "StreamSearch", "ReadDrawing", "RenderView", "FindDuplicates", *reading):
         assert failure(lambda: call(stack.key("search"))) == ("PERMISSION_DENIED", "SCOPE_MISSING")
 
@@ -246,6 +239,13 @@ def test_the_renderer_scales_up_and_down_under_searches_with_no_failure(furnishe
         done.set()
         searcher.join()
     assert set(outcomes) == {grpc.StatusCode.OK}
+
+
+@pytest.mark.slow
+def test_more_refined_searches_than_the_renderer_can_queue_are_refused_as_busy(served_gallery, connection):
+    request = pb.SearchRequest(image=CHAIR.read_bytes(), mode=pb.MODE_REFINED)
+    calls = [connection.stub.Search.future(request, metadata=connection.metadata, timeout=120) for _ in range(20)]
+    assert {call.code() for call in calls} == {grpc.StatusCode.OK, grpc.StatusCode.RESOURCE_EXHAUSTED}
 
 
 @pytest.mark.slow

@@ -44,6 +44,7 @@ def prometheus(stack, tmp_path):
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"][0]["targets"] = [f"127.0.0.1:{stack.metrics_port}"]
+    config["scrape_configs"][0]["authorization"]["credentials_file"] = "/dev/null"
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
     command = [find_program("prometheus", "prometheus", Runtime().cache), f"--config.file={tmp_path}/prometheus.yml"]
     command += [f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address=127.0.0.1:{port}"]
@@ -75,7 +76,9 @@ def test_prometheus_scrapes_the_stack_and_every_expression_has_its_metrics(prome
     use(1)
     [before] = eventually(lambda: values(searches))
     use(2)
-    eventually(lambda: values(searches) == [before + 1] and values("max(sketchshape_library_entries)") == [2])
+    eventually(
+        lambda: values(searches) == [before + 1] and values('sketchshape_library_entries{library="default"}') == [2]
+    )
     for expression in PANELS:
         eventually(lambda expression=expression: any(value >= 0 for value in values(expression)), 5)
     for name in set(re.findall(r"sketchshape_\w+", " ".join(rule["expr"] for rule in RULES))):

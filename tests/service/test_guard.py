@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from contextlib import ExitStack
 
 import grpc
@@ -19,6 +20,7 @@ from sketchshape_services.gateway.load import CallLimit
 from sketchshape_services.ports import free_port
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import stalled
+from tests.relay import Relay
 from tests.samples import SKETCHES, TINY_MODEL, write_wedge
 from tests.stack import eventually
 
@@ -106,6 +108,28 @@ def test_a_stream_ends_once_its_key_is_revoked(serve, tmp_path):
     os.close(writing)
 
 
+def test_a_client_gives_up_a_connection_that_has_gone_silent(serve, monkeypatch):
+    monkeypatch.setattr("sketchshape.remote.connection.KEEPALIVE_SECONDS", 1.5)
+    own, _ = serve()
+    with Relay(f"http://{own.address}") as relay:
+        connection, states = Connection(relay.url, "a" * 16, 30), []
+        assert search(connection)
+        connection.channel.subscribe(states.append)
+        time.sleep(4)  # neither end takes the other's pings amiss
+        assert states == [grpc.ChannelConnectivity.READY]
+        relay.flowing.clear()
+        eventually(lambda: len(states) > 1, 10)
+
+
+def test_the_keys_of_one_library_leave_room_for_another():
+    places = CallLimit(8, "calls")
+    with ExitStack() as stack:
+        with pytest.raises(BusyError):
+            for key in "abcdefgh":
+                stack.enter_context(places.taken(key, "ours"))
+        stack.enter_context(places.taken("z", "theirs"))
+
+
 @given(st.integers(4, 64), st.lists(st.sampled_from("abc"), max_size=80))
 def test_places_are_never_overfull_or_all_one_keys_and_all_come_back(count, keys):
     places, held = CallLimit(count, "calls"), []
@@ -118,4 +142,4 @@ def test_places_are_never_overfull_or_all_one_keys_and_all_come_back(count, keys
                 assert key in held or len(held) == count
         assert len(held) <= count and all(held.count(key) < count for key in held)
     with places.taken("a"):
-        assert places._held == {"a": 1}
+        assert places._held == {("key", "a"): 1}

@@ -4,33 +4,40 @@ import json
 import threading
 import time
 import uuid
+from dataclasses import replace
 from functools import partial
 
 import pytest
+from minio import Minio
 
+import sketchshape
 from sketchshape import BusyError, LibraryError, Runtime, UnavailableError
 from sketchshape.api.commands import Patch, Reindex, Remove, Restore
 from sketchshape.api.queries import Drawing, Query, StoredShape
 from sketchshape.api.records import hashed
+from sketchshape.catalog import layout
 from sketchshape.channels.registry import Channels
-from sketchshape.local.engine import Engine
 from sketchshape.models.folder import find_model
-from sketchshape.remote.commands import to_command, to_put
+from sketchshape.remote.commands import from_command, to_command, to_put
 from sketchshape.remote.messages import file_parts
 from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.embedder import LocalEmbedder
 from sketchshape.stages.local import local_pipeline
+from sketchshape.store.s3 import S3Store
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape.writer.drafts import copy_of
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.dispatching import checked
+from sketchshape_services.hosting.served import ServedEngine
 from sketchshape_services.ingest.committing import Committer
+from sketchshape_services.ingest.fence import FencedStore
 from sketchshape_services.ingest.intake import Intake
 from sketchshape_services.ingest.preparing import UploadPreparer
 from sketchshape_services.settings import ServiceSettings
 from tests.damage import harm
 from tests.released.test_released import RELEASES
 from tests.released.test_upgrade import as_format_1
-from tests.samples import SKETCHES, TINY_MODEL
+from tests.samples import SKETCHES, TINY_MODEL, wedges
 from tests.stack import eventually
 
 QUEUED, DONE, CANCELLED, DEAD = pb.Job.STATE_QUEUED, pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD
@@ -45,11 +52,11 @@ class Service:
     def __init__(self, settings):
         self.backends, self.stop = Backends(settings), threading.Event()
         self.pipeline = partial(local_pipeline, store=self.backends.store, runtime=Runtime())
-        self.engine = Engine(self.backends.catalog, self.backends.make_index, self.pipeline, follows_log=False)
+        self.engine = ServedEngine(self.backends, self.pipeline)
         self.intake, self.worker, self.writer = Intake(self.backends), self.new_worker(), self.new_writer()
 
     def new_worker(self):
-        return UploadPreparer(self.backends, self.engine, self.stop)
+        return UploadPreparer(self.backends, self.pipeline, self.stop)
 
     def new_writer(self):
         return Committer(self.backends, self.pipeline, self.stop)
@@ -197,25 +204,24 @@ def test_two_uploads_that_reach_the_writer_together_each_report_their_own_entry(
 
 
 def test_a_batch_of_uploads_is_one_change_and_loses_nothing_to_a_bad_one(service):
-    service.worker.batch_size, log = 8, service.backends.catalog.log
+    log = service.backends.catalog.log
     jobs = service.upload("x"), service.upload("bad", data=b"v 0 0 0"), service.upload("y", data=TALLER)
     before = log.head().number
-    service.worker.step()
+    service.worker.step(8)
     assert [(job.state, job.attempts) for job in service.settle(*jobs)] == [(DONE, 1), (DEAD, 1), (DONE, 1)]
     assert (service.found(), log.head().number) == ([("x", "a"), ("y", "a")], before + 1)
 
 
 def test_an_upload_that_is_damaged_on_its_way_to_the_writer_fails_alone(service):
-    service.worker.batch_size = 8
     jobs = service.upload("x"), service.upload("y")
-    service.worker.step()
+    service.worker.step(8)
     damaged = service.worker.jobs.get(jobs[0].id)
     service.backends.store.put(damaged.ready_key, b"cut short")
     assert states(service.settle(*jobs)) == [DEAD, DONE]
     assert service.found() == [("y", "a")]
 
 
-@pytest.mark.parametrize("part", ["job", "part-0"])
+@pytest.mark.parametrize("part", ["job", "parts"])
 def test_a_job_that_is_damaged_in_the_bucket_is_a_dead_letter_that_says_so(service, part):
     jobs = service.upload("x"), service.upload("y", data=TALLER)
     [key] = [key for key in service.left_over() if jobs[0].id[-17:] in key and part in key]
@@ -368,6 +374,76 @@ def test_a_second_writer_stands_by_until_the_first_is_gone(service):
         first.catalog.write({"0" * 32: None})
     with pytest.raises(UnavailableError, match="lease"):
         first.engine.live().index.drop()
+
+
+@pytest.mark.parametrize("frozen_before", ["log/0", "entries/", "log/head"])
+def test_the_bucket_refuses_a_writer_that_wakes_in_its_successors_turn(service, monkeypatch, frozen_before):
+    service.settle(service.upload("x"))
+    stale, real = service.writer, S3Store.put_if
+    monkeypatch.setattr(stale.lease, "check", lambda: None)
+
+    def put_once_woken(store, key, data, version):
+        if key.startswith(frozen_before) and service.writer is stale:
+            stale.lease.release()
+            service.writer = service.new_writer()
+            service.settle(service.submit(Patch("x", name="newer")))
+        return real(store, key, data, version)
+
+    monkeypatch.setattr(S3Store, "put_if", put_once_woken)
+    record = stale.catalog.find("x")
+    for _ in range(2):
+        with pytest.raises(UnavailableError, match="another index writer"):
+            stale.catalog.write({record.slot: record.with_entry(name="stale")})
+    with pytest.raises(UnavailableError, match="another index writer"):
+        stale.store.delete(layout.normal_form_key(record.shape))
+    assert (service.found(), service.backends.catalog.find("x").entry.name) == ([("x", "newer")], "newer")
+    assert states(service.settle(service.submit(Patch("x", name="last")))) == [DONE]
+
+
+def test_a_write_that_is_on_its_way_when_another_claims_the_library_does_not_land(service, monkeypatch):
+    service.settle(service.upload("x"))
+    stale, real, record = service.writer, S3Store.put_if, service.writer.catalog.find("x")
+
+    def put_late(store, key, data, version):
+        if b"stale" in data and key.startswith("entries/"):
+            FencedStore(store, stale.lease).claim()
+        return real(store, key, data, version)
+
+    monkeypatch.setattr(S3Store, "put_if", put_late)
+    with pytest.raises(UnavailableError):
+        stale.catalog.write({record.slot: record.with_entry(name="stale")})
+    assert service.backends.catalog.find("x").entry.name == "a"
+
+
+def test_an_exports_entries_need_no_worker_and_few_calls_to_the_bucket(service, monkeypatch, tmp_path):
+    (source := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(wedges(tmp_path / "in", 5))
+    catalog, calls, real = source.engine.catalog, [], Minio._url_open
+    sent = (
+        from_command(replace(copy_of(each, catalog, source.model()), labelling="merge")) for each in catalog.records()
+    )
+    jobs = [service.submit(to_command(request, parts)) for _, request, parts in sent]
+    service.writer._next_upkeep = service.writer._next_sweep = float("inf")
+    monkeypatch.setattr(Minio, "_url_open", lambda *given, **named: calls.append(given) or real(*given, **named))
+    service.writer.step()
+    assert len(calls) <= 12 * len(jobs) + 30
+    assert (states(service.intake.status(job.id) for job in jobs), service.left_over()) == ([DONE] * 5, [])
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_new_gateway_starts_from_the_snapshot_and_reads_only_what_changed_since(service, monkeypatch, is_damaged):
+    monkeypatch.setattr("sketchshape_services.hosting.served.FEWEST_ENTRIES", 2)
+    service.settle(service.upload("x"), service.upload("y", data=TALLER))
+    service.writer._next_snapshot = 0
+    service.settle(service.upload("z"))
+    store, read, real = service.backends.store, [], S3Store.versioned
+    [snapshot] = (key for key in store.keys("snapshots/") if key.endswith(".sqlite"))
+    if is_damaged:
+        store.put(snapshot, store.get(snapshot).replace(b"SQLite format", b"SQLite Format"))
+    monkeypatch.setattr(S3Store, "versioned", lambda own, key: read.append(key) or real(own, key))
+    service.engine = ServedEngine(service.backends, service.pipeline)
+    service.engine.start_from_snapshot()
+    assert service.found() == [(each, "a") for each in "xyz"]
+    assert sum(key.startswith("entries/") for key in read) == (3 if is_damaged else 1)
 
 
 def test_a_full_queue_refuses_uploads_and_still_takes_deletes(service):

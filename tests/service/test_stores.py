@@ -4,7 +4,6 @@ import re
 import sys
 import uuid
 from contextlib import contextmanager
-from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -21,8 +20,8 @@ from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.stack.programs import conda_environment
 from tests.commands import run_process
 from tests.relay import Relay
-from tests.samples import TINY_MODEL, write_wedge
-from tests.stack import KEY, eventually, running_stack
+from tests.samples import SKETCHES, TINY_MODEL, write_wedge
+from tests.stack import KEY, eventually, kill, running_stack, scrape
 
 
 @pytest.fixture
@@ -77,7 +76,7 @@ def test_serve_ends_at_once_on_a_wrong_secret(stores, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_new_gateway_lists_5000_entries_from_a_distant_bucket(stores, tmp_path):
+def test_a_new_gateway_lists_5000_entries_from_a_distant_bucket_and_the_next_reads_none(stores, tmp_path):
     places = {name.lower(): value for name, value in stores.items()} | {"s3_bucket": uuid.uuid4().hex}
     backends = Backends(ServiceSettings(**places))
     with running_stack(tmp_path, model=TINY_MODEL, **places) as stack:
@@ -91,6 +90,12 @@ def test_a_new_gateway_lists_5000_entries_from_a_distant_bucket(stores, tmp_path
     ):
         assert sorted(int(entry.id) for entry in stack.connect().list()) == list(range(5000))
         assert distant.requests > 5000
+        eventually(lambda: any(key.count("/") == 1 for key in backends.store.keys("snapshots/")), 120)
+        before = distant.requests
+        kill(stack.replicas("gateway"))
+        with stack.connect(timeout=120) as library:
+            assert (len(library.list()), len(library.search(SKETCHES / "chair.png"))) == (5000, 10)
+        assert distant.requests - before < 1000
 
 
 @contextmanager
@@ -118,10 +123,6 @@ def test_health_fails_while_a_store_is_frozen(stack, milvus_server, name):
 
 
 def test_the_operator_sees_a_broken_keys_file_and_each_stages_device(stack):
-    def metrics():
-        with urlopen(f"http://127.0.0.1:{stack.metrics_port}/metrics") as page:
-            return page.read().decode()
-
     path, key = stack.data / "keys.json", stack.key("search")
     original = path.read_text()
     try:
@@ -129,12 +130,12 @@ def test_the_operator_sees_a_broken_keys_file_and_each_stages_device(stack):
         with pytest.raises(AccessError, match="damaged"):
             stack.connect(key).list()
         assert stack.connect(KEY).count() >= 0
-        eventually(lambda: 'keys.json"} 0.0' in metrics() and stack.status()["keys"] is False)
+        eventually(lambda: 'keys.json"} 0.0' in scrape(stack.metrics_port) and stack.status()["keys"] is False)
         assert "No key in the keys file works" in (stack.folder / "serve.log").read_text()
     finally:
         path.write_text(original)
     for stage in ("encoder", "predictor", "renderer", "embedder"):
-        assert re.search(rf'sketchshape_device{{device="(cpu|cuda)",stage="{stage}"}} 1', metrics())
+        assert re.search(rf'sketchshape_device{{device="(cpu|cuda)",stage="{stage}"}} 1', scrape(stack.metrics_port))
 
 
 @pytest.mark.slow

@@ -82,12 +82,14 @@ def test_a_change_cut_off_at_any_write_is_done_or_undone_whole(tmp_path, entry_i
         catalog = new_catalog(tmp_path / str(writes))
         for key, value in before.items():
             put(catalog, key, value)
+        told = set(catalog.keys("history/"))
         before_it, catalog.store.writes_left = catalog.log.head(), writes
         with suppress(Died):
             put(catalog, entry_id, content)
         finished, catalog.store.writes_left = catalog.store.writes_left >= 0, float("inf")
         catalog.recover()
         outcomes.append(contents(catalog))
+        assert len(set(catalog.keys("history/")) - told) == (outcomes[-1] == after)
         if outcomes[-1] == after:
             assert hashed(entry_id) in catalog.log.touched(before_it, catalog.log.head())
         if finished:
@@ -117,6 +119,15 @@ def test_the_log_knows_a_position_from_another_history(tmp_path):
     assert catalog.log.touched(catalog.log.read(1).position, head) == {hashed("b")}
     assert catalog.log.touched(LogPosition(1, "another"), head) is None
     assert catalog.log.touched(LogPosition(3, "later"), head) is None
+
+
+def test_the_log_is_not_trimmed_past_a_change_that_is_kept(tmp_path):
+    catalog = new_catalog(tmp_path)
+    for number in range(LONGEST + KEPT):
+        put(catalog, str(number), b"1")
+    catalog.log.kept_from = 3
+    catalog.log.trim()
+    assert (catalog.log.numbers()[0], catalog.log.is_long()) == (3, False)
 
 
 def test_a_long_log_is_trimmed_to_its_last_changes(tmp_path):

@@ -83,7 +83,7 @@ def test_learned_whitening_teaches_a_model_pairs_that_it_would_not_match(tmp_pat
         for mesh, sketch in pairs.items():
             assert library.search(SKETCHES / f"{sketch}.png", match="instance")[0].name == f"{mesh}.glb"
         features = features_of(library, library.list()[0].id)
-        assert (features["kind"].vectors.shape, features["look"].vectors.shape) == ((1, 128), (54, 128))
+        assert (features["kind"].vectors.shape, features["look"].vectors.shape) == ((1, 128), (57, 128))
         for asked in ({"text": "a lamp"}, {"sketch": SKETCHES / "cup.png", "mode": "refined"}):
             assert len(library.search(**asked)) == 3
 

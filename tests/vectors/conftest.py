@@ -8,7 +8,6 @@ from sketchshape import Entry
 from sketchshape.api.records import Record, hashed
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.features import Features
 from sketchshape.store.folder import FolderStore
 from sketchshape.system.vectors import unit
@@ -32,27 +31,28 @@ class Indexed:
     def __init__(self, folder, milvus):
         self.folder, self.milvus, self.name = folder, milvus, uuid.uuid4().hex
         self.catalog = Catalog(FolderStore(folder), folder)
+        self.catalog.store.put(layout.MANIFEST, layout.encode_manifest(LIVE))
         for generation in (LIVE, NEXT):
             self.catalog.put_model(generation, {layout.CHANNELS: json.dumps(CHANNELS).encode()})
 
-    def index(self, kind, generation=LIVE, large="IVF_FLAT", searches_views=True):
+    def index(self, kind, generation=LIVE, large="IVF_FLAT"):
         given = (
             self.catalog,
             generation,
             {
                 "kind": ChannelLayout(1, SIZE),
-                "look": ChannelLayout(VIEWS, VIEW_SIZE, 0, searches_views),
+                "look": ChannelLayout(VIEWS, VIEW_SIZE),
                 "colour": ChannelLayout(1, SIZE),
             },
         )
         if kind == "matrix":
-            return MatrixIndex(*given, CatalogDatabase(self.catalog, self.folder / "index"), self.folder / "lock", 5)
-        return MilvusIndex(*given, self.milvus.connected, self.name, large)
+            return MatrixIndex(*given, self.folder / "index", self.folder / "lock", 5)
+        return MilvusIndex(*given, self.folder / uuid.uuid4().hex, self.milvus.connected, self.name, large)
 
-    def put(self, numbers, tags=lambda number: (), ids=None, painted=(), waiting=()):
+    def put(self, numbers, ids=None, painted=(), waiting=()):
         """Each number names some features, and is its entry's name. A painted one's colour is its kind, reversed."""
         entries = [
-            Entry(str(entry_id), str(number), "", str(number), tuple(tags(number)), {}, 1, "y", waiting=waiting)
+            Entry(str(entry_id), str(number), "", str(number), (), {}, 1, "y", waiting=waiting)
             for entry_id, number in zip(ids or numbers, numbers, strict=True)
         ]
         records = [

@@ -1,5 +1,7 @@
 """What every index does: the embedded library's, and the service's on real Milvus Lite."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,20 +10,36 @@ from hypothesis import strategies as st
 from sketchshape import SketchshapeError
 from sketchshape.api.records import hashed
 from sketchshape.catalog import layout
-from sketchshape.system.vectors import unit
-from sketchshape.vectors import interface, milvus
+from sketchshape.vectors import interface
+from sketchshape.vectors.shortlisting import ViewQuery, Wanted
 from tests.samples import one_quick
 from tests.vectors.conftest import NEXT, VIEWS
 
 pytestmark = pytest.mark.parametrize("kind", ["matrix", "milvus"])
 
-TAGS = ["a", 'b"] or true or ["']
-PUT = st.tuples(st.integers(0, 9), st.integers(0, 39), st.lists(st.sampled_from(TAGS), unique=True))
-STEP = st.tuples(st.lists(PUT, max_size=6), st.lists(st.integers(0, 9), max_size=3))
+STEP = st.tuples(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 39)), max_size=6), st.lists(st.integers(0, 9), max_size=3)
+)
 
 
 def ids(neighbours):
     return [int(neighbour.id) for neighbour in neighbours]
+
+
+def slots(numbers):
+    return frozenset(hashed(str(number)) for number in numbers)
+
+
+def nearest(index, vector, count, among=None, exact=False, channel="kind"):
+    index.refresh()
+    return index.nearest(channel, vector, count, among, exact)
+
+
+def shortlist(index, semantic, by_kind, views, by_look, among=None):
+    """Each of the views is compared with all of an entry's."""
+    index.refresh()
+    query = ViewQuery(views, *np.indices((len(views), VIEWS)).reshape(2, -1), np.zeros(len(views) * VIEWS))
+    return ids(index.shortlist(Wanted(semantic, by_kind, [query], by_look, lambda *_: 1), among))
 
 
 @settings(max_examples=5)
@@ -30,49 +48,54 @@ def test_after_any_changes_it_finds_what_comparing_with_every_entry_does(new_ind
     indexed, live = new_indexed(), {}
     writer, reader = indexed.index(kind), indexed.index(kind)  # as in two processes
     semantic, views = indexed.semantic[-1], indexed.views[-1, :2]
-    every_pair = interface.ViewQuery(views, *np.indices((2, VIEWS)).reshape(2, -1), np.zeros(2 * VIEWS))
     for puts, removals in steps:
-        for entry_id, number, tags in puts:
-            number = 10 * number + entry_id  # so that no two entries tie
-            indexed.put([number], lambda _, tags=tags: tags, [entry_id])
-            live[entry_id] = number, tags
+        for entry_id, number in puts:
+            live[entry_id] = 10 * number + entry_id  # so that no two entries tie
+            indexed.put([live[entry_id]], [entry_id])
         indexed.remove(removals)
-        live = {entry_id: value for entry_id, value in live.items() if entry_id not in removals}
+        live = {entry_id: number for entry_id, number in live.items() if entry_id not in removals}
         writer.catch_up()
 
         assert reader.count() == len(live)
-        for wanted in ([], TAGS[1:], TAGS):
-            tagged = {entry_id: number for entry_id, (number, tags) in live.items() if set(wanted) <= set(tags)}
-            by_kind = sorted(tagged, key=lambda i: -indexed.semantic[tagged[i]] @ semantic)
-            by_view = sorted(tagged, key=lambda i: -(indexed.views[tagged[i]] @ views.T).max())
-            assert ids(reader.nearest(semantic, 4, wanted, False)) == by_kind[:4]
-            shortlist = ids(reader.shortlist(semantic, 2, [every_pair], 3, wanted))
-            assert {*by_kind[:2], *by_view[:3]} <= set(shortlist) <= set(tagged)
-            assert len(shortlist) == len(set(shortlist))
-        for candidate in reader.load(reader.nearest(semantic, 10, [], True)):
-            number, _ = live[int(candidate.id)]
+        for among in (None, slots(range(0, 12, 2)), frozenset()):
+            allowed = {each: number for each, number in live.items() if among is None or slots([each]) <= among}
+            by_kind = sorted(allowed, key=lambda i: -indexed.semantic[allowed[i]] @ semantic)
+            by_look = sorted(allowed, key=lambda i: -(indexed.views[allowed[i]] @ views.T).max())
+            assert ids(nearest(reader, semantic, 4, among)) == by_kind[:4]
+            found = shortlist(reader, semantic, 2, views, 2, among)
+            assert {*by_kind[:2], *by_look[:2]} <= set(found) <= set(allowed)
+            assert len(found) == len(set(found))
+        loaded = reader.load(nearest(reader, semantic, 10, exact=True))
+        assert len(loaded) == len(live)
+        for candidate in loaded:
+            number = live[int(candidate.id)]
             assert candidate.shape.digest == str(number)
             np.testing.assert_array_equal(candidate.views, indexed.views[number])
             np.testing.assert_array_equal(candidate.semantic, indexed.semantic[number])
 
 
 @pytest.mark.parametrize("every", one_quick(3, 1, 50))
-def test_among_given_entries_it_finds_their_nearest(indexed, kind, every, monkeypatch):
-    monkeypatch.setattr(milvus, "FEW_SLOTS", 10)
-    indexed.put(range(300), lambda number: ["even"] * (number % 2 == 0))
+def test_among_given_entries_it_finds_their_nearest_by_kind_and_by_look(indexed, kind, every):
+    indexed.put(range(300))
     (index := indexed.index(kind)).catch_up()
     semantic, allowed = indexed.semantic[-1], range(0, 300, every)
-    among = frozenset(hashed(str(number)) for number in [*allowed, "gone"])
-    nearest = sorted(allowed, key=lambda number: -indexed.semantic[number] @ semantic)
-    assert ids(index.nearest(semantic, 5, [], True, among)) == nearest[:5]
-    assert ids(index.nearest(semantic, 5, ["even"], True, among)) == [n for n in nearest if n % 2 == 0][:5]
-    like_the_last = interface.ViewQuery(indexed.views[nearest[-1], :1], *np.zeros((2, 1), int), np.zeros(1))
-    assert (
-        {*nearest[:5], nearest[-1]}
-        <= set(ids(index.shortlist(semantic, 5, [like_the_last], 3, [], among)))
-        <= set(allowed)
-    )
-    assert index.nearest(semantic, 5, [], True, frozenset()) == []
+    among, truth = slots([*allowed, "gone"]), sorted(allowed, key=lambda number: -indexed.semantic[number] @ semantic)
+    assert ids(nearest(index, semantic, 5, among)) == truth[:5]
+    found = shortlist(index, semantic, 5, indexed.views[truth[-1], :1], 1, among)
+    assert {*truth[:5], truth[-1]} <= set(found) <= set(allowed)
+    assert {*found} == {*shortlist(indexed.index("matrix"), semantic, 5, indexed.views[truth[-1], :1], 1, among)}
+
+
+def test_a_search_finds_every_entry_while_the_index_is_built_again(indexed, kind, monkeypatch):
+    monkeypatch.setattr(interface, "BATCH", 10)
+    indexed.put(range(40))
+    writer, reader = indexed.index(kind), indexed.index(kind)
+    writer.catch_up()
+    with ThreadPoolExecutor(1) as pool:
+        building, counts = pool.submit(writer.rebuild), set()
+        while not building.done():
+            counts.add(len(nearest(reader, indexed.semantic[0], 50)))
+    assert (building.result(), counts | {reader.count()}, writer.differences()) == (None, {40}, set())
 
 
 def test_an_index_that_the_log_has_left_behind_is_built_again(indexed, kind):
@@ -84,7 +107,7 @@ def test_an_index_that_the_log_has_left_behind_is_built_again(indexed, kind):
         indexed.put([2])
     indexed.catalog.log.trim()
     index.catch_up()
-    assert sorted(ids(index.nearest(indexed.semantic[0], 9, [], True))) == [1, 2]
+    assert sorted(ids(nearest(index, indexed.semantic[0], 9))) == [1, 2]
 
 
 @pytest.mark.parametrize("built_before", [False, True])
@@ -100,7 +123,7 @@ def test_catching_up_that_is_cut_off_is_finished_by_the_next(indexed, kind, buil
     with pytest.raises(ZeroDivisionError):
         index.catch_up()
     (again := indexed.index(kind)).catch_up()
-    assert sorted(ids(again.nearest(indexed.semantic[0], 9, [], True))) == list(range(6))
+    assert sorted(ids(nearest(again, indexed.semantic[0], 9))) == list(range(6))
 
 
 def test_dropping_other_generations_leaves_other_libraries_alone(new_indexed, kind):
@@ -113,26 +136,6 @@ def test_dropping_other_generations_leaves_other_libraries_alone(new_indexed, ki
     assert (ours.index(kind, NEXT).count(), theirs.index(kind).count()) == (2, 2)
     with pytest.raises(SketchshapeError):
         ours.index(kind).check_ready()
-
-
-def test_equal_views_find_their_entry_and_those_of_its_last_shape_do_not(indexed, kind, monkeypatch):
-    views = indexed.views.copy()
-    views[1] = views[1, 0]
-    monkeypatch.setattr(indexed, "views", views)
-    index = indexed.index(kind)
-
-    def found(view):
-        index.catch_up()
-        wanted = interface.ViewQuery(view[None], np.zeros(VIEWS, int), np.arange(VIEWS), np.zeros(VIEWS))
-        return set(ids(index.shortlist(unit(indexed.semantic[2]) / 1000, 1, [wanted], 1, []))) - {by_kind}
-
-    indexed.put(range(2, 30))
-    indexed.put([0])
-    by_kind = 2 + (indexed.semantic[2:30] @ indexed.semantic[2]).argmax()
-    assert found(views[0, 2]) == {0}
-    indexed.put([1], ids=[0])
-    assert found(views[1, 2]) == {0}
-    assert found(views[0, 2]) == {2 + (views[2:30] @ views[0, 2]).max(axis=1).argmax()} - {by_kind}
 
 
 def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(indexed, kind):
@@ -148,19 +151,21 @@ def test_an_index_is_compared_with_the_catalog_and_reads_again_what_differs(inde
 
 
 def test_a_further_channel_finds_only_the_entries_that_it_has_seen(indexed, kind):
-    indexed.put(range(20), lambda number: ["even"] * (number % 2 == 0))
+    indexed.put(range(20))
     (index := indexed.index(kind)).catch_up()
+    index.refresh()
     assert not index.holds("colour")
     painted, wanted = range(10, 30), indexed.semantic[-1]
-    indexed.put(painted, lambda number: ["even"] * (number % 2 == 0), painted=painted)
+    indexed.put(painted, painted=painted)
     indexed.put([29])  # its paint is gone
     index.catch_up()
-    nearest = sorted(painted[:-1], key=lambda number: -indexed.semantic[number, ::-1] @ wanted)
-    assert index.holds("colour")
-    assert ids(index.nearest_in("colour", wanted, 50, [])) == nearest
-    assert ids(index.nearest_in("colour", wanted, 3, ["even"])) == [n for n in nearest if n % 2 == 0][:3]
-    rows = index.load(index.nearest(wanted, 50, [], True))
-    assert {int(row.id) for row in rows if "colour" in row.features} == set(nearest)
+    truth = sorted(painted[:-1], key=lambda number: -indexed.semantic[number, ::-1] @ wanted)
+    assert ids(nearest(index, wanted, 50, channel="colour")) == truth and index.holds("colour")
+    assert (
+        ids(nearest(index, wanted, 3, slots(range(0, 30, 2)), channel="colour")) == [n for n in truth if n % 2 == 0][:3]
+    )
+    rows = index.load(nearest(index, wanted, 50))
+    assert {int(row.id) for row in rows if "colour" in row.features} == set(truth)
     assert index.differences() == set()
 
 
@@ -168,6 +173,6 @@ def test_an_entry_is_there_once_look_has_seen_it(indexed, kind):
     indexed.put([0], waiting=("kind", "look"))
     indexed.put([1], waiting=("kind",))
     (index := indexed.index(kind)).catch_up()
-    [row] = index.load(index.nearest(indexed.semantic[0], 9, [], True))
+    [row] = index.load(nearest(index, indexed.semantic[0], 9))
     assert (row.id, row.semantic.any()) == ("1", False)
     np.testing.assert_array_equal(row.views, indexed.views[1])

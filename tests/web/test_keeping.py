@@ -168,7 +168,7 @@ def test_many_are_tagged_stood_up_and_removed_and_undo_brings_them_back_whole(pa
     expect(bar).to_contain_text("3 selected")
     press(bar, "Tag…")
     page.keyboard.type("steel\n")
-    expect(page.locator(".hit .chip")).to_have_count(3)
+    expect(page.locator(".hit .labels .chip")).to_have_count(3)
     press(bar, "Turn upright…")
     page.get_by_label("−X up").check()
     page.keyboard.press("Enter")

@@ -14,12 +14,12 @@ from PIL import Image
 import sketchshape
 from sketchshape import AccessError
 from sketchshape_services.gateway.keys import Keyring, create_keys, read_keys
-from sketchshape_services.web.access import Site
 from sketchshape_services.web.app import create_app
 from tests.commands import run
 from tests.damage import harm, keys_of
 from tests.samples import SKETCHES, TINY_MODEL, write_wedge
 from tests.stack import KEY
+from tests.web.using import site_of
 
 
 def client(address, key=None):
@@ -107,8 +107,11 @@ def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address
             for key in (None, stack.key("search"))
         ]
     allowed, refused = [401, 200], [401, 403]
-    reads = dict.fromkeys(["library", "search", "view", "duplicates", "entries", "entry", "labels"], allowed)
+    reads = dict.fromkeys(
+        ["library", "libraries", "search", "view", "duplicates", "entries", "entry", "labels"], allowed
+    )
     writes = ["upload", "add", "update", "remove", "restore", "trash", "empty-trash", "import", "check", "reindex"]
+    writes += ["history", "create-library", "delete-library", "restore-library"]
     assert statuses == reads | dict.fromkeys(["download", "export", *writes], refused)
 
 
@@ -127,12 +130,32 @@ def test_a_search_key_sees_no_path_by_either_protocol(stack, address, served, tm
 def test_a_search_key_of_ui_sees_no_path_even_in_an_error(tmp_path):
     (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(write_wedge(tmp_path / "a.obj"), id="a")
     create_keys(tmp_path / "keys.json")
-    keys, site = read_keys(tmp_path / "keys.json"), Site(lambda *_: library, Keyring(tmp_path / "keys.json", None), 99)
+    keys, site = read_keys(tmp_path / "keys.json"), site_of(library, Keyring(tmp_path / "keys.json", None))
     harm(library.engine.catalog.store, keys_of(library.engine.catalog.store, "a")["features"])
     for name, sees in {"search": False, "admin": True}.items():
         api = TestClient(create_app(site), headers={"authorization": f"Bearer {keys[name].key}"})
         replies = [api.get("/api/v1/entry", params={"id": "a"}), api.post("/api/v1/search", data={"like": "a"})]
         assert [(reply.status_code, str(tmp_path) in reply.text) for reply in replies] == [(200, sees), (409, sees)]
+
+
+def test_only_the_pages_of_allowed_origins_may_call(tmp_path):
+    library = sketchshape.open(tmp_path / "library", model=TINY_MODEL)
+    app = create_app(site_of(library, allowed_origins="https://Wiki.example.com/, http://localhost:3000"))
+    for origin, is_allowed in {
+        "https://wiki.example.com": True,
+        "http://wiki.example.com": False,
+        "null": False,
+    }.items():
+        api = TestClient(app, "http://127.0.0.1", headers={"origin": origin})
+        asking = {
+            "access-control-request-method": "POST",
+            "access-control-request-headers": "authorization,content-type",
+        }
+        for reply in (api.options("/api/v1/update", headers=asking), api.get("/api/v1/entries")):
+            assert (reply.is_success, reply.headers.get("access-control-allow-origin") == origin) == (
+                is_allowed,
+                is_allowed,
+            )
 
 
 @pytest.mark.slow

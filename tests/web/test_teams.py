@@ -12,12 +12,12 @@ from playwright.sync_api import expect
 import sketchshape
 from sketchshape.models.backbones.siglip import SiglipConfig
 from sketchshape_services.ports import free_port, listen
-from sketchshape_services.web.access import Site
 from sketchshape_services.web.app import create_server
+from tests import mesh_files as saved
 from tests.commands import json_lines, run
 from tests.samples import MODELS, SKETCHES, TINY_MODEL, copy_examples, one_quick, write_wedge
-from tests.stack import eventually
-from tests.web.using import CHAIR, draw, names, press, ranked_names, running_ui, sign_in, ui_process, visit
+from tests.stack import KEY, eventually, grpcurl, scrape
+from tests.web.using import CHAIR, draw, names, press, ranked_names, running_ui, sign_in, site_of, ui_process, visit
 
 
 def test_a_small_team_shares_a_folder_with_keys_on_the_page_and_over_grpc(page, tmp_path):
@@ -31,10 +31,23 @@ def test_a_small_team_shares_a_folder_with_keys_on_the_page_and_over_grpc(page, 
         {"name": "ada", "scopes": ["download", "search", "write"]},
         {"name": "guest", "scopes": ["search"]},
     ]
-    with running_ui(folder, "--model", TINY_MODEL, "--grpc-port", port) as address:
+    everywhere = run("keys", "add", "all", "--scope", "*:search", "--library", folder).stdout.strip()
+    with running_ui(
+        folder, "--model", TINY_MODEL, "--grpc-port", port, "--metrics-port", metrics := free_port()
+    ) as address:
         server, path = ("--server", f"127.0.0.1:{port}"), write_wedge(tmp_path / "a.obj")
         assert "lacks the write scope" in run("add", path, *server, SKETCHSHAPE_API_KEY=guest).stderr
         assert run("add", path, *server, SKETCHSHAPE_API_KEY=admin).returncode == 0
+        assert (
+            "only its default library"
+            in run("list", "--server", f"{server[1]}/other", SKETCHSHAPE_API_KEY=everywhere).stderr
+        )
+        assert "SERVING" in grpcurl(server[1], "grpc.health.v1.Health/Check").stdout.split('"')
+        assert "LibraryService.Search" in grpcurl(server[1], "list", "sketchshape.v1.LibraryService").stdout
+        assert {
+            'library_entries{library="default"} 1.0',
+            'calls_total{code="OK",library="default",method="Upload"} 1.0',
+        } <= {line.removeprefix("sketchshape_") for line in scrape(metrics).splitlines()}
 
         page.goto(address)
         press(page.locator("#question"), "Cancel")
@@ -77,7 +90,7 @@ def test_a_drawing_is_searched_while_the_first_words_wait_for_their_network(page
     loading, loaded, real = threading.Event(), threading.Event(), SiglipConfig.text_tower
     monkeypatch.setattr(SiglipConfig, "text_tower", lambda *given: (loading.set(), loaded.wait(120), real(*given))[2])
     library = sketchshape.open(gallery_folder)
-    server = create_server(Site(lambda *_: library, None, 1 << 20))
+    server = create_server(site_of(library))
     with listen("127.0.0.1", port := free_port(), "") as listener:
         (serving := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
@@ -120,10 +133,35 @@ def test_each_example_in_the_docs_works(page, shelf, tmp_path):
     page.goto(f"{address}/docs/")
     eventually(page.locator("pre").count)
     examples = page.locator("pre").all_text_contents()
-    assert len(examples) == page.locator("h2").count() == 19
+    assert len(examples) == page.locator("h2").count() == 24
     library.export(tmp_path / "library.zip")
     for example in examples:
         command = example.replace("curl", "curl --silent --fail-with-body --noproxy '*'", 1)
         done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, (example, done.stdout)
+        assert done.returncode == 0 or ("-library" in example and "only its default" in done.stdout), (
+            example,
+            done.stdout,
+        )
     assert library.get("ID").name == "Oak chair"
+
+
+def test_a_key_leads_to_its_own_library_and_the_page_changes_between_them_and_shows_who_did_what(page, stack, teams):
+    ours, theirs = teams
+    ours.connect().upload("ours.obj", saved.obj(), id="a")
+    theirs.connect().upload("theirs.obj", saved.obj())
+    ours.connect().update("a", add_tags=["<b>new"])
+    page.goto(f"http://127.0.0.1:{stack.http_port}")
+    sign_in(page, ours.key)
+    expect(names(page)).to_have_text(["ours.obj"])
+    expect(page.get_by_label("Which library").locator("option")).to_have_text([ours.name])
+    names(page).click()
+    expect(page.locator("#model .history li")).to_contain_text(
+        [f'changed by {ours.name}, tags: none → ["<b>new"]', "added"]
+    )
+    page.reload()
+    press(page.locator("#model"), "Close")
+    page.get_by_label("Menu").click()
+    press(page, "Change the key")
+    sign_in(page, KEY)
+    page.get_by_label("Which library").select_option(theirs.name)
+    expect(names(page)).to_have_text(["theirs.obj"])

@@ -10,7 +10,10 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from sketchshape_services.gateway.hosting import OneLibrary
 from sketchshape_services.ports import free_port
+from sketchshape_services.settings import ServiceSettings
+from sketchshape_services.web.access import Site
 from tests.commands import COMMAND
 from tests.stack import eventually
 
@@ -44,6 +47,10 @@ DROP = """([selector, files]) => {
   event.dataTransfer = { types: ["Files"], items, files: loose };
   document.querySelector(selector).dispatchEvent(event);
 }"""
+
+
+def site_of(library, keyring=None, **settings):
+    return Site(lambda *_: library, OneLibrary(library.count), keyring, ServiceSettings(**settings))
 
 
 def chromium(playwright):

@@ -1,21 +1,21 @@
 """The commands that make, list and revoke API keys. A running server sees each change at its next call."""
 
+import re
 import secrets
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 from filelock import FileLock
 
 from sketchshape import NotFoundError
 from sketchshape_services.cli import options, output
-from sketchshape_services.gateway.keys import LIBRARY_KEYS, Key, Scope, read_keys, write_keys
+from sketchshape_services.gateway.keys import GRANT, LIBRARY_KEYS, Key, read_keys, write_keys
 from sketchshape_services.settings import ServiceSettings
 
 app = typer.Typer(no_args_is_help=True, help="Make, list and revoke the API keys of ui, or of serve with --file.")
 
-ScopeChoice = StrEnum("ScopeChoice", get_args(Scope))  # type: ignore[misc]
+SCOPES = "search, download, write or manage; on a service, LIBRARY:SCOPE for a named library, or *:SCOPE for all"
 Name = Annotated[str, typer.Argument(help="Whose it is. The logs show this, and never the key.")]
 FileOption = Annotated[Path | None, typer.Option("--file", help="A keys file, such as a stack's DATA/keys.json.")]
 
@@ -24,18 +24,20 @@ FileOption = Annotated[Path | None, typer.Option("--file", help="A keys file, su
 def add(
     name: Name,
     scope: Annotated[
-        list[ScopeChoice] | None, typer.Option(help="What it allows; repeatable.", show_default="search")
+        list[str] | None, typer.Option(help=f"What it allows: {SCOPES}. Repeatable.", show_default="search")
     ] = None,
     library: options.LibraryOption = None,
     file: FileOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Make a key, and print it."""
+    if not all(re.fullmatch(GRANT, each) for each in scope or ()):
+        raise typer.BadParameter(f"a --scope is {SCOPES}")
     path = _path(library, file)
     with FileLock(path.with_suffix(".lock")):
         if name in (keys := _read(path)):
             raise typer.BadParameter(f"{name} has a key already; revoke that first")
-        key = Key.model_validate({"key": secrets.token_hex(24), "scopes": list(map(str, scope or [])) or ["search"]})
+        key = Key(key=secrets.token_hex(24), scopes=set(scope or ["search"]))
         write_keys(path, keys | {name: key})
     if as_json:
         output.print_json({"name": name, "key": key.key, "scopes": sorted(key.scopes)})

@@ -14,8 +14,10 @@ from sketchshape_services.cli import (
     concealing,
     entries,
     evaluating,
+    history,
     joining,
     keys,
+    libraries,
     output,
     page,
     removing,
@@ -40,6 +42,7 @@ for command in (
     removing.restore,
     removing.trash,
     removing.empty_trash,
+    history.history,
     adding.reindex,
     checking.check,
     adding.export,
@@ -55,6 +58,7 @@ for command in (
 ):
     app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 app.add_typer(keys.app, name="keys")
+app.add_typer(libraries.app, name="libraries")
 
 
 def _print_version(wanted: bool) -> None:

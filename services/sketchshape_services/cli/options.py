@@ -39,8 +39,10 @@ LibraryOption = Annotated[
     typer.Option("--library", metavar="DIR", help="The library's folder.", show_default="in your data folder"),
 ]
 ServerOption = Annotated[
-    str | None, typer.Option("--server", metavar="HOST:PORT", help="A served library; its key is SKETCHSHAPE_API_KEY.")
+    str | None,
+    typer.Option("--server", metavar="HOST:PORT[/NAME]", help="A served library; its key is SKETCHSHAPE_API_KEY."),
 ]
+NeededServer = Annotated[str, typer.Option("--server", envvar="SKETCHSHAPE_SERVER", metavar="HOST:PORT")]
 HostOption = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
 HttpPortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="The web page's.", show_default="8080")]
 UpOption = Annotated[
@@ -114,8 +116,8 @@ def open_library(
     if server:
         if model:
             raise typer.BadParameter("a server has its own model; change it with reindex --model")
-        key = settings.api_key.get_secret_value() if settings.api_key else None
-        return sketchshape.connect(server, api_key=key, timeout=settings.wait or 30)
+        with usage():
+            return sketchshape.connect(server, api_key=settings.key, timeout=settings.wait or 30)
     if folder and not creating and not folder.expanduser().exists():
         raise sketchshape.LibraryError(f"there is no library at {folder}; check the path, or add meshes first")
     return sketchshape.open(library_folder(folder), model=model, runtime=settings.runtime, wait=settings.wait)

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TypeVar
 
 from rich import progress as bars
@@ -44,6 +45,10 @@ def say(message: str, style: str | None = None) -> None:
 def summary(results: Iterable[AddResult]) -> str:
     counts = Counter(result.status for result in results)
     return ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items())) or "no entries"
+
+
+def when(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
 def sides(size: Size | None, units: str | None) -> str:

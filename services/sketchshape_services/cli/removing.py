@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -52,7 +51,7 @@ def trash(
         if as_json:
             output.print_json(asdict(entry))
         elif its := entry.trashed:  # a key is too wide for a table
-            when = f"{datetime.fromtimestamp(its.time):%Y-%m-%d %H:%M}{its.by and f' by {its.by}'}"
+            when = f"{output.when(its.time)}{its.by and f' by {its.by}'}"
             print(output.printable(f"{entry.name}, {output.sides(entry.size, entry.units)}: {its.reason} {when}"))
             print(f"  {its.key}")
     output.say(f"{len(entries):,} in the trash")

@@ -50,7 +50,14 @@ def serve(
         output.say(f"The page to draw on is at {settings.page_url}", "bold")
         output.say(f"API keys are in {keys}. Ctrl-C stops everything.")
         if add:
-            key = next((key.key for key in read_keys(keys).values() if "write" in key.scopes), None)
+            key = next(
+                (
+                    key.key
+                    for key in read_keys(keys).values()
+                    if not key.scopes.isdisjoint({"write", "default:write", "*:write"})
+                ),
+                None,
+            )
             try:
                 with sketchshape.connect(settings.local_address, api_key=key) as library:
                     output.say(f"{output.summary(library.add(add))} from {add}")
@@ -82,7 +89,7 @@ def scale(
 
 
 def dead_letters(
-    server: Annotated[str, typer.Option(envvar="SKETCHSHAPE_SERVER", metavar="HOST:PORT")],
+    server: options.NeededServer,
     replay: Annotated[list[str] | None, typer.Option(metavar="JOB", help="Queue this one again; repeatable.")] = None,
     replay_all: Annotated[bool, typer.Option("--replay-all", help="Queue all again but those of bad input.")] = False,
     as_json: options.JsonOption = False,
@@ -93,7 +100,7 @@ def dead_letters(
     from sketchshape.v1 import library_pb2 as pb
 
     settings, jobs = options.read_settings(Settings), []
-    connection = Connection(server, settings.api_key.get_secret_value() if settings.api_key else None, settings.wait)
+    connection = Connection(server, settings.key, settings.wait)
     request = pb.ListDeadLettersRequest()
     while True:
         page = connection.call("ListDeadLetters", request)
@@ -143,5 +150,5 @@ def _is_free(lock: Path) -> bool:
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ["ray", "valkey", "minio", "rattler", "grpc_health", "pymilvus", "milvus_lite"])):
+    if not all(map(find_spec, ["ray", "valkey", "minio", "rattler", "pymilvus", "milvus_lite"])):
         raise sketchshape.InputError('the service needs more packages; install them with: pip install ".[serve]"')

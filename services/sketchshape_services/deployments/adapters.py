@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,8 +44,9 @@ class Handles:
     embedder: DeploymentHandle
     seconds: float
 
-    def pipeline(self, model: Model) -> Pipeline:
-        stages = RemoteStages(self, model.fingerprint)
+    def pipeline(self, prefix: str, model: Model) -> Pipeline:
+        """For the library whose keys in the bucket start so."""
+        stages = RemoteStages(self, prefix, model.fingerprint)
         return Pipeline(model, stages, stages, stages, stages)
 
     def wait_until_warm(self) -> None:
@@ -57,6 +59,7 @@ class Handles:
 @dataclass(frozen=True)
 class RemoteStages:
     handles: Handles
+    prefix: str
     generation: str
 
     def encode(self, sketches: Pictures) -> SketchEmbeddings:
@@ -74,7 +77,7 @@ class RemoteStages:
         return self._call("encode", self.handles.encoder, segment=from_array(inks))[0]
 
     def describe(self, mesh: MeshSource) -> Floats:
-        return self._call("predict", self.handles.predictor, describe=from_mesh(mesh))[0]
+        return self._call("predict", self.handles.predictor, describe=self._mesh(mesh))[0]
 
     def predict(self, sketch: Floats, surfaces: Floats, likeness: Floats) -> Floats:
         call = messages.Predict(sketch=from_array(sketch), surfaces=from_array(surfaces), likeness=from_array(likeness))
@@ -94,7 +97,7 @@ class RemoteStages:
         calls = (
             {
                 "render": messages.Render(
-                    mesh=from_mesh(mesh),
+                    mesh=self._mesh(mesh),
                     angles=from_array(own),
                     style=style,
                     size=size,
@@ -140,6 +143,9 @@ class RemoteStages:
         calls = (call(slice(start, start + step)) for start in range(0, shapes, step))
         return list(map(np.concatenate, zip(*self._calls("embed", self.handles.embedder, calls), strict=True)))
 
+    def _mesh(self, mesh: MeshSource) -> messages.Mesh:
+        return from_mesh(self.prefix + mesh if isinstance(mesh, str) else mesh)
+
     def _call(self, stage: str, handle: DeploymentHandle, **call: Any) -> Arrays:
         return self._calls(stage, handle, [call])[0]
 
@@ -156,7 +162,9 @@ class RemoteStages:
         with timed(stage):
             try:
                 for call in calls:
-                    request = messages.StageRequest(request_id=trace.request_id, generation=self.generation, **call)
+                    request = messages.StageRequest(
+                        request_id=trace.request_id, generation=self.generation, prefix=self.prefix, **call
+                    )
                     begun.append(handle.run.remote(request))
                     if len(begun) >= CALLS_AT_ONCE:
                         finish_first()
@@ -171,5 +179,6 @@ class RemoteStages:
                 raise UnavailableError(f"the {stage} stage is not available; try again later") from error
             finally:
                 for pending in begun:
-                    pending.cancel()
+                    with suppress(RayServeException):  # one that was refused says so again
+                        pending.cancel()
         return results

@@ -1,36 +1,48 @@
-"""What the deployments that call the stages share."""
+"""What all deployments share, and what those that call the stages do."""
 
+import asyncio
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 
 from ray.serve.handle import DeploymentHandle
 
-from sketchshape.api.errors import BusyError
-from sketchshape.catalog.database import CatalogDatabase
-from sketchshape.local.engine import Engine
+from sketchshape.api.errors import SketchshapeError
+from sketchshape.models.folder import Model
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.adapters import Handles
 from sketchshape_services.exporter import export_metrics
+from sketchshape_services.hosting.tenants import Tenants
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import log_as_json
 
 
-class Host:
-    def __init__(self, *stages: DeploymentHandle) -> None:
+class Replica:
+    def __init__(self) -> None:
         log_as_json(type(self).__name__)
-        encoder, predictor, renderer, embedder = stages
-        self.settings, self.stop, self.has_followed = ServiceSettings(), threading.Event(), threading.Event()
+        self.settings = ServiceSettings()
         self.backends = Backends(self.settings)
-        self.handles = Handles(encoder, predictor, renderer, embedder, self.settings.stage_seconds)
-        self.engine = Engine(self.backends.catalog, self.backends.make_index, self.handles.pipeline, follows_log=False)
-        export_metrics(self.settings, JobQueue(self.backends))
+        self.queues = Tenants(self.backends, JobQueue)
+        export_metrics(self.settings, lambda: {name: queue.gauges() for name, queue in self.queues.all().items()})
 
-    def follow_entries(self, database: CatalogDatabase) -> None:
-        """So that no caller waits for a whole library to be read, and a repair has copies of the records."""
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        """Serve asks, for `scaling.ByBacklog`."""
         try:
-            with suppress(BusyError):
-                database.catch_up()
-        finally:
-            self.has_followed.set()
-        self.stop.wait(2)
+            return {"backlog": await asyncio.to_thread(lambda: sum(q.backlog() for q in self.queues.all().values()))}
+        except SketchshapeError:
+            return {}
+
+
+class Host(Replica):
+    def __init__(self, *stages: DeploymentHandle) -> None:
+        super().__init__()
+        encoder, predictor, renderer, embedder = stages
+        self.handles, self.stop = (
+            Handles(encoder, predictor, renderer, embedder, self.settings.stage_seconds),
+            threading.Event(),
+        )
+
+    def pipelines(self, backends: Backends) -> Callable[[Model], Pipeline]:
+        return partial(self.handles.pipeline, backends.store.prefix)

@@ -6,18 +6,22 @@ from ray.serve.handle import DeploymentHandle
 
 from sketchshape_services.deployments.host import Host
 from sketchshape_services.deployments.stages import set_niceness
+from sketchshape_services.hosting.tenants import Tenants
 from sketchshape_services.ingest.consumer import keep_running
-from sketchshape_services.ingest.preparing import UploadPreparer
+from sketchshape_services.ingest.preparing import UploadPreparer, take_turns
 
 
 class IngestWorker(Host):
     def __init__(self, *stages: DeploymentHandle) -> None:
         super().__init__(*stages)
-        self.preparer = UploadPreparer(self.backends, self.engine, self.stop)
-        self.thread = keep_running(self.preparer.step, self.stop)
+        libraries, self.batch_size = (
+            Tenants(self.backends, lambda its: UploadPreparer(its, self.pipelines(its), self.stop)),
+            1,
+        )
+        self.thread = keep_running(lambda: take_turns(libraries.all().values(), self.batch_size), self.stop)
 
     def reconfigure(self, config: dict[str, Any]) -> None:
-        self.preparer.batch_size = config.get("max_batch_size", 1)
+        self.batch_size = config.get("max_batch_size", 1)
         set_niceness(config.get("niceness", 0))
 
     def __del__(self) -> None:

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import os
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, cast
@@ -18,44 +18,50 @@ from ray import serve
 
 from sketchshape.api.errors import SketchshapeError
 from sketchshape.api.options import ViewStyle
+from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import stored_model
 from sketchshape.internal.stages_pb2 import StageRequest, StageResponse
+from sketchshape.models.folder import Model
 from sketchshape.models.runtime.devices import resolve_device
 from sketchshape.models.runtime.runners import on_host
 from sketchshape.remote.failures import explain
 from sketchshape.stages.interfaces import Pipeline
 from sketchshape.stages.local import local_pipeline
-from sketchshape_services.backends import Backends
 from sketchshape_services.deployments.arrays import from_array, to_array, to_mesh
-from sketchshape_services.exporter import export_metrics
-from sketchshape_services.ingest.queue import JobQueue
-from sketchshape_services.settings import ServiceSettings
-from sketchshape_services.telemetry import DEVICES, log_as_json, tracing
+from sketchshape_services.deployments.host import Replica
+from sketchshape_services.telemetry import DEVICES, tracing
 
+LOADED_MODELS = 4  # of different libraries, or of one that is moving to another
 Arrays = Sequence[NDArray[Any]]
 
 log = logging.getLogger("sketchshape")
 
 
-class Stage:
+class Stage(Replica):
     """A subclass names its part of the pipeline and unpacks messages; the core's stage does the work."""
 
     part: str
 
     def __init__(self) -> None:
-        log_as_json(type(self).__name__)
-        backends = Backends(settings := ServiceSettings())
+        super().__init__()
+        settings = self.settings
         # A replica that was given a GPU must never fall back to the CPU.
         device = resolve_device("cuda" if settings.device == "auto" and ray.get_gpu_ids() else settings.device)
-        runtime = replace(settings.runtime, device=device)
+        self.runtime = replace(settings.runtime, device=device)
         log.info("running on %s", device, extra={"fields": {"device": device}})
         DEVICES.labels(self.part, device).set(1)
-        export_metrics(settings, JobQueue(backends))
-        # Two, for while a change of model builds the next generation beside the live one.
-        self.pipeline = lru_cache(2)(
-            lambda generation: local_pipeline(stored_model(backends.catalog, generation), backends.store, runtime)
-        )
-        getattr(self.pipeline(backends.wait_for_model().fingerprint), self.part).warm_up()
+        self._pipelines: OrderedDict[str, Pipeline] = OrderedDict()  # by generation, the last used last
+        getattr(self.pipeline(self.backends.wait_for_model().fingerprint, ""), self.part).warm_up()
+
+    def pipeline(self, generation: str, prefix: str) -> Pipeline:
+        """Libraries of one model share it. Its files are read at once, as the library that has them may be deleted."""
+        if (pipeline := self._pipelines.pop(generation, None)) is None:
+            files = stored_model(Catalog(self.backends.store.below(prefix), "the library"), generation).files()
+            pipeline = local_pipeline(Model(files.get, "the library"), self.backends.store, self.runtime)
+        self._pipelines[generation] = pipeline
+        if len(self._pipelines) > LOADED_MODELS:
+            self._pipelines.popitem(last=False)
+        return pipeline
 
     def batch_key(self, request: StageRequest) -> object:
         """Requests with equal keys are answered together. By default, each is alone."""
@@ -83,7 +89,7 @@ class Stage:
 
     def _answer(self, requests: list[StageRequest]) -> list[StageResponse]:
         try:
-            results = self.answer(self.pipeline(requests[0].generation), requests)
+            results = self.answer(self.pipeline(requests[0].generation, requests[0].prefix), requests)
         except Exception as error:
             if len(requests) > 1:  # so that one bad request fails alone
                 return [response for request in requests for response in self._answer([request])]

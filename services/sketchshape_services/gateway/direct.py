@@ -7,20 +7,20 @@ from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
-import grpc
-
 from sketchshape.api.commands import Command, EntryCommand, LibraryCommand, Put
-from sketchshape.api.errors import LibraryError, NotFoundError, SketchshapeError
+from sketchshape.api.errors import LibraryError, NotFoundError
 from sketchshape.api.records import hashed
 from sketchshape.embedded import EmbeddedLibrary
 from sketchshape.models.folder import Model
 from sketchshape.remote.failures import explain
 from sketchshape.remote.messages import filled, from_record
 from sketchshape.v1 import library_pb2 as pb
+from sketchshape_services.gateway.hosting import OneLibrary
 from sketchshape_services.gateway.keys import Keyring
-from sketchshape_services.gateway.server import grpc_server
+from sketchshape_services.gateway.routing import Router
+from sketchshape_services.gateway.server import GrpcServer
 from sketchshape_services.gateway.servicer import LibraryServicer
-from sketchshape_services.ports import address, listen
+from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
 
 REMEMBERED_JOBS = 1000
@@ -104,14 +104,10 @@ class DirectDispatcher:
         return job
 
 
-def answer_clients(library: EmbeddedLibrary, keyring: Keyring | None, settings: ServiceSettings) -> grpc.Server:
-    """A server that has started."""
+def answer_clients(library: EmbeddedLibrary, keyring: Keyring | None, settings: ServiceSettings) -> GrpcServer:
     listen(settings.host, settings.grpc_port, "--grpc-port").close()  # gRPC would share a port that is taken
     servicer = LibraryServicer(library.engine, DirectDispatcher(library), settings.max_upload_bytes)
-    server = grpc_server(servicer, keyring, settings)
-    try:
-        server.add_insecure_port(address(settings.host, settings.grpc_port))
-    except RuntimeError:
-        raise SketchshapeError(f"port {settings.grpc_port} cannot be used; choose another with --grpc-port") from None
-    server.start()
+    hosting = OneLibrary(library.count)
+    server = GrpcServer(Router(hosting, lambda name: hosting.only(name, servicer)), keyring, settings)
+    server.set_ready(True)
     return server

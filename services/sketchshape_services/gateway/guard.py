@@ -12,6 +12,8 @@ from typing import Any
 import grpc
 
 from sketchshape.api.errors import BusyError, InputError, SketchshapeError
+from sketchshape.api.limits import DEFAULT_LIBRARY
+from sketchshape.remote.connection import LIBRARY_HEADER
 from sketchshape.remote.failures import KINDS, explain, to_status
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.keys import ANYONE, Caller, Keyring, Scope
@@ -24,13 +26,15 @@ SCOPES: dict[str, tuple[Scope, ...]] = {
     **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries"], ("search", "write")),
     **dict.fromkeys(["Download", "Export"], ("download",)),
     **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "RestoreEntry", "Reindex", "Check"], ("write",)),
-    **dict.fromkeys(["GetJob", "ListDeadLetters", "ReplayJob"], ("write",)),
+    **dict.fromkeys(["GetJob", "ListDeadLetters", "ReplayJob", "ListHistory"], ("write",)),
+    **dict.fromkeys(["CreateLibrary", "DeleteLibrary", "RestoreLibrary"], ("manage",)),
+    "ListLibraries": (),
 }
 TRANSFERS = ("Upload", "Reindex", "Download", "Export")  # they hold files in memory, at their clients' pace
 OPEN_CALLS = 8  # for each that may be at work
 IDLE_STREAM, STREAM_WAIT_SECONDS = 10, 30  # the first is how many times longer than a stall a drawer may pause
 
-NOBODY = Caller("", set())
+NOBODY = Caller("", frozenset(), "")
 CALLER = ContextVar("caller", default=NOBODY)  # of the call that this thread answers
 
 log = logging.getLogger("sketchshape.calls")
@@ -47,7 +51,7 @@ class Guard(grpc.ServerInterceptor):
         self.transfers, self.changes = CallLimit(most_calls, "transfers"), CallLimit(most_calls // 2, "changes")
         self.reads = CallLimit(most_calls - most_calls // 2, "calls")
         for method in SCOPES:  # a rate needs a sample from before the first call
-            CALLS.labels(method, "OK")
+            CALLS.labels(method, "OK", DEFAULT_LIBRARY)
 
     def intercept_service(self, continuation: Callable[[Any], Any], details: Any) -> Any:
         if (handler := continuation(details)) is None:
@@ -84,24 +88,30 @@ class Guard(grpc.ServerInterceptor):
         if method == "StreamSearch":  # it has a place only while it searches
             for request in newest_only(requests):
                 self._authorise(method, context)
-                with self.reads.taken(key, STREAM_WAIT_SECONDS):
+                with self.reads.taken(key, self._crowd(), STREAM_WAIT_SECONDS):
                     responses = list(behaviour(iter([request]), context))
                 yield from responses
             return
         if (request := requests if handler.request_streaming else next(requests, None)) is None:
             raise InputError("the call has no request")
-        with self._places(method).taken(key) if method in SCOPES else nullcontext():
+        with self._places(method).taken(key, self._crowd()) if method in SCOPES else nullcontext():
             answer = behaviour(request, context)
             yield from answer if handler.response_streaming else [answer]
+
+    def _crowd(self) -> str | None:
+        """The library whose keys share a part of the places, if there may be others to leave room for."""
+        return CALLER.get().library if self.keyring and self.keyring.names_libraries() else None
 
     def _places(self, method: str) -> CallLimit:
         if method in TRANSFERS:
             return self.transfers
-        return self.changes if SCOPES[method] == ("write",) else self.reads
+        return self.changes if SCOPES[method] in (("write",), ("manage",)) else self.reads
 
     def _authorise(self, method: str, context: grpc.ServicerContext) -> str | None:
-        header = _text_metadata(context).get("authorization", "")
-        CALLER.set(caller := self.keyring.authorise(header, SCOPES[method]) if self.keyring else ANYONE)
+        metadata = _text_metadata(context)
+        caller = self.keyring.identify(metadata.get("authorization", "")) if self.keyring else ANYONE
+        library = metadata.get(LIBRARY_HEADER, DEFAULT_LIBRARY) if SCOPES[method] else DEFAULT_LIBRARY
+        CALLER.set(caller.needing(SCOPES[method], library))
         return caller.name or None
 
     @contextmanager
@@ -110,7 +120,7 @@ class Guard(grpc.ServerInterceptor):
         if method in SCOPES:
             with self._accounting(method, context) as call:
                 call["key"] = key = self._authorise(method, context)
-                with self.open.taken(key):
+                with self.open.taken(key, self._crowd()):
                     yield key
             return
         try:  # health and reflection need no key, and each of their methods counts as one caller
@@ -145,9 +155,9 @@ class Guard(grpc.ServerInterceptor):
                 context.set_trailing_metadata((*status.trailing_metadata, *trailer))
                 context.abort(code, message)
             finally:
-                CALLS.labels(method, code.name).inc()
-                milliseconds = round(1000 * (time.perf_counter() - start), 1)
-                log.info(method, extra={"fields": fields | {"code": code.name, "milliseconds": milliseconds}})
+                CALLS.labels(method, code.name, library := CALLER.get().library).inc()
+                told = {"code": code.name, "milliseconds": round(1000 * (time.perf_counter() - start), 1)}
+                log.info(method, extra={"fields": fields | {"library": library, **told}})
 
 
 def _without_paths(message: Any) -> Any:

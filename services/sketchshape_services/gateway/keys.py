@@ -6,16 +6,21 @@ import logging
 import os
 import secrets
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field, SecretStr, TypeAdapter
 
 from sketchshape.api.errors import AccessError, InputError, ScopeError
+from sketchshape.api.limits import DEFAULT_LIBRARY, LIBRARY_NAME, check_library_name
 
-Scope = Literal["search", "download", "write"]
-FIRST_KEYS: dict[str, tuple[Scope, ...]] = {"admin": get_args(Scope), "search": ("search",)}
+Scope = Literal["search", "download", "write", "manage"]
+# A scope in a named library, in every library (*), or else in the default one.
+GRANT = rf"^(({LIBRARY_NAME}|\*):)?({'|'.join(get_args(Scope))})$"
+EVERYTHING = frozenset(f"*:{scope}" for scope in get_args(Scope))
+FIRST_KEYS = {"admin": EVERYTHING, "search": {"search"}}
 LIBRARY_KEYS = ".keys.json"  # in a library's folder, for ui. An export leaves it out.
 
 log = logging.getLogger("sketchshape")
@@ -23,20 +28,33 @@ log = logging.getLogger("sketchshape")
 
 class Key(BaseModel):
     key: str = Field(min_length=16)
-    scopes: set[Scope]
+    scopes: set[Annotated[str, Field(pattern=GRANT)]]
 
 
 class Caller(NamedTuple):
     name: str  # the key's, for the logs
-    scopes: set[Scope]
+    grants: frozenset[str]
+    library: str = DEFAULT_LIBRARY  # that the call is for
+
+    @property
+    def scopes(self) -> set[Scope]:
+        places = {"*:", f"{self.library}:", *[""] * (self.library == DEFAULT_LIBRARY)}
+        return {scope for scope in get_args(Scope) for place in places if place + scope in self.grants}
 
     @property
     def sees_paths(self) -> bool:
         """A sync needs them, and an export has them."""
-        return not self.scopes <= {"search"}
+        return not self.scopes.isdisjoint({"write", "download"})
+
+    def needing(self, any_of: Collection[Scope], library: str) -> "Caller":
+        """In that library. The refusal is the same whether or not there is such a library."""
+        caller = self._replace(library=check_library_name(library))
+        if any_of and caller.scopes.isdisjoint(any_of):
+            raise ScopeError(f"this key lacks the {' or '.join(any_of)} scope in the library {library}")
+        return caller
 
 
-ANYONE = Caller("", set(get_args(Scope)))  # on a server without keys
+ANYONE = Caller("", EVERYTHING)  # on a server without keys
 
 
 def read_keys(path: Path) -> dict[str, Key]:
@@ -83,15 +101,17 @@ class Keyring:
     def is_readable(self) -> bool:
         return self._current() is not None
 
-    def authorise(self, header: str, any_of: tuple[Scope, ...]) -> Caller:
+    def names_libraries(self) -> bool:
+        grants = (grant for caller in (self._keys or {}).values() for grant in caller.grants)
+        return any(grant.rpartition(":")[0] not in ("", "*", DEFAULT_LIBRARY) for grant in grants)
+
+    def identify(self, header: str) -> Caller:
         keys, (scheme, _, key) = self._current(), header.partition(" ")
         # Looked up by hash, so the time that it takes says nothing about a key.
         if scheme.lower() != "bearer" or (found := (keys or self._master).get(_digest(key))) is None:
             if keys is None:
                 raise AccessError("the server's keys file is damaged, so none of its keys works; tell its operator")
             raise AccessError('give a valid API key, in SKETCHSHAPE_API_KEY or as "authorization: Bearer KEY"')
-        if found.scopes.isdisjoint(any_of):
-            raise ScopeError(f"this key lacks the {' or '.join(any_of)} scope")
         return found
 
     def _current(self) -> dict[bytes, Caller] | None:
@@ -106,7 +126,7 @@ class Keyring:
 
     def _read(self) -> dict[bytes, Caller]:
         keys = read_keys(self.path) if self.path else {}
-        return {_digest(key.key): Caller(name, key.scopes) for name, key in keys.items()} | self._master
+        return {_digest(key.key): Caller(name, frozenset(key.scopes)) for name, key in keys.items()} | self._master
 
 
 def _stamp(path: Path | None) -> object:

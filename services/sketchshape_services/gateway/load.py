@@ -14,29 +14,32 @@ SHARE = 3  # a key may hold this many places for each that is still free
 
 
 class CallLimit:
-    """A limit on calls at once. One key gets three quarters of them at most, a second three quarters of the rest."""
+    """A limit on calls at once. One key gets three quarters of them at most, a second three quarters of the rest.
+
+    So do all the keys of one library together.
+    """
 
     def __init__(self, count: int, what: str) -> None:
-        self.count, self.what = max(1, count), what
-        self._held, self._changed = Counter[str | None](), threading.Condition()
+        self.count, self.what, self._free = max(1, count), what, max(1, count)
+        self._held, self._changed = Counter[tuple[str, str]](), threading.Condition()
 
     @contextmanager
-    def taken(self, key: str | None, wait: float = 0) -> Iterator[None]:
-        """None stands for everyone, on a server without keys."""
+    def taken(self, key: str | None, library: str | None = None, wait: float = 0) -> Iterator[None]:
+        """None stands for everyone, on a server without keys or with one library."""
+        shares = Counter((kind, name) for kind, name in {"key": key, "library": library}.items() if name)
 
         def has_room() -> bool:
-            free = self.count - self._held.total()
-            return free > 0 and (key is None or self._held[key] < SHARE * free)
+            return self._free > 0 and all(self._held[share] < SHARE * self._free for share in shares)
 
         with self._changed:
             if not self._changed.wait_for(has_room, wait):
                 raise BusyError(f"the server has too many {self.what} at once; try again later")
-            self._held[key] += 1
+            self._held, self._free = self._held + shares, self._free - 1
         try:
             yield
         finally:
             with self._changed:
-                self._held -= Counter([key])
+                self._held, self._free = self._held - shares, self._free + 1
                 self._changed.notify_all()
 
 

@@ -1,4 +1,4 @@
-"""The methods of `LibraryService`: messages in, the core or the queue, messages out."""
+"""The methods of `LibraryService` on one library: messages in, the core or the queue, messages out."""
 
 import io
 import re
@@ -46,7 +46,7 @@ class LibraryServicer(LibraryServiceServicer):
             hits = self.engine.search(query)
             response = pb.SearchResponse(hits=map(messages.from_hit, hits), waiting=hits.waiting)
         total = time.perf_counter() - start
-        QUERY_SECONDS.labels(query.mode, query.match).observe(total)
+        QUERY_SECONDS.labels(query.mode, query.match, CALLER.get().library).observe(total)
         for stage, seconds in (trace.seconds | {"total": total}).items():
             response.timings[stage].FromNanoseconds(int(1e9 * seconds))
         return response
@@ -177,6 +177,11 @@ class LibraryServicer(LibraryServiceServicer):
     def VerifyEntries(self, request: pb.VerifyEntriesRequest, context: ServicerContext) -> pb.VerifyEntriesResponse:
         limits.check_count("the number of ids", len(request.ids), 0, 1 if request.thorough else limits.MAX_PAGE)
         return pb.VerifyEntriesResponse(damaged_ids=damaged_entries(self.catalog, request.ids, request.thorough))
+
+    def ListHistory(self, request: pb.ListHistoryRequest, context: ServicerContext) -> pb.ListHistoryResponse:
+        part = Slice("name", request.offset, _page_size(request.page_size))
+        events = self.database.history(request.id, part.offset, part.count)
+        return pb.ListHistoryResponse(events=(messages.filled(pb.Event, event) for event in events))
 
     def _submit(self, command: Command) -> pb.Job:
         return self.dispatcher.submit(replace(checked(command, self.database, self.dispatcher), by=CALLER.get().name))

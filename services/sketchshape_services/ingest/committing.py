@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import compress, takewhile
+from itertools import compress
 from typing import Any
 
 from sketchshape.api.commands import LibraryCommand
 from sketchshape.api.errors import BusyError, DamagedError, UnavailableError
-from sketchshape.api.options import LOOK
+from sketchshape.api.filters import Filter
 from sketchshape.api.results import Progress
 from sketchshape.catalog.catalog import Catalog
+from sketchshape.catalog.changelog import LogPosition
 from sketchshape.catalog.generations import create_library
 from sketchshape.catalog.trash import drop_expired
-from sketchshape.local.engine import Engine, Generation
+from sketchshape.local.engine import Generation
 from sketchshape.models.folder import Model, find_model
 from sketchshape.remote.messages import from_record
 from sketchshape.stages.interfaces import Pipeline
@@ -25,44 +26,54 @@ from sketchshape.v1 import library_pb2 as pb
 from sketchshape.writer.upgrading import begin_upgrade, upgrade
 from sketchshape.writer.writer import Writer, runs_of_distinct
 from sketchshape_services.backends import Backends
+from sketchshape_services.hosting.served import ServedEngine
 from sketchshape_services.ingest.consumer import Consumer, Delivery, Failure, Postponed
+from sketchshape_services.ingest.fence import FencedStore
 from sketchshape_services.ingest.jobs import Job, JobStore, sequence_of, slot_of
-from sketchshape_services.ingest.lease import Lease, LeasedStore, leased_milvus
+from sketchshape_services.ingest.lease import Lease, leased_milvus
 from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
 
 BATCH = 64
 UPKEEP_SECONDS, REPORT_SECONDS = 2, 0.2
+SNAPSHOT_SECONDS, SNAPSHOT_SHARE = 30, 0.05  # between two at least, and of the writer's time at most
 ABANDONED_SECONDS = 3600  # after which an upload that never became a job is deleted
 
 log = logging.getLogger("sketchshape")
 
 
 class Committer:
-    """Takes jobs that are ready, commits them through the core's `Writer`, indexes them, and records how each ended.
+    """Takes one library's jobs that are ready, commits them through the core's `Writer`, and records how each ended.
 
-    It acts only while it holds the lease. Between batches it mends the index, and queues again what Valkey has lost.
+    It acts only while it holds the lease. Between batches it mends the index, saves snapshots, and queues again what
+    Valkey has lost.
     """
 
     def __init__(self, backends: Backends, make_pipeline: Callable[[Model], Pipeline], stop: threading.Event) -> None:
         self.backends, self.stop = backends, stop
         self.queue, self.jobs = JobQueue(backends), JobStore(backends.store)
         self.lease, self.consumer = Lease(self.queue), Consumer(self.queue, "commit", stop)
-        self.catalog = Catalog(
-            LeasedStore(backends.store, self.lease), backends.catalog.place, backends.catalog.at_once
-        )
-        make_index = partial(backends.make_index, connect=partial(leased_milvus, backends.milvus, self.lease))
-        self.engine = Engine(self.catalog, make_index, make_pipeline, follows_log=False)
-        self._next_upkeep = self._next_sweep = 0.0
+        self.store = FencedStore(backends.store, self.lease)
+        self.catalog = Catalog(self.store, backends.catalog.place, backends.catalog.at_once)
+        connect = partial(leased_milvus, backends.milvus, self.lease)
+        self.engine = ServedEngine(backends, make_pipeline, self.catalog, connect)
+        self.engine.start_from_snapshot()
+        self._next_upkeep = self._next_sweep = self._next_snapshot = 0.0
         self._upgrade: Iterator[tuple[int, int]] | None = None
+        self._is_snapshot_outdated, self._size = False, (LogPosition(), 0)
 
     def step(self) -> None:
         if not self.lease.held:
-            self._next_upkeep = self._next_sweep = 0
-            self._upgrade = None
+            self.store.is_claimed = False
             self.stop.wait(0.2)
             return
+        if not self.store.is_claimed:
+            self._next_upkeep = self._next_sweep = 0
+            self._upgrade = None
+            self.backends.store.ensure_bucket()
+            self.catalog.log.kept_from = self.engine.snapshot_position()
+            self.store.claim()
         if time.monotonic() >= self._next_upkeep:
             with _despite_damage():
                 self._keep_up()
@@ -72,18 +83,19 @@ class Committer:
             self._next_sweep = time.monotonic() + 2 * self.backends.settings.takeover_seconds
         if self._upgrade:
             self._upgrade_some()
+        elif time.monotonic() >= self._next_snapshot:
+            self._save_snapshot()
         with self.consumer.take(BATCH, retries=BATCH) as deliveries:
             # A job is finished before the next of its entry begins.
             for run in runs_of_distinct(sorted(deliveries, key=lambda each: sequence_of(each.job_id)), _slot):
-                self._process(run)
+                with self.store.remembering():
+                    self._process(run)
 
     def _process(self, deliveries: Sequence[Delivery]) -> None:
         """Store the changes, index them, and only then call them done."""
-        jobs = {
-            delivery: job
-            for delivery, job in zip(deliveries, self.catalog.each(self._if_due, deliveries), strict=True)
-            if job
-        }
+        accepted = list(self.jobs.ids(list(map(_slot, deliveries))))
+        due = self.catalog.each(partial(self._if_due, accepted), deliveries)
+        jobs = {delivery: job for delivery, job in zip(deliveries, due, strict=True) if job}
         stored = self._store_together([job for each, job in jobs.items() if job.entry_id and not each.failure])
         settled: dict[Delivery, Failure | None] = {}
         for delivery, job in jobs.items():
@@ -107,23 +119,23 @@ class Committer:
             return False
         self.lease.check()
         if not job.is_listed:
-            self.jobs.put(replace(job, is_listed=True, parts={}, digests={}))
+            self.jobs.put(replace(job, is_listed=True, parts={}, digests={}, sizes={}))
         self.jobs.delete_uploads(job.sequence)
         self.queue.go_on(job, from_record(record))
         return True
 
-    def _if_due(self, delivery: Delivery) -> Job | None:
+    def _if_due(self, accepted: Sequence[str], delivery: Delivery) -> Job | None:
         """Its job, unless that is over or must wait. What it makes pointless is cancelled before it is applied."""
         if (job := self.jobs.get(delivery.job_id)) is None:  # finished or cancelled while a worker had it
             self.jobs.delete_uploads(sequence_of(delivery.job_id))
             self.consumer.acknowledge(delivery)
             return None
-        if job.needs_preparing and not delivery.failure and not self.catalog.store.has(job.ready_key):
+        if job.needs_preparing and not delivery.failure and not self.jobs.store.has(job.ready_key):
             self.consumer.acknowledge(delivery, job.stream)
             return None
         if job.is_listed:
             return job
-        earlier = list(filter(None, map(self.jobs.get, takewhile(job.id.__gt__, self.jobs.ids(job.slot)))))
+        earlier = list(filter(None, map(self.jobs.get, (each for each in accepted if job.slot < each < job.id))))
         earlier = [each for each in earlier if job.supersedes or not (each.is_listed and self._is_open(each))]
         if not job.supersedes and any(map(self._is_open, earlier)):
             self.consumer.postpone(delivery, 0.2)
@@ -154,14 +166,17 @@ class Committer:
         return self.consumer.attempt(delivery, job, partial(self._carry_out, job))
 
     def _command(self, job: Job) -> Any:
-        return prepared_draft(job, self.jobs, self.catalog) if job.needs_preparing else self.jobs.command(job)
+        is_prepared = job.needs_preparing or job.is_ready
+        return prepared_draft(job, self.jobs, self.catalog) if is_prepared else self.jobs.command(job)
 
     def _carry_out(self, job: Job) -> None:
         if job.is_listed and not self.catalog.record(job.slot):  # it was removed before its turn
             return
         if isinstance(command := self._command(job), LibraryCommand):
+            self.store.forget()
             self.catalog.recover()
             self._upgrade = None  # which may have the old model. The upkeep takes it up again.
+            self._is_snapshot_outdated, self._next_snapshot = True, 0
             self.queue.report_damage(job.id, self.engine.run(command, self._reporter(job)))
         elif isinstance(outcome := next(self._writer().apply([lambda: command])), Exception):
             raise outcome
@@ -191,28 +206,38 @@ class Committer:
             if state == pb.Job.STATE_DEAD:
                 self.jobs.put(job)
             self.queue.finish(job, state, from_record(record) if record and state == pb.Job.STATE_DONE else None)
-            JOBS.labels(job.kind, outcome).inc()
+            JOBS.labels(job.kind, outcome, self.backends.name).inc()
             with tracing(job.request_id):
+                told = {"job": job.id, "kind": job.kind}
                 error = job.failure[1] if job.failure and state == pb.Job.STATE_DEAD else None
-                log.info("job %s", outcome, extra={"fields": {"job": job.id, "kind": job.kind, "error": error}})
+                log.info("job %s", outcome, extra={"fields": {"library": self.backends.name, **told, "error": error}})
         if state != pb.Job.STATE_DEAD:
             self.jobs.delete(jobs)
 
     def _live(self) -> Generation:
-        if self.catalog.generation() is None:
+        if not self.backends.id and self.catalog.generation() is None:
             create_library(self.catalog, find_model(self.backends.settings.model))
-        live = self.engine.live()
-        assert live
+        if (live := self.engine.live()) is None:
+            raise UnavailableError(f"the library {self.backends.name} is gone")
         return live
 
     def _index(self) -> None:
-        index = self._live().index
-        index.catch_up()
-        self.queue.publish_size(index.count() + self.engine.database.waiting().get(LOOK, 0))
+        self._live().index.catch_up()
+        if (head := self.catalog.log.head()) != self._size[0]:
+            self._size = head, self.engine.database.count(Filter())
+        self.queue.publish_size(self._size[1])
+
+    def _save_snapshot(self) -> None:
+        """The log is kept from there on, so that a new gateway can go on from it."""
+        start = time.monotonic()
+        self._next_snapshot = start + SNAPSHOT_SECONDS
+        with _despite_damage():
+            self.engine.save_snapshot(self._is_snapshot_outdated)
+        self.catalog.log.kept_from, self._is_snapshot_outdated = self.engine.snapshot_position(), False
+        self._next_snapshot += (time.monotonic() - start) / SNAPSHOT_SHARE
 
     def _keep_up(self) -> None:
         """Mend what a dead writer, or a Milvus that restarted or lost its data, has left."""
-        self.backends.store.ensure_bucket()
         self.catalog.recover()
         if not self._upgrade and self.catalog.needs_upgrade():
             begin_upgrade(self._writer())

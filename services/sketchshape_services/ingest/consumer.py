@@ -144,13 +144,14 @@ class Consumer:
                 return
 
 
-def keep_running(step: Callable[[], None], stop: threading.Event) -> threading.Thread:
-    """Repeat a step in a thread until `stop`. What a failed step held is delivered again."""
+def keep_running(step: Callable[[], object], stop: threading.Event, pause: float = 0) -> threading.Thread:
+    """Repeat a step in a thread, so many seconds apart, until `stop`. What a failed step held is delivered again."""
 
     def loop() -> None:
         while not stop.is_set():
             try:
                 step()
+                stop.wait(pause)
             except SketchshapeError as error:
                 log.warning("%s (%r)", error, error.__cause__)
                 stop.wait(OUTAGE_PAUSE_SECONDS)

@@ -4,14 +4,14 @@ import base64
 import hashlib
 import uuid
 
-from sketchshape.api.commands import Command, EntryCommand, Patch, Reindex, Remove
+from sketchshape.api.commands import Command, EntryCommand, Patch, Put, Reindex, Remove
 from sketchshape.api.errors import LibraryError, NotFoundError
 from sketchshape.api.records import hashed
 from sketchshape.models.folder import Model
 from sketchshape.remote.commands import from_command
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.backends import Backends
-from sketchshape_services.ingest.jobs import REINDEX_SLOT, Job, JobStore
+from sketchshape_services.ingest.jobs import PARTS, REINDEX_SLOT, Job, JobStore
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.telemetry import current_trace
 
@@ -27,7 +27,7 @@ class Intake:
         return self.backends.live_model()
 
     def count(self) -> int:
-        return int(self.queue.gauges()["library_entries"])
+        return self.queue.size()
 
     def check_room(self) -> None:
         self.queue.check_room()
@@ -37,7 +37,7 @@ class Intake:
             self.queue.check_room()
         entry_id, (_, request, parts) = command.id if isinstance(command, EntryCommand) else "", from_command(command)
         slot = hashed(entry_id) if entry_id else REINDEX_SLOT if isinstance(command, Reindex) else uuid.uuid4().hex
-        if isinstance(command, Patch) and not any(self.jobs.ids(slot)):
+        if isinstance(command, Patch) and not any(self.jobs.ids([slot])):
             self.catalog.find(entry_id)
         names = {f"part-{number}": name for number, name in enumerate(parts)}
         job = Job(
@@ -50,14 +50,24 @@ class Intake:
             base64.b64encode(request.SerializeToString()).decode(),
             names,
             {part: hashlib.sha256(parts[name]).hexdigest() for part, name in names.items()},
+            {part: len(parts[name]) for part, name in names.items()},
+            isinstance(command, Put) and self._is_ready(command),
             supersedes=isinstance(command, Reindex)
             or (isinstance(command, Remove) and command.for_good and not command.item),
         )
-        for part, name in names.items():
-            self.store.put(job.upload_key(part), parts[name])
+        if parts:
+            self.store.put(job.upload_key(PARTS), b"".join(parts.values()))
         self.jobs.put(job)
         self.queue.enqueue(job)
         return pb.Job(id=job.id, entry_id=entry_id, state=pb.Job.STATE_QUEUED)
+
+    def _is_ready(self, put: Put) -> bool:
+        """As an export's entry is, if the models are the same."""
+        record = put.record
+        if not (put.normal_form and record.is_complete and record.survey) or record.doubts:
+            return False
+        channels = self.catalog.channels(self.catalog.generation() or "")
+        return all(its in put.features for name, its in channels.items() if record.seen_by(name))
 
     def dead_letters(self, after: str, most: int) -> list[pb.Job]:
         return list(filter(None, map(self.queue.status, self.queue.dead_letters(after, most))))

@@ -8,8 +8,9 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import accumulate, islice
 from typing import Any, Literal
 
 from google.protobuf.message import DecodeError
@@ -22,7 +23,8 @@ from sketchshape.store.s3 import S3Store
 from sketchshape_services.ingest.migrations import from_format_2
 
 Stream = Literal["prepare", "embed", "commit"]
-REINDEX_SLOT = "0" * 32
+REINDEX_SLOT, PARTS = "0" * 32, "parts"
+FEW_PREFIXES, ONE_PAGE = 4, 1000  # of a listing
 REQUESTS = {kind.__name__.lower(): request for kind, (_, request) in CALLS.items()}
 
 
@@ -39,6 +41,10 @@ class Job:
     request: str = ""  # in base 64
     parts: dict[str, tuple[Any, str]] = field(default_factory=dict)  # each uploaded object's chunk kind and name
     digests: dict[str, str] = field(default_factory=dict)  # and its SHA-256, if that is known
+    sizes: dict[str, int] = field(
+        default_factory=dict
+    )  # if they lie in a row in one object, as they do from format 3 on
+    is_ready: bool = False  # it has come with all that a worker would make
     supersedes: bool = False  # it cancels the earlier jobs of its slot, for which any other waits
     is_listed: bool = False  # its command is applied, and it lasts until its entry has had its passes
     failure: tuple[int, str] | None = None  # a dead letter's ErrorReason and message
@@ -50,7 +56,7 @@ class Job:
     @property
     def needs_preparing(self) -> bool:
         """By a worker, before the writer gets it."""
-        return self.is_listed or (self.kind == "put" and bool(self.parts))
+        return self.is_listed or (self.kind == "put" and bool(self.parts) and not self.is_ready)
 
     @property
     def stream(self) -> Stream:
@@ -102,28 +108,39 @@ class JobStore:
             request = REQUESTS[job.kind].FromString(base64.b64decode(job.request))
         except (*UNREADABLE, DecodeError):
             raise lost("record") from None
-        parts = {(kind, name): self.uploaded(job, part) for part, (kind, name) in job.parts.items()}
+        uploaded = self._uploaded(job)
+        for part, data in uploaded.items():
+            if data is None or (part in job.digests and hashlib.sha256(data).hexdigest() != job.digests[part]):
+                raise lost(part)
+        parts = {(kind, name): uploaded[part] or b"" for part, (kind, name) in job.parts.items()}
         return replace(to_command(request, parts), by=job.by)
 
-    def uploaded(self, job: Job, part: str) -> bytes:
-        data = self.store.get(job.upload_key(part))
-        if data is None or (part in job.digests and hashlib.sha256(data).hexdigest() != job.digests[part]):
-            raise lost(part)
-        return data
+    def _uploaded(self, job: Job) -> dict[str, bytes | None]:
+        if not job.sizes:
+            return {part: self.store.get(job.upload_key(part)) for part in job.parts}
+        whole, ends = self.store.get(job.upload_key(PARTS)) or b"", accumulate(job.sizes.values())
+        return {part: whole[end - size : end] for (part, size), end in zip(job.sizes.items(), ends, strict=True)}
 
     def put(self, job: Job) -> None:
         self.store.put(_key(job.id), json.dumps(asdict(job)).encode())
 
-    def ids(self, slot: str | None = None) -> Iterator[str]:
+    def ids(self, slots: Collection[str] | None = None) -> Iterator[str]:
         """Those of one slot come in the order in which they were accepted."""
-        keys = self.store.keys(f"jobs/{slot}/" if slot else "jobs/")
+        keys = self.store.keys("jobs/") if slots is None else self._below("jobs/", [f"jobs/{slot}/" for slot in slots])
         return (f"{m[1]}-{m[2]}" for key in keys if (m := re.fullmatch(r"jobs/([0-9a-f]{32})/([0-9]{17})\.json", key)))
 
     def delete(self, jobs: Sequence[Job]) -> None:
         """Their bytes come last, and the sweep finds any that are left."""
         self.store.delete_all([_key(job.id) for job in jobs])
-        uploads = (self.store.keys(job.upload_key("")) for job in jobs if job.parts or job.is_listed)
-        self.store.delete_all([key for keys in uploads for key in keys])
+        self.store.delete_all(
+            self._below("uploads/", [job.upload_key("") for job in jobs if job.parts or job.is_listed])
+        )
+
+    def _below(self, top: str, prefixes: list[str]) -> list[str]:
+        """One listing serves a whole batch, unless the queue is long."""
+        if len(prefixes) > FEW_PREFIXES and len(keys := list(islice(self.store.keys(top), ONE_PAGE))) < ONE_PAGE:
+            return [key for key in keys if key.startswith(tuple(prefixes))]
+        return [key for prefix in prefixes for key in self.store.keys(prefix)]
 
     def delete_uploads(self, sequence: int) -> None:
         self.store.delete_all(list(self.store.keys(f"uploads/{sequence:017d}/")))

@@ -1,4 +1,4 @@
-"""The lease that makes one index writer the only one, as two stacks overlap during an upgrade."""
+"""The lease that says which index writer has its turn, as two stacks overlap during an upgrade."""
 
 import threading
 import time
@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from sketchshape.api.errors import SketchshapeError, UnavailableError
-from sketchshape.store.interface import Store
 from sketchshape_services.backends import MilvusServer, reaching_valkey
 from sketchshape_services.ingest.queue import JobQueue
 
@@ -47,28 +46,10 @@ class Lease:
             asked = time.monotonic()
             with suppress(SketchshapeError), reaching_valkey():
                 taken = self.valkey.eval(TAKE_OR_RENEW, 1, self.key, self.owner, int(1000 * self.seconds))
-                # It is trusted for less time than it is granted, so that a write under way ends within it.
+                # It is trusted for less time than it is granted, so that a write is seldom left for the fence to stop.
                 self._until = asked + 0.7 * self.seconds if taken else 0
             if self._ended.wait(min(1, self.seconds / 5)):
                 return
-
-
-class LeasedStore:
-    """A `Store` that refuses to write without the lease."""
-
-    def __init__(self, store: Store, lease: Lease) -> None:
-        self.store, self.lease = store, lease
-
-    def __getattr__(self, reading: str) -> Any:
-        return getattr(self.store, reading)
-
-    def put(self, key: str, data: bytes) -> None:
-        self.lease.check()
-        self.store.put(key, data)
-
-    def delete(self, key: str) -> None:
-        self.lease.check()
-        self.store.delete(key)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """An ingest worker: from an upload to render meshes and features, which wait beside it for the writer."""
 
 import hashlib
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,44 +13,49 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from sketchshape.api.errors import LibraryError, NotFoundError, UnavailableError
+from sketchshape.api.errors import LibraryError, NotFoundError, SketchshapeError, UnavailableError
 from sketchshape.api.records import Record
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.layout import decode_record, encode_record
-from sketchshape.local.engine import Engine
+from sketchshape.models.folder import Model
+from sketchshape.stages.interfaces import Pipeline
 from sketchshape.system import tensors
 from sketchshape.writer.drafts import Draft, with_stored_form
 from sketchshape.writer.passes import next_pass
 from sketchshape.writer.preparing import Prepared, Preparer
-from sketchshape_services.backends import Backends
-from sketchshape_services.ingest.consumer import Consumer, Delivery, Postponed
+from sketchshape_services.backends import Backends, reaching_valkey
+from sketchshape_services.hosting.served import ServedEngine
+from sketchshape_services.ingest.consumer import BLOCK_MILLISECONDS, Consumer, Delivery, Postponed
 from sketchshape_services.ingest.jobs import Job, JobStore, lost
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.telemetry import timed
 
 FORMS = "normal_form", "painted_form"
 
+log = logging.getLogger("sketchshape")
+
 
 class UploadPreparer:
-    """Runs the core's `Preparer` on queued jobs, and hands each on to the writer as soon as it is ready.
+    """Runs the core's `Preparer` on one library's queued jobs, and hands each on to the writer as soon as it is ready.
 
     New uploads come before the later passes of those that are listed.
     """
 
-    def __init__(self, backends: Backends, engine: Engine, stop: threading.Event) -> None:
-        self.catalog, self.store, self.engine = backends.catalog, backends.store, engine
+    def __init__(self, backends: Backends, make_pipeline: Callable[[Model], Pipeline], stop: threading.Event) -> None:
+        self.catalog, self.store, self.engine = backends.catalog, backends.store, ServedEngine(backends, make_pipeline)
         self.jobs, queue = JobStore(backends.store), JobQueue(backends)
         self.consumer, self.passes = Consumer(queue, "prepare", stop), Consumer(queue, "embed", stop)
-        self.batch_size = 1
         self._preparer: Preparer | None = None
 
-    def step(self) -> None:
-        for consumer, waits in ((self.consumer, False), (self.passes, False), (self.consumer, True)):
+    def step(self, batch_size: int = 1) -> bool:
+        """Whether it had any work."""
+        for consumer in (self.consumer, self.passes):
             # A job that is tried again comes alone, as it may be what killed a worker.
-            with consumer.take(self.batch_size, retries=1, waits=waits) as deliveries:
+            with consumer.take(batch_size, retries=1, waits=False) as deliveries:
                 if deliveries:
-                    return self._process(consumer, deliveries)
-        return None
+                    self._process(consumer, deliveries)
+                    return True
+        return False
 
     def _process(self, consumer: Consumer, deliveries: list[Delivery]) -> None:
         jobs = list(self.catalog.each(self.jobs.get, (delivery.job_id for delivery in deliveries)))
@@ -87,6 +93,20 @@ class UploadPreparer:
         self.store.put(job.ready_key, tensors.save({name: np.frombuffer(its, np.uint8) for name, its in made.items()}))
 
 
+def take_turns(preparers: Collection[UploadPreparer], batch_size: int) -> None:
+    """A batch for each library, so that none waits for another's backlog. With none, it waits a little for work."""
+    had_work = False
+    for preparer in preparers:
+        try:
+            had_work |= preparer.step(batch_size)
+        except SketchshapeError as error:  # which may be this library's alone
+            log.warning("%s (%r)", error, error.__cause__)
+    if not had_work:
+        consumers = [consumer for each in preparers for consumer in (each.consumer, each.passes)]
+        with reaching_valkey():
+            consumers[0].valkey.xread({each.stream: "$" for each in consumers}, 1, BLOCK_MILLISECONDS)
+
+
 def _uploaded_draft(job: Job, jobs: JobStore) -> Draft:
     return Draft(**vars(jobs.command(job)), staging=job.upload_key(""))
 
@@ -101,7 +121,9 @@ def _made(draft: Draft, job: Job) -> dict[str, bytes]:
 
 
 def prepared_draft(job: Job, jobs: JobStore, catalog: Catalog) -> Draft | Record:
-    """The writer makes any features that it lacks, if the model has changed since the worker made them."""
+    """The writer makes any features that it lacks, if the model has changed since they were made."""
+    if job.is_ready and not job.is_listed:
+        return _uploaded_draft(job, jobs)
     if not ((data := jobs.store.get(job.ready_key)) and tensors.is_whole(data)):
         raise lost("render mesh")
     made = {name: array.tobytes() for name, array in safetensors.numpy.load(data).items()}

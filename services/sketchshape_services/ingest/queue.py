@@ -1,4 +1,4 @@
-"""Jobs in Valkey: three streams with consumer groups, the dead letters, and each job's state."""
+"""One library's jobs in Valkey: three streams with consumer groups, the dead letters, and each job's state."""
 
 import base64
 import time
@@ -45,11 +45,23 @@ return redis.call('HINCRBY', KEYS[1], 'attempts', ARGV[2])
 class JobQueue:
     def __init__(self, backends: Backends) -> None:
         self.valkey: Any = backends.valkey
-        self.settings = backends.settings
+        self.settings, self._id = backends.settings, backends.id
 
     def key(self, name: str) -> str:
-        """Libraries in different buckets may share one Valkey."""
-        return f"sketchshape:{{{self.settings.s3_bucket}}}:{name}"
+        """Services on different buckets may share one Valkey."""
+        return f"sketchshape:{{{self.settings.s3_bucket}}}:{self._id and f'{self._id}:'}{name}"
+
+    @reaching_valkey()
+    def erase(self) -> None:
+        """Of a named library."""
+        assert self._id
+        for key in self.valkey.scan_iter(self.key("*"), count=1000):
+            self.valkey.delete(key)
+
+    @reaching_valkey()
+    def backlog(self) -> int:
+        """The jobs that need the stages."""
+        return int(self.valkey.xlen(self.key("prepare")) + self.valkey.xlen(self.key("embed")))
 
     @reaching_valkey()
     def check_room(self) -> None:
@@ -124,12 +136,16 @@ class JobQueue:
         self.valkey.set(self.key("entries"), entries)
 
     @reaching_valkey()
+    def size(self) -> int:
+        return int(self.valkey.get(self.key("entries")) or 0)
+
+    @reaching_valkey()
     def gauges(self) -> dict[str, float]:
         oldest = self.valkey.zrange(self.key("open"), 0, 0, withscores=True)
         return {
             "queue_depth": self.valkey.zcard(self.key("open")),
             "queue_age_seconds": max(0, time.time() - oldest[0][1] / 1e6) if oldest else 0,
             "dead_letters": self.valkey.scard(self.key("faults")),
-            "library_entries": int(self.valkey.get(self.key("entries")) or 0),
+            "library_entries": self.size(),
             "index_writers": self.valkey.exists(self.key("lease")),
         }

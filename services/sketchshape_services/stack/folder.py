@@ -46,8 +46,13 @@ class DataFolder:
         deployments = {deployment["name"]: deployment for deployment in config["applications"][0]["deployments"]}
         if name not in deployments:
             raise InputError(f"there is no deployment {name}; choose one of {', '.join(deployments)}")
-        deployments[name].pop("autoscaling_config", None)
-        deployments[name]["num_replicas"] = replicas
+        if scaling := deployments[name].get(
+            "autoscaling_config"
+        ):  # taking a policy away would restart every deployment
+            scaling.update(min_replicas=replicas, max_replicas=replicas)
+            scaling.pop("initial_replicas", None)
+        else:
+            deployments[name]["num_replicas"] = replicas
         write_atomically(self.config, yaml.safe_dump(config, sort_keys=False).encode())
 
     def read_status(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from sketchshape.sync.sources import stamp
 from sketchshape.system.local_ray import isolated_ray
 from sketchshape_services.backends import Backends
 from sketchshape_services.gateway.keys import Keyring, create_keys
+from sketchshape_services.hosting.scratch import Scratch
 from sketchshape_services.ingest.queue import JobQueue
 from sketchshape_services.ports import listen
 from sketchshape_services.settings import ServiceSettings
@@ -65,6 +67,9 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
             raise SketchshapeError("the model could not be prepared")
 
         _stop_on_signals(stop)
+        scratch = Scratch("/tmp" if sys.platform == "darwin" else None)  # a socket's path must be short
+        stack.callback(scratch.close)
+        os.environ["TMPDIR"] = os.environ["RAY_TMPDIR"] = tempfile.tempdir = str(scratch.path)  # for all that it starts
         children = []
         for child, found in start_stores(data.path, settings):
             stack.callback(child.stop)
@@ -73,14 +78,14 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
         for child in children:
             child.wait_until_listening()
         _try_stores(ServiceSettings.model_validate(dict(settings) | {k.lower(): v for k, v in variables.items()}))
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sketchshape-")))
         os.environ.update({f"SKETCHSHAPE_{name}": value for name, value in variables.items()})
-        os.environ.update(SERVE_VARIABLES, PROMETHEUS_MULTIPROC_DIR=str(scratch / "metrics"))
+        os.environ.update(SERVE_VARIABLES, PROMETHEUS_MULTIPROC_DIR=str(scratch.path / "metrics"))
         stack.enter_context(isolated_ray())
         import ray
         from ray import serve
 
         log.info("Starting Ray Serve")
+        stack.callback(_keep_logs, logs := data.path / "logs/ray")
         stack.callback(ray.shutdown)
         context: Any = ray.init(
             "local",
@@ -90,7 +95,7 @@ def run_stack(data: DataFolder, settings: ServiceSettings, config: Path | None, 
             log_to_driver=False,
         )
         _stop_on_signals(stop)  # Ray has put in its own handler
-        (logs := data.path / "logs/ray").unlink(missing_ok=True)
+        logs.unlink() if logs.is_symlink() else shutil.rmtree(logs, ignore_errors=True)
         logs.symlink_to(Path(context.address_info["session_dir"], "logs"))
         stack.callback(data.write_status, {})
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
@@ -120,6 +125,14 @@ def _prepare_folder(data: DataFolder, settings: ServiceSettings, config: Path | 
         "MODEL": Path(settings.model).absolute() if is_a_path else settings.model,
     }
     return {name: str(value) for name, value in chosen.items()}
+
+
+def _keep_logs(link: Path) -> None:
+    """Ray writes them beside its sockets, in the temporary folder."""
+    with suppress(OSError):
+        written = link.readlink()
+        link.unlink()
+        shutil.copytree(written, link)
 
 
 def _try_stores(settings: ServiceSettings) -> None:

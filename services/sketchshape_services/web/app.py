@@ -10,6 +10,7 @@ import uvicorn
 from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -18,7 +19,7 @@ from sketchshape import InputError
 from sketchshape.remote.failures import explain, reason_name
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.keys import ANYONE
-from sketchshape_services.web import browsing, changing, finding
+from sketchshape_services.web import browsing, changing, finding, managing
 from sketchshape_services.web.access import API, Site
 
 CHANGES_AT_ONCE, VIEWS_AT_ONCE = 4, 2  # on threads of their own, so that they never hold up a search
@@ -57,10 +58,10 @@ def create_app(site: Site) -> FastAPI:
     app = FastAPI(title="sketchshape", description=DESCRIPTION, version=version, docs_url=None, redoc_url=None)
     app.state.site, app.state.comparisons = site, CapacityLimiter(1)
     app.state.changes, app.state.views = CapacityLimiter(CHANGES_AT_ONCE), CapacityLimiter(VIEWS_AT_ONCE)
-    for routes in (finding, browsing, changing):
+    for routes in (finding, browsing, changing, managing):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=site.max_upload_bytes + FORM_BYTES)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=site.settings.max_upload_bytes + FORM_BYTES)
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -78,6 +79,14 @@ def create_app(site: Site) -> FastAPI:
         response.headers.update(HEADERS)
         return response
 
+    if origins := site.settings.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["authorization"],
+            expose_headers=["content-disposition"],
+        )
     return app
 
 

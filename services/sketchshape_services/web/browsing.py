@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
-from sketchshape import Entry
+from sketchshape import Entry, Event
 from sketchshape.api.filters import Order, Slice
 from sketchshape.api.results import Labels, Page
 from sketchshape.remote.messages import sendable
@@ -43,11 +43,15 @@ class Overview(BaseModel):
     waiting: dict[str, int]  # for each channel that has yet to see some entries, how many
 
 
+class History(BaseModel):
+    events: list[Event]
+
+
 @router.get("/library", **example(""))
 def overview(request: Request, library: CallersLibrary) -> Overview:
     """The library's size, what its model and the caller's key can do, and a text that each change renews. Any scope."""
     scopes, site = sorted(request.state.caller.scopes), request.app.state.site
-    return Overview(**vars(library.overview()), scopes=scopes, max_upload_bytes=site.max_upload_bytes)
+    return Overview(**vars(library.overview()), scopes=scopes, max_upload_bytes=site.settings.max_upload_bytes)
 
 
 @router.get("/entries", **example("-G -d name=chair -d order=largest -d count=5"))
@@ -71,6 +75,17 @@ def trash(
     """The entries removed and the versions replaced in the last 30 days, the latest first. Scope: write."""
     part, found = Slice("name", offset, count), library.trash(**filters)
     return Page(as_shown(request, found[part.offset :][: part.count]), len(found))
+
+
+@router.get("/history", **example("-G -d id=ID"))
+def history(
+    library: CallersLibrary,
+    id: Annotated[str | None, Query(description="Only this entry's.")] = None,
+    offset: Offset = 0,
+    count: Count = 100,
+) -> History:
+    """Who changed what and when, the latest first. Scope: write."""
+    return History(events=library.history(id, offset=offset, count=count))
 
 
 @router.get("/labels", **example(""))

@@ -9,8 +9,10 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 
 from sketchshape import Entry, Hit, Library
+from sketchshape.api.limits import DEFAULT_LIBRARY
 from sketchshape.remote.messages import sendable
 from sketchshape_services.filtering import taking_filters
+from sketchshape_services.gateway.keys import Caller
 from sketchshape_services.web.access import API
 
 T = TypeVar("T", Entry, Hit)
@@ -21,10 +23,22 @@ class Failure(BaseModel):
     error: str
 
 
-def _library(
-    request: Request, key: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-) -> Library:
-    library: Library = request.app.state.site.library(key.credentials if key else "", request.state.caller.name)
+Key = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _caller(
+    request: Request, _: Key, library: Annotated[str, Query(description="Its name on the server.")] = DEFAULT_LIBRARY
+) -> Caller:
+    """The site has read both already. They are here for the description of the routes."""
+    caller: Caller = request.state.caller
+    return caller
+
+
+Admitted = Annotated[Caller, Depends(_caller)]
+
+
+def _library(request: Request, key: Key, caller: Admitted) -> Library:
+    library: Library = request.app.state.site.library(key.credentials if key else "", caller)
     return library
 
 

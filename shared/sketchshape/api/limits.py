@@ -1,5 +1,6 @@
 """Bounds on the text and numbers that callers give a library."""
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import get_args
@@ -18,6 +19,13 @@ MAX_TEXTS = 1000  # in one field of a filter
 MAX_ID_BYTES, MAX_NAME_BYTES = 256, 1024
 MAX_TAGS, MAX_TAG_BYTES = 32, 128
 MAX_METADATA_KEYS, MAX_METADATA_BYTES = 64, 4096
+DEFAULT_LIBRARY, LIBRARY_NAME = "default", "[a-z0-9][a-z0-9_-]{0,39}"  # on a server
+
+
+def check_library_name(name: object) -> str:
+    if not (isinstance(name, str) and re.fullmatch(LIBRARY_NAME, name)):
+        raise InputError(f"a library on a server is named by up to 40 small letters, digits, - and _, not {name!r:.50}")
+    return name
 
 
 def check_text(what: str, text: object, most: int) -> str:

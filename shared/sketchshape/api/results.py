@@ -12,6 +12,11 @@ Remedy = Literal["found", "rebuilt", "restored", "set aside"]
 # Someone removed it; its file is gone; its file was replaced; its labels were too; or, once the trash has dropped it,
 # all that is left is a note that keeps its file out of a sync.
 TrashReason = Literal["removed", "gone", "replaced", "overwritten", "left out"]
+# Of an entry; "dropped" is for good. The last five are of a whole library.
+Action = Literal[
+    "added", "replaced", "changed", "moved", "removed", "restored", "dropped",
+    "reindexed", "repaired", "created", "deleted", "reopened",
+]  # fmt: skip
 Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
 
 
@@ -112,6 +117,30 @@ class Damage:
     ids: tuple[str, ...] = ()  # of the entries that it touches, as far as they are known
     names: tuple[str, ...] = ()  # in the same order
     outcome: Remedy = "found"  # "restored" is from the file that it was added from
+
+
+@dataclass(frozen=True)
+class Event:
+    """Who changed what, and when."""
+
+    time: float  # in seconds since 1970
+    by: str  # the name of the API key, if one was used
+    action: Action
+    id: str = ""  # of the entry, unless it is of the whole library
+    name: str = ""
+    # What differs, by "name", "tags", "metadata.KEY", "up", "digest", "source" or "model". Tags are a JSON list.
+    before: dict[str, str] = field(default_factory=dict)
+    after: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LibraryInfo:
+    """One of a server's libraries, as one key sees it."""
+
+    name: str
+    scopes: tuple[str, ...]
+    entries: int
+    deleted: int | None = None  # in seconds since 1970, while it can still be restored
 
 
 @dataclass(frozen=True)

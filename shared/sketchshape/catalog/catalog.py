@@ -12,8 +12,8 @@ from sketchshape.api.files import MeshFile
 from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.shapes import Shape, possible_shapes, shape_called
-from sketchshape.catalog import layout
-from sketchshape.catalog.changelog import STRAYS, UNREADABLE, ChangeLog, LoggedChange, LogPosition
+from sketchshape.catalog import history, layout
+from sketchshape.catalog.changelog import STRAYS, UNREADABLE, ChangeLog, Intent, LoggedChange, LogPosition
 from sketchshape.catalog.features import Features
 from sketchshape.catalog.migrations import FORMAT
 from sketchshape.store.interface import Store
@@ -229,15 +229,18 @@ class Catalog:
     def writing(self, records: Mapping[str, Record | None], by: Mapping[str, str] | None = None) -> Iterator[None]:
         """Give each slot its record, or empty it, after the body has stored the bytes that they need.
 
-        If the body fails or the process dies, each entry is whole, old or new, and no bytes are left over.
+        If the body fails or the process dies, each entry is whole, old or new, and no bytes are left over. `by`
+        says, by entry's slot, who sent the command.
         """
         self.recover()
         # What each slot holds and what it is to hold. However the change ends, one of the two is given up.
-        versions = {slot: list(filter(None, [old, records[slot]])) for slot, old in self._as_they_are(records).items()}
+        before = self._as_they_are(records)
+        versions = {slot: list(filter(None, [old, records[slot]])) for slot, old in before.items()}
         digests = {
             slot: sorted({digest for each in both for digest in each.digests}) for slot, both in versions.items()
         }
-        change = self.log.begin(digests, by)
+        events = {slot: (_state(before[slot]), its) for slot, its in history.events_of(before, records, by or {})}
+        change = self.log.begin(digests, Intent(history.new_key(), events))
         # What is displaced is in the trash before its entry changes, and what comes back leaves it only afterwards.
         turns = {slot: 1 if layout.is_live(slot) else 0 if record else 2 for slot, record in records.items()}
         now = None
@@ -245,13 +248,13 @@ class Catalog:
             yield
             for turn in range(3):
                 self.for_each(
-                    lambda slot: self._put_record(slot, records[slot]), [s for s in turns if turns[s] == turn]
+                    lambda slot: self._put_record(slot, records[slot], not before[slot]),
+                    [s for s in turns if turns[s] == turn],
                 )
             now = records
         finally:
             now = now or self._as_they_are(records)
-            self._tidy(change, now, _given_up(versions, now))
-            self.log.finish(change)
+            self._finish(change, now, _given_up(versions, now))
 
     def write(self, records: Mapping[str, Record | None]) -> None:
         """As `writing`, for records whose bytes are already stored."""
@@ -277,7 +280,8 @@ class Catalog:
         if self.log.has_strays():
             slots[STRAYS] = []
         if change or slots:
-            self._settle(self.log.begin(slots))  # with a new token, as a restore may have undone it in part
+            # With a new token, as a restore may have undone it in part.
+            self._settle(self.log.begin(slots, change.intent if change else None))
 
     def changed_slots(
         self, since: LogPosition, until: LogPosition, known: Callable[[], Iterable[str]]
@@ -291,19 +295,18 @@ class Catalog:
     def _as_they_are(self, slots: Iterable[str]) -> dict[str, Record | None]:
         return dict(self.each(lambda slot: (slot, self.record(slot)), slots))
 
-    def _put_record(self, slot: str, record: Record | None) -> None:
+    def _put_record(self, slot: str, record: Record | None, is_new: bool) -> None:
         if record is None:
             return self.store.delete(layout.entry_key(slot))
         for key in (layout.holder_key(digest, slot) for digest in sorted(record.digests)):
-            if not self.store.has(key):
+            if is_new or not self.store.has(key):
                 self.store.put(key, b"")
         return self.store.put(layout.entry_key(slot), layout.encode_record(record))
 
     def _settle(self, change: LoggedChange) -> None:
-        self._tidy(change, self._as_they_are(change.slots), set().union(*change.slots.values()))
-        self.log.finish(change)
+        self._finish(change, self._as_they_are(change.slots), set().union(*change.slots.values()))
 
-    def _tidy(self, change: LoggedChange, now: Mapping[str, Record | None], maybe_unused: Iterable[str]) -> None:
+    def _finish(self, change: LoggedChange, now: Mapping[str, Record | None], maybe_unused: Iterable[str]) -> None:
         def release(slot: str) -> None:
             if (record := now[slot]) or not self.store.has(layout.entry_key(slot)):  # a damaged entry keeps all
                 for digest in set(change.slots[slot]) - (record.digests if record else set()):
@@ -311,6 +314,9 @@ class Catalog:
 
         self.for_each(release, change.slots)
         self.for_each(self._drop_unused, maybe_unused)
+        happened = [event for slot, (was, event) in change.intent.events.items() if _state(now.get(slot)) != was]
+        history.write_events(self.store, happened, change.intent.key)
+        self.log.finish(change)
 
     def _drop_unused(self, digest: str) -> None:
         originals = set(self.keys(f"originals/{digest}/"))
@@ -334,6 +340,10 @@ class Catalog:
 
 def _slot_of(key: str) -> str:
     return key.partition("/")[2].removesuffix(".json")
+
+
+def _state(record: Record | None) -> str:
+    return hashed(layout.encode_record(record).decode()) if record else ""
 
 
 def _given_up(versions: Mapping[str, Iterable[Record]], now: Mapping[str, Record | None]) -> set[str]:

@@ -2,10 +2,11 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 
+from sketchshape.api.results import Event
 from sketchshape.catalog.layout import HEAD, change_key, is_ours
 from sketchshape.store.interface import Store
 
@@ -23,11 +24,20 @@ class LogPosition:
 
 
 @dataclass(frozen=True)
+class Intent:
+    """What the history is to be told of a change, as far as that then happens."""
+
+    key: str = ""  # in the history
+    events: dict[str, tuple[str, Event]] = field(default_factory=dict)  # by slot, each after a hash of what that held
+
+
+@dataclass(frozen=True)
 class LoggedChange:
     """Says where to look, not what was done: the entries themselves are the truth."""
 
     position: LogPosition
     slots: dict[str, list[str]]  # each entry touched → the digests that it held or was to hold
+    intent: Intent
 
 
 class ChangeLog:
@@ -36,6 +46,7 @@ class ChangeLog:
     def __init__(self, store: Store, listing_stamp: Callable[[], int | None]) -> None:
         """`listing_stamp` changes whenever an entry comes or goes, if the store can tell that cheaply."""
         self.store, self.listing_stamp = store, listing_stamp
+        self.kept_from: int | None = None  # a change that is never trimmed, nor any later one
 
     def head(self) -> LogPosition:
         """If it is damaged, the newest change stands in for it until a writer begins the log anew."""
@@ -53,8 +64,11 @@ class ChangeLog:
         """None for a damaged one too."""
         with suppress(*UNREADABLE):
             change = json.loads(self.store.get(change_key(number)) or b"")
-            if all(name.replace("-", "").isalnum() for slot, own in change["slots"].items() for name in [slot, *own]):
-                return LoggedChange(LogPosition(number, change["token"]), change["slots"])
+            key, events = change.get("history", ""), change.get("events", {})
+            intent = Intent(key, {slot: (was, Event(**its)) for slot, (was, its) in events.items()})
+            names = (name for slot, own in change["slots"].items() for name in [slot, *own])
+            if all(name.replace("-", "").isalnum() for name in names) and (is_ours(key) or not events):
+                return LoggedChange(LogPosition(number, change["token"]), change["slots"], intent)
         return None
 
     def numbers(self) -> list[int]:
@@ -80,14 +94,14 @@ class ChangeLog:
             return self.listing_stamp() not in (None, json.loads(self.store.get(HEAD) or b"").get("listing"))
         return False
 
-    def begin(self, slots: dict[str, list[str]], by: Mapping[str, str] | None = None) -> LoggedChange:
-        """`by` says, by entry's slot, who sent the command."""
-        return self._write(self.head().number + 1, slots, by)
+    def begin(self, slots: dict[str, list[str]], intent: Intent | None = None) -> LoggedChange:
+        return self._write(self.head().number + 1, slots, intent or Intent())
 
-    def _write(self, number: int, slots: dict[str, list[str]], by: Mapping[str, str] | None = None) -> LoggedChange:
-        position = LogPosition(number, secrets.token_hex(8))
-        self.store.put(change_key(number), json.dumps({"token": position.token, "slots": slots, "by": by}).encode())
-        return LoggedChange(position, slots)
+    def _write(self, number: int, slots: dict[str, list[str]], intent: Intent) -> LoggedChange:
+        position, told = LogPosition(number, secrets.token_hex(8)), asdict(intent)
+        fields = {"token": position.token, "slots": slots, "history": told["key"], "events": told["events"]}
+        self.store.put(change_key(number), json.dumps(fields).encode())
+        return LoggedChange(position, slots, intent)
 
     def finish(self, change: LoggedChange) -> None:
         head = {"position": change.position.number, "token": change.position.token, "listing": self.listing_stamp()}
@@ -96,7 +110,7 @@ class ChangeLog:
     def begin_anew(self) -> None:
         """After a gap, so that no earlier position leads here, and all who follow the log read the entries again."""
         numbers = self.numbers()
-        self.finish(self._write(max([self.head().number, *numbers]) + 2, {}))
+        self.finish(self._write(max([self.head().number, *numbers]) + 2, {}, Intent()))
         for number in numbers:
             self.store.delete(change_key(number))
 
@@ -116,12 +130,16 @@ class ChangeLog:
         return slots
 
     def is_long(self) -> bool:
-        oldest = self.head().number - LONGEST + 1
+        oldest = self._last_dropped() + KEPT - LONGEST + 1
         return oldest > 0 and self.store.has(change_key(oldest))
 
     def trim(self) -> None:
         """Drop all but the last changes. An index that has not applied the others must then be built again."""
-        last_dropped = self.head().number - KEPT
+        last_dropped = self._last_dropped()
         for number in self.numbers():  # oldest first, so that the log is still long if this is interrupted
             if number <= last_dropped:
                 self.store.delete(change_key(number))
+
+    def _last_dropped(self) -> int:
+        by_length = self.head().number - KEPT
+        return by_length if self.kept_from is None else min(by_length, self.kept_from - 1)

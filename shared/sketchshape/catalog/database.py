@@ -1,11 +1,12 @@
 """The one view of a catalog in SQLite, for all that is asked of its entries but their vectors."""
 
+import json
 import logging
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
 from sqlite3 import Connection
@@ -17,11 +18,13 @@ from numpy.typing import ArrayLike, NDArray
 from sketchshape.api.errors import BusyError, LibraryError
 from sketchshape.api.filters import Filter, Lookup, Order
 from sketchshape.api.records import Record
-from sketchshape.api.results import Labels
+from sketchshape.api.results import Event, Labels
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import UNREADABLE, LogPosition
+from sketchshape.catalog.history import decode_events
 from sketchshape.catalog.layout import decode_record, encode_record
-from sketchshape.catalog.tables import FILE, NUMBERS, ORDERS, SCHEMA, condition, replace_rows
+from sketchshape.catalog.tables import FILE, NUMBERS, ORDERS, SCHEMA, condition, exact, replace_rows
+from sketchshape.geometry.signatures import STEP
 
 T = TypeVar("T")
 MOST_LABELS = 1000  # of each kind
@@ -39,12 +42,9 @@ class CatalogDatabase:
     lead on from where it was, it lists the entries and reads those that have changed.
     """
 
-    def __init__(self, catalog: Catalog, folder: Path | None = None, wait: float = 30) -> None:
-        """Without a folder it is temporary. `wait` is the seconds to wait for another process."""
+    def __init__(self, catalog: Catalog, folder: Path, wait: float = 30) -> None:
+        """`wait` is the seconds to wait for another process."""
         self.catalog, self._wait, self._in_use = catalog, wait, threading.Lock()
-        if folder is None:
-            self._temporary = tempfile.TemporaryDirectory(prefix="sketchshape-")
-            folder = Path(self._temporary.name, "index")
         self.folder, self._slots_at = folder.absolute(), lru_cache(CACHED_FILTERS)(self._find_slots)
         self._waiting = LogPosition(), dict[str, int]()
 
@@ -109,10 +109,9 @@ class CatalogDatabase:
         """The slots of the entries with such a signature, as a whole or in one of several pieces, and how far it is."""
         within = " AND ".join(f"{number} BETWEEN ? AND ?" for number in NUMBERS)
         distance = ", ".join(f"abs({number} - ?)" for number in NUMBERS)
-        bounds = np.column_stack([np.subtract(signature, reach), np.add(signature, reach)]).ravel().tolist()
-        rows = f"pieces INDEXED BY by_signature WHERE whole = {whole:d} AND {within}"
-        query = f"SELECT slot, min(max({distance})) FROM {rows} GROUP BY slot"
-        return dict(self._ask(query, [*signature.tolist(), *bounds]))
+        bounds = np.column_stack([np.subtract(signature, reach), np.add(signature, reach)]).ravel()
+        query = f"SELECT slot, min(max({distance})) * ? FROM pieces WHERE whole = {whole:d} AND {within} GROUP BY +slot"
+        return dict(self._ask(query, [*(signature / STEP).tolist(), STEP, *(bounds / STEP).tolist()]))
 
     def verdict(self, pair: str, judge: Callable[[], str | None]) -> str | None:
         """What `judge` says, or once said, of a pair that is named by its content. None is not remembered."""
@@ -121,6 +120,28 @@ class CatalogDatabase:
         if (same := judge()) is not None:
             self._ask("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", [pair, same])
         return same
+
+    def history(self, entry_id: str, offset: int, count: int) -> list[Event]:
+        """The latest first, of one entry or else of all. The store's history is read only now, and each object once."""
+        stored, known = set(self.catalog.keys("history/")), {key for [key] in self._ask("SELECT key FROM events", [])}
+        rows = [row for rows in self.catalog.each(self._event_rows, stored - known) for row in rows]
+        test, values = ("id = ?", [exact(entry_id)]) if entry_id else ("1", [])
+
+        def work(database: Connection) -> list[Event]:
+            database.executemany("DELETE FROM events WHERE key = ?", zip(known - stored))
+            database.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", rows)
+            query = f"SELECT event FROM events WHERE {test} ORDER BY key DESC, place DESC LIMIT ? OFFSET ?"
+            return [Event(**json.loads(event)) for [event] in database.execute(query, [*values, count, offset])]
+
+        return self._use(work)
+
+    def _event_rows(self, key: str) -> list[tuple[str, int, bytes, str]]:
+        try:
+            events = enumerate(decode_events(self.catalog.store.get(key) or b"[]"))
+            return [(key, place, exact(event.id), json.dumps(asdict(event))) for place, event in events]
+        except UNREADABLE:
+            log.warning("%s in %s is damaged, so its changes are left out of the history", key, self.catalog.place)
+            return []
 
     def differences(self, slots: Sequence[str]) -> set[str]:
         """Those of the catalog's slots, and any others, for which it holds something else. Nothing may be changing."""
@@ -134,6 +155,16 @@ class CatalogDatabase:
 
     def catch_up(self) -> None:
         self._use(lambda _: [])
+
+    def copy_to(self, add: Callable[[Path], object]) -> LogPosition:
+        """Gives its file, which no other process may be using. Returns how far that has applied the log."""
+
+        def work(database: Connection) -> list[LogPosition | None]:
+            database.commit()
+            add(self.folder / FILE)
+            return [_applied(database)]
+
+        return next(iter(self._use(work)), None) or LogPosition()
 
     def drop(self) -> None:
         with self._in_use:

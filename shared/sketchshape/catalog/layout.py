@@ -31,7 +31,7 @@ _SHAPE = rf"{_DIGEST}(/\d+|/\d*-{PAINT})?\.(-?[xyz]|photo)\.safetensors"
 _KEY = re.compile(
     rf"(entries|trash|left-out)/{_SLOT}\.json|holders/{_DIGEST}/{_SLOT}|originals/{_DIGEST}/\d+|meshes/{_SHAPE}"
     rf"|features/{GENERATION}/{_SHAPE}|models/{GENERATION}/(config\.json|weights\.safetensors|README\.md|channels\.json)"
-    r"|log/\d{12}\.json"
+    r"|log/\d{12}\.json|history/\d{16}-[0-9a-f]{8}\.json"
 )
 
 

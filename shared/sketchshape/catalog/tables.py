@@ -10,10 +10,11 @@ from sketchshape.api.filters import Filter, Lookup, Order
 from sketchshape.api.records import Record
 from sketchshape.catalog.layout import encode_record, is_live
 from sketchshape.catalog.names import search_terms, searchable_text
-from sketchshape.geometry.signatures import LENGTH, Survey
+from sketchshape.geometry.signatures import LENGTH, STEP, Survey
 
-FILE = "entries-4.sqlite"  # give it a new number with each change to the tables
+FILE = "entries-5.sqlite"  # give it a new number with each change to the tables
 NUMBERS = [f"n{place}" for place in range(LENGTH)]
+PIECE = f"whole, {', '.join(NUMBERS)}, slot"  # a signature is in whole steps, which take a quarter of the room
 # A row of `labels` is a tag, a word, a folder or one of its ancestors, or whatever else an entry is looked up by.
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS records (slot TEXT PRIMARY KEY, version TEXT, record BLOB);
@@ -22,10 +23,11 @@ CREATE TABLE IF NOT EXISTS entries (
 CREATE INDEX IF NOT EXISTS by_title ON entries (title, slot);
 CREATE TABLE IF NOT EXISTS labels (kind TEXT, value BLOB, slot TEXT, PRIMARY KEY (kind, value, slot)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_labelled ON labels (slot);
-CREATE TABLE IF NOT EXISTS pieces (whole INTEGER, {" REAL, ".join(NUMBERS)} REAL, slot TEXT);
-CREATE INDEX IF NOT EXISTS by_signature ON pieces (whole, {", ".join(NUMBERS)}, slot);
+CREATE TABLE IF NOT EXISTS pieces ({PIECE}, PRIMARY KEY ({PIECE})) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_holder ON pieces (slot);
 CREATE TABLE IF NOT EXISTS verdicts (pair TEXT PRIMARY KEY, same TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS events (key TEXT, place INTEGER, id BLOB, event TEXT, PRIMARY KEY (key, place));
+CREATE INDEX IF NOT EXISTS by_entry ON events (id, key, place);
 CREATE TABLE IF NOT EXISTS applied (number INTEGER, token TEXT);
 """
 # The plus sign keeps SQLite from taking the slots' index where another gives the order.
@@ -65,9 +67,9 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
     rows = ((kind, exact(value), slot) for kind, values in labels.items() for value in values if value)
     database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", rows)
     if record.survey and is_live(slot):
-        signatures = enumerate(Survey.decode(record.survey).signatures.tolist())
+        signatures = enumerate((Survey.decode(record.survey).signatures / STEP).round().astype(int).tolist())
         pieces = ([row == 0, *signature, slot] for row, signature in signatures)
-        database.executemany(f"INSERT INTO pieces VALUES (?, {'?, ' * LENGTH}?)", pieces)
+        database.executemany(f"INSERT OR IGNORE INTO pieces VALUES (?, {'?, ' * LENGTH}?)", pieces)
 
 
 def condition(wanted: Filter) -> tuple[str, list[object]]:

@@ -27,8 +27,7 @@ class Look(Channel):
     @property
     def layout(self) -> ChannelLayout:
         config = self.config
-        is_searched = config.search.shortlist_by_view > 0
-        return ChannelLayout(len(config.angles("lines")), config.view_size, config.surface_size, is_searched)
+        return ChannelLayout(len(config.angles("lines")), config.view_size, config.surface_size)
 
     def make(self, sitting: Sitting) -> list[Features]:
         views = sitting.embeddings(LOOK).view_specific

@@ -10,8 +10,8 @@ from sketchshape.channels.probe import Probe
 from sketchshape.models.config import ModelConfig
 from sketchshape.stages.interfaces import Floats
 from sketchshape.system.vectors import unit
-from sketchshape.vectors.interface import ViewQuery
 from sketchshape.vectors.rows import Row
+from sketchshape.vectors.shortlisting import ViewQuery
 
 USUAL_CAMERA = (30, 20, 0)  # near which hits are shown if the query has no camera of its own
 UPRIGHT_ROLL = 25  # degrees, within which a predicted view counts as standing

@@ -69,9 +69,10 @@ class Embed(_message.Message):
     def __init__(self, lines: _Optional[_Union[Array, _Mapping]] = ..., shaded: _Optional[_Union[Array, _Mapping]] = ..., channel: _Optional[str] = ..., photos: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageRequest(_message.Message):
-    __slots__ = ("request_id", "generation", "encode", "describe", "predict", "render", "embed", "read", "recognise", "colours", "glance", "segment", "patches")
+    __slots__ = ("request_id", "generation", "prefix", "encode", "describe", "predict", "render", "embed", "read", "recognise", "colours", "glance", "segment", "patches")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
     ENCODE_FIELD_NUMBER: _ClassVar[int]
     DESCRIBE_FIELD_NUMBER: _ClassVar[int]
     PREDICT_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +86,7 @@ class StageRequest(_message.Message):
     PATCHES_FIELD_NUMBER: _ClassVar[int]
     request_id: str
     generation: str
+    prefix: str
     encode: Encode
     describe: Mesh
     predict: Predict
@@ -96,7 +98,7 @@ class StageRequest(_message.Message):
     glance: Array
     segment: Array
     patches: Array
-    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., colours: _Optional[_Union[Array, _Mapping]] = ..., glance: _Optional[_Union[Array, _Mapping]] = ..., segment: _Optional[_Union[Array, _Mapping]] = ..., patches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, request_id: _Optional[str] = ..., generation: _Optional[str] = ..., prefix: _Optional[str] = ..., encode: _Optional[_Union[Encode, _Mapping]] = ..., describe: _Optional[_Union[Mesh, _Mapping]] = ..., predict: _Optional[_Union[Predict, _Mapping]] = ..., render: _Optional[_Union[Render, _Mapping]] = ..., embed: _Optional[_Union[Embed, _Mapping]] = ..., read: _Optional[str] = ..., recognise: _Optional[_Union[Array, _Mapping]] = ..., colours: _Optional[_Union[Array, _Mapping]] = ..., glance: _Optional[_Union[Array, _Mapping]] = ..., segment: _Optional[_Union[Array, _Mapping]] = ..., patches: _Optional[_Union[Array, _Mapping]] = ...) -> None: ...
 
 class StageResponse(_message.Message):
     __slots__ = ("arrays", "reason", "error")

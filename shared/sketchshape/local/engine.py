@@ -1,6 +1,6 @@
 """A catalog, its index and its model's pipeline, kept on the same generation."""
 
-import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,10 +13,11 @@ from sketchshape.api.filters import Filter, Lookup
 from sketchshape.api.limits import MAX_TOP_K
 from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Viewpoint
-from sketchshape.api.results import Damage, DuplicateGroup, Hit, Hits, Overview, Progress
+from sketchshape.api.results import Damage, DuplicateGroup, Event, Hit, Hits, Overview, Progress
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.generations import keep_model, live_model, stored_model
+from sketchshape.catalog.history import write_events
 from sketchshape.catalog.layout import normal_form_key
 from sketchshape.channels.registry import Channels
 from sketchshape.integrity.checking import check
@@ -37,8 +38,6 @@ from sketchshape.writer.writer import Writer
 
 SEARCH_RETRIES = 3
 SPARE_HITS = 3  # times as many are looked through for distinct ones, and so on if those are too few
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,14 +62,11 @@ class Engine:
 
     def __init__(
         self,
-        catalog: Catalog,
+        database: CatalogDatabase,
         make_index: Callable[[Catalog, str, IndexLayout], VectorIndex],
         make_pipeline: Callable[[Model], Pipeline],
-        follows_log: bool,
-        database: CatalogDatabase | None = None,
     ) -> None:
-        """With `follows_log` a search first brings the index up to date; without, another process does that."""
-        self.catalog, self.follows_log, self.database = catalog, follows_log, database or CatalogDatabase(catalog)
+        self.catalog, self.database = database.catalog, database
         self.make_index, self.make_pipeline = make_index, make_pipeline
         self._loaded: dict[str, Generation] = {}
 
@@ -119,21 +115,24 @@ class Engine:
 
     def _ranker(self, live: Generation, query: Query, is_retry: bool) -> Callable[[int], list[Hit]]:
         """Gives any number of the best hits. The query is encoded once."""
-        only = Filter() if query.containing else Filter(query.filter.tags)  # which an index sees to itself
-        among = None if query.filter == only else self.database.slots(query.filter)
+        among = None if query.filter == Filter() else self.database.slots(query.filter)
         if query.containing:
             containers = find_containers(query.containing, self.database, among)
             if query.is_for_containers:
                 return lambda count: [container.hit for container in containers[:count]]
             among = frozenset(container.record.slot for container in containers)
         probe = make_probe(query, live.channels, self.catalog)
-        if self.follows_log:
-            live.index.catch_up()
-            if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone already
-                raise LibraryError("the library's model was changed under this search; try again")
+        live.index.refresh()
         finder = Finder(live.index, self.database, query, among, checks_shapes=is_retry)
         probe = with_wishes(probe, live.channels, finder)
-        return lambda count: search(live.channels, finder, probe, replace(query, top_k=count))
+
+        def best(count: int) -> list[Hit]:
+            hits = search(live.channels, finder, probe, replace(query, top_k=count))
+            if self.catalog.generation() != live.pipeline.model.fingerprint:  # whose features may have gone under it
+                raise LibraryError("the library's model was changed under this search; try again")
+            return hits
+
+        return best
 
     def read(self, drawing: Drawing) -> list[Drawing]:
         live = self.live()
@@ -164,10 +163,15 @@ class Engine:
     def run(self, command: LibraryCommand, progress: Progress | None) -> list[Damage]:
         """The caller is the one writer."""
         if isinstance(command, Check):
-            return check(self.database, self.writer, command.repair, progress)
+            found = check(self.database, self.writer, command.repair, progress)
+            if any(damage.outcome != "found" for damage in found):
+                write_events(self.catalog.store, [Event(time.time(), command.by, "repaired")])
+            return found
         model = Model(command.files.get, "the new model") if command.files else live_model(self.catalog)
         if model:
             self._reindex(model, progress)
+            told = {"model": f"{model.config.name} {model.fingerprint}"}
+            write_events(self.catalog.store, [Event(time.time(), command.by, "reindexed", after=told)])
         return []
 
     def _reindex(self, model: Model, progress: Progress | None) -> None:
@@ -182,8 +186,7 @@ class Engine:
         keep_model(self.catalog, model)
         target = self._load(stored_model(self.catalog, model.fingerprint))
         self.writer(model).embed_stored_shapes(progress)
-        target.index.drop()
-        target.index.catch_up()
+        target.index.rebuild()
         self.catalog.switch(model.fingerprint)
         target.index.drop_other_generations()
         self.database.drop()
@@ -207,9 +210,6 @@ class Engine:
         """Networks that are loaded stay so, as only the model's search settings can differ from theirs."""
         before = self._loaded.get(model.fingerprint)
         channels = Channels(replace(before.pipeline, model=model) if before else self.make_pipeline(model))
-        is_same = before and before.index.layout == channels.layout
-        index = (
-            before.index if before and is_same else self.make_index(self.catalog, model.fingerprint, channels.layout)
-        )
+        index = before.index if before else self.make_index(self.catalog, model.fingerprint, channels.layout)
         self._loaded[model.fingerprint] = generation = Generation(channels, index, edition)
         return generation

@@ -35,6 +35,8 @@ def from_command(command: Command) -> tuple[str, Any, Parts]:
             }
             parts |= {(pb.Chunk.KIND_FEATURES, fingerprint): its for fingerprint, its in command.features.items()}
             entry = messages.from_record(command.record)
+            if command.normal_form:  # or the server would work them out again, from that
+                entry.signatures = command.record.survey
             return method, messages.filled(kind, command, entry=entry), parts
         case Patch():
             whole = {name: value for name in WHOLE if (value := getattr(command, name)) is not None}

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ import grpc
 from google.protobuf.duration_pb2 import Duration
 
 from sketchshape.api.errors import BusyError, InputError, UnavailableError
+from sketchshape.api.limits import check_library_name
 from sketchshape.api.results import Progress
 from sketchshape.remote.failures import from_rpc_error, to_error
 from sketchshape.v1 import library_pb2 as pb
@@ -20,37 +22,57 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2  # seconds between attempts
 TRANSFER_SECONDS = 3600  # the deadline of a call that moves files
 JOB_POLL_SECONDS = 2
 FINISHED = (pb.Job.STATE_DONE, pb.Job.STATE_CANCELLED, pb.Job.STATE_DEAD)
+LIBRARY_HEADER = "sketchshape-library"
+KEEPALIVE_SECONDS = 45  # load balancers commonly drop a connection after 60 idle ones
 OPTIONS = [
     ("grpc.max_receive_message_length", 256 << 20),  # 10,000 hits, each with its metadata
     ("grpc.max_reconnect_backoff_ms", 1000 * LONGEST_PAUSE),
 ]
 
 
+def keepalive() -> list[tuple[str, int]]:
+    """The options of either end. It pings an idle connection, and gives up one that does not answer."""
+    third = int(1000 * KEEPALIVE_SECONDS / 3)
+    return [
+        ("grpc.keepalive_time_ms", 3 * third),
+        ("grpc.keepalive_timeout_ms", third),
+        ("grpc.http2.ping_timeout_ms", third),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.min_ping_interval_without_data_ms", third),  # that a server puts up with
+    ]
+
+
 def is_over(job: pb.Job, until_listed: bool) -> bool:
     return job.state in FINISHED or (until_listed and job.listed)
 
 
-def _authorisation(api_key: str | None) -> list[tuple[str, str]]:
+def _metadata(api_key: str | None, library: str | None) -> list[tuple[str, str]]:
     if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
         raise InputError("the API key holds characters that no key has; copy it again")
-    return [("authorization", f"Bearer {api_key.strip()}")] if api_key else []
+    key = [("authorization", f"Bearer {api_key.strip()}")] if api_key else []
+    return key if library is None else [*key, (LIBRARY_HEADER, check_library_name(library))]
 
 
 class Connection:
     def __init__(self, address: str, api_key: str | None, timeout: float) -> None:
-        self.address, self.timeout, self.metadata = address, timeout, _authorisation(api_key)
+        """The address may end in a slash and a library's name."""
+        named = re.fullmatch(r"(https?://[^/]+|[^/]+:\d+|[\w.-]+)/(.*)", address)
+        address, library = (named[1], named[2] or None) if named else (address, None)
+        self.address, self.timeout, self.metadata = address, timeout, _metadata(api_key, library)
+        options = OPTIONS + keepalive()
         if address.startswith("https://"):
             self.channel = grpc.secure_channel(
-                address.removeprefix("https://"), grpc.ssl_channel_credentials(), OPTIONS
+                address.removeprefix("https://"), grpc.ssl_channel_credentials(), options
             )
         else:
-            self.channel = grpc.insecure_channel(address.removeprefix("http://"), OPTIONS)
+            self.channel = grpc.insecure_channel(address.removeprefix("http://"), options)
         self.stub = LibraryServiceStub(self.channel)
 
-    def with_key(self, api_key: str) -> "Connection":
-        """The same channel, for another caller."""
+    def with_key(self, api_key: str | None, library: str) -> "Connection":
+        """The same channel, for another caller or library."""
         other = copy.copy(self)
-        other.metadata = _authorisation(api_key)
+        other.metadata = _metadata(api_key, library)
         return other
 
     def call(self, method: str, request: object) -> Any:

@@ -12,7 +12,9 @@ from sketchshape.api.shapes import Mesh
 from sketchshape.rendering.appearance import Appearance
 
 if TYPE_CHECKING:
-    from sketchshape.rendering.renderer import MeshRenderer
+    from sketchshape.rendering.renderer import MeshRenderer, Rasterizer
+
+LARGE_MESH = 5000  # vertices. PyTorch3D tests every face at every pixel, and Numba only those that a face covers.
 
 
 class PictureRenderer(Protocol):
@@ -31,6 +33,11 @@ def _uses_pytorch3d(backend: Backend, device: str) -> bool:
     return backend == "pytorch3d" or (backend == "auto" and installed and device != "cpu")
 
 
+def by_size(small: "Rasterizer", large: "Rasterizer") -> "Rasterizer":
+    """It goes by a batch's largest mesh, which the host knows without waiting for the device."""
+    return lambda screen, *rest: (large if screen.shape[2] > LARGE_MESH else small)(screen, *rest)
+
+
 def mesh_renderer(appearance: Appearance, backend: Backend = "auto", device: str = "cpu") -> "MeshRenderer":
     from sketchshape.rendering import numba_backend
     from sketchshape.rendering.renderer import MeshRenderer
@@ -38,7 +45,10 @@ def mesh_renderer(appearance: Appearance, backend: Backend = "auto", device: str
     if _uses_pytorch3d(backend, device):
         from sketchshape.rendering import pytorch3d_backend
 
-        return MeshRenderer(pytorch3d_backend.rasterize, appearance, device)
+        rasterize = pytorch3d_backend.rasterize
+        return MeshRenderer(
+            by_size(rasterize, numba_backend.rasterize) if backend == "auto" else rasterize, appearance, device
+        )
     return MeshRenderer(numba_backend.rasterize, appearance)
 
 

@@ -10,13 +10,18 @@ import torch
 from pytorch3d.renderer.mesh.rasterize_meshes import rasterize_meshes
 from torch import Tensor
 
+# In pixels. PyTorch3D leaves a pixel empty if its centre lies exactly on an edge between two faces, as many do on a
+# box's diagonal when it is seen squarely.
+NUDGE = 1 / 128, 1 / 337
+
 
 def rasterize(screen: Tensor, faces: Tensor, starts: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """See `sketchshape.rendering.renderer.Rasterizer`. To PyTorch3D, each view of each shape is a mesh."""
     shapes, views, count = screen.shape[:3]
     # PyTorch3D's x points left and its y up, from -1 to 1, and it drops all behind z = 0.
     near = screen[..., 2].amin(dim=2)[..., None, None] - size
-    places = torch.cat([1 - screen[..., :2] * (2 / size), (screen[..., 2:] - near) / size], dim=3)
+    sideways = [1 - (screen[..., axis, None] + NUDGE[axis]) * (2 / size) for axis in (0, 1)]
+    places = torch.cat([*sideways, (screen[..., 2:] - near) / size], dim=3)
     view = torch.arange(views, device=faces.device)[:, None]
     owners = torch.bucketize(torch.arange(len(faces), device=faces.device), starts[1:], right=True)
     # All that the rasterizer asks of `Meshes`, whose own constructor loops over meshes and waits for the device.

@@ -1,15 +1,16 @@
 """The index as one query sees it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sketchshape.api.queries import Query
 from sketchshape.api.records import hashed
 from sketchshape.api.results import Entry
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.stages.interfaces import Floats
-from sketchshape.vectors.interface import Slots, VectorIndex, ViewQuery
+from sketchshape.vectors.interface import Slots, VectorIndex
 from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.shortlisting import Wanted
 
 
 @dataclass(frozen=True)
@@ -19,21 +20,15 @@ class Finder:
     index: VectorIndex
     database: CatalogDatabase
     query: Query
-    among: Slots  # that its other filters leave
+    among: Slots  # that its filters leave
     checks_shapes: bool  # against the catalog, as the index may still hold one that an entry has given up
 
-    def nearest(self, semantic: Floats, count: int, exact: bool) -> list[Neighbour]:
-        return self._others(
-            self.index.nearest(semantic, count + self._spare, self.query.filter.tags, exact, self.among)
-        )[:count]
+    def nearest(self, channel: str, vector: Floats, count: int, exact: bool = False) -> list[Neighbour]:
+        return self._others(self.index.nearest(channel, vector, count + self._spare, self.among, exact))[:count]
 
-    def shortlist(self, semantic: Floats, by_kind: int, views: Sequence[ViewQuery], by_view: int) -> list[Neighbour]:
-        spare, only = self._spare, (self.query.filter.tags, self.among)
-        return self._others(self.index.shortlist(semantic, by_kind + spare, views, by_view + spare, *only))
-
-    def nearest_in(self, channel: str, vector: Floats, count: int) -> list[Neighbour]:
-        found = self.index.nearest_in(channel, vector, count + self._spare, self.query.filter.tags, self.among)
-        return self._others(found)[:count]
+    def shortlist(self, wanted: Wanted) -> list[Neighbour]:
+        more = replace(wanted, by_kind=wanted.by_kind + self._spare, by_look=wanted.by_look + self._spare)
+        return self._others(self.index.shortlist(more, self.among))
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[tuple[Row, Entry]]:
         """Without those that are gone."""

@@ -53,14 +53,17 @@ def blended_scores(
     if np.isnan(kinds).all():  # while a new library has had only its first pass
         return looks, 1
     kinds = as_its_peers(kinds, looks)
-    share = look_share(probe.semantic, kinds, looks, config.blend)
-    if probe.source == "shape":
-        share = config.blend.shape_share
-    elif probe.is_of_a_page:
-        share = config.blend.page_share
-    if probe.words is not None and probe.source != "shape":
-        share = min(share, MOST_LOOK_BESIDE_WORDS)
+    share = share_of_look(probe, match, config, kinds, looks)
     return kinds + share * (looks - kinds), share
+
+
+def share_of_look(probe: Probe, match: Match, config: SearchConfig, kinds: Floats, looks: Floats) -> float:
+    if match == "instance":
+        return 1
+    if probe.source == "shape":
+        return config.blend.shape_share
+    share = config.blend.page_share if probe.is_of_a_page else look_share(probe.semantic, kinds, looks, config.blend)
+    return share if probe.words is None else min(share, MOST_LOOK_BESIDE_WORDS)
 
 
 def as_its_peers(scores: Floats, others: Floats, handicap: float = 0) -> Floats:
@@ -101,7 +104,10 @@ def look_of_rivals(looks: Floats) -> float | None:
 def good_matches(
     probe: Probe, hits: Sequence[Row], looks: Floats | None, rivals: float | None, config: ModelConfig
 ) -> list[bool | None]:
-    """A hit is good by its own scores or, as a rough drawing scores low on every shape, by standing out."""
+    """A hit is good by its own scores or, as a rough drawing scores low on every shape, by standing out.
+
+    The hits are in order. One that stands out by look is no better than a poor hit that ranks above it.
+    """
     if (rule := config.good_match) is None:
         return [None] * len(hits)
     vectors = np.stack([hit.semantic for hit in hits])
@@ -115,7 +121,7 @@ def good_matches(
         is_good = (words + rule.look_share * (looks - words) >= rule.kind) | (looks >= (rule.look or np.inf))
         if rule.lead and rivals is not None:
             least = rule.least_look + (NEATER if probe.is_of_a_page else 0)
-            is_good |= looks >= max(rivals + rule.lead, least)
+            is_good |= np.logical_and.accumulate(is_good | (looks >= max(rivals + rule.lead, least)))
     return list(is_good.tolist())
 
 

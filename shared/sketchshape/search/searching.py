@@ -1,6 +1,7 @@
 """Searching: shortlist by each channel, rank and, in refined mode, look again from predicted cameras."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from sketchshape.search.scoring import (
     category_scores,
     good_matches,
     look_of_rivals,
+    share_of_look,
     usable_match,
     with_further,
 )
@@ -27,6 +29,7 @@ from sketchshape.search.steering import own_share, steered, steered_kind
 from sketchshape.stages.interfaces import Floats
 from sketchshape.system.blas import one_blas_thread
 from sketchshape.vectors.rows import Neighbour, Row
+from sketchshape.vectors.shortlisting import Wanted
 
 BY_WISH = 50  # candidates that each further channel finds
 
@@ -91,10 +94,11 @@ def _rank(probe: Probe, channels: Channels, finder: Finder, match: Match, count:
     wanted = settings.shortlist if by_kind else min(settings.shortlist, settings.blend.shortlist)
     semantic, rivals = steered_kind(probe), None
     if not by_kind and settings.shortlist_by_view:
-        found = finder.shortlist(semantic, wanted, view_queries(probe, config), settings.shortlist_by_view)
+        views, judge = view_queries(probe, config), partial(share_of_look, probe, match, settings)
+        found = finder.shortlist(Wanted(semantic, wanted, views, settings.shortlist_by_view, judge))
     else:
-        found = finder.nearest(semantic, wanted, False)
-    found += [each for name, wish in probe.wishes.items() for each in finder.nearest_in(name, wish, BY_WISH)]
+        found = finder.nearest(KIND, semantic, wanted)
+    found += [each for name, wish in probe.wishes.items() for each in finder.nearest(name, wish, BY_WISH)]
     seen = {neighbour.id: neighbour for neighbour in found}
 
     def can_rank(neighbour: Neighbour) -> bool:
@@ -119,7 +123,7 @@ def _rank(probe: Probe, channels: Channels, finder: Finder, match: Match, count:
         scores = with_further(scores, np.sum(more, axis=0))
     order, rest = np.argsort(-scores, kind="stable"), []
     if count > len(seen) >= wanted:
-        rest = [each for each in finder.nearest(semantic, count, True) if each.id not in seen and can_rank(each)]
+        rest = [each for each in finder.nearest(KIND, semantic, count, True) if each.id not in seen and can_rank(each)]
     scores = np.array([*scores[order], *(semantic @ neighbour.semantic for neighbour in rest)])
     return Ranking([*(shortlist[place] for place in order), *rest], scores, share, len(shortlist), rivals)
 

@@ -1,13 +1,16 @@
 """Rendering as many meshes at once as a device's memory holds."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from sketchshape.api.options import Style
 from sketchshape.api.shapes import Mesh
 from sketchshape.models.runtime.memory import Batcher
+from sketchshape.rendering.choice import LARGE_MESH
 from sketchshape.rendering.renderer import MeshRenderer
 from sketchshape.stages.interfaces import Floats
 
@@ -24,7 +27,10 @@ class BatchedRenderer:
         fixed = BYTES_A_PIXEL * (size * self.renderer.appearance.supersampling) ** 2
         costs = [fixed + BYTES_A_FACE * len(meshes[n].faces) + BYTES_A_VERTEX * len(meshes[n].vertices) for n in order]
 
-        def draw(part: slice) -> torch.Tensor:
-            return self.renderer.levels([meshes[n] for n in order[part]], angles[order[part]], style, size)
+        def draw(some: NDArray[np.integer], part: slice) -> torch.Tensor:
+            return self.renderer.levels([meshes[n] for n in some[part]], angles[some[part]], style, size)
 
-        return torch.cat(self.batcher.run(draw, [angles.shape[1] * cost for cost in costs]))[order.argsort().tolist()]
+        small = sum(len(mesh.vertices) <= LARGE_MESH for mesh in meshes)  # the others may have another back end
+        groups = zip(np.split(order, [small]), np.split(angles.shape[1] * np.array(costs), [small]), strict=True)
+        drawn = [each for some, its in groups for each in self.batcher.run(partial(draw, some), its.tolist())]
+        return torch.cat(drawn)[order.argsort().tolist()]

@@ -34,6 +34,13 @@ class Names:
                 return named
             raise
 
+    def any_id(self, name: str) -> str:
+        """Of an entry that may be in the trash, or gone for good."""
+        limits.check_text("an id or a name", name, limits.MAX_NAME_BYTES)
+        with suppress(NotFoundError):
+            return self.find(name).entry.id
+        return named.id if (named := self._named(name) or self._named(name, "trash")) else name
+
     def shape(self, name: str | os.PathLike[str] | StoredShape | GivenShape) -> StoredShape | GivenShape:
         """It may be a mesh file's path too."""
         if isinstance(name, StoredShape | GivenShape):

@@ -895,3 +895,101 @@ class VerifyEntriesResponse(_message.Message):
     DAMAGED_IDS_FIELD_NUMBER: _ClassVar[int]
     damaged_ids: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, damaged_ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("time", "by", "action", "id", "name", "before", "after")
+    class BeforeEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class AfterEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    by: str
+    action: str
+    id: str
+    name: str
+    before: _containers.ScalarMap[str, str]
+    after: _containers.ScalarMap[str, str]
+    def __init__(self, time: _Optional[float] = ..., by: _Optional[str] = ..., action: _Optional[str] = ..., id: _Optional[str] = ..., name: _Optional[str] = ..., before: _Optional[_Mapping[str, str]] = ..., after: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ListHistoryRequest(_message.Message):
+    __slots__ = ("id", "offset", "page_size")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    offset: int
+    page_size: int
+    def __init__(self, id: _Optional[str] = ..., offset: _Optional[int] = ..., page_size: _Optional[int] = ...) -> None: ...
+
+class ListHistoryResponse(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+
+class ListLibrariesRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class LibraryInfo(_message.Message):
+    __slots__ = ("name", "scopes", "entries", "deleted")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SCOPES_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    scopes: _containers.RepeatedScalarFieldContainer[str]
+    entries: int
+    deleted: int
+    def __init__(self, name: _Optional[str] = ..., scopes: _Optional[_Iterable[str]] = ..., entries: _Optional[int] = ..., deleted: _Optional[int] = ...) -> None: ...
+
+class ListLibrariesResponse(_message.Message):
+    __slots__ = ("libraries",)
+    LIBRARIES_FIELD_NUMBER: _ClassVar[int]
+    libraries: _containers.RepeatedCompositeFieldContainer[LibraryInfo]
+    def __init__(self, libraries: _Optional[_Iterable[_Union[LibraryInfo, _Mapping]]] = ...) -> None: ...
+
+class CreateLibraryRequest(_message.Message):
+    __slots__ = ("model",)
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    def __init__(self, model: _Optional[str] = ...) -> None: ...
+
+class CreateLibraryResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DeleteLibraryRequest(_message.Message):
+    __slots__ = ("for_good",)
+    FOR_GOOD_FIELD_NUMBER: _ClassVar[int]
+    for_good: bool
+    def __init__(self, for_good: _Optional[bool] = ...) -> None: ...
+
+class DeleteLibraryResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RestoreLibraryRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class RestoreLibraryResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...

@@ -26,10 +26,11 @@ if _version_not_supported:
 
 
 class LibraryServiceStub:
-    """A searchable collection of meshes.
+    """Searchable collections of meshes.
 
-    Every call carries the metadata "authorization: Bearer KEY". A key has any of the scopes search,
-    download and write, and each method names the one that it needs. A call may carry "x-request-id",
+    Every call carries the metadata "authorization: Bearer KEY". It is for the library that its metadata
+    "sketchshape-library" names, or else for the one called "default". In each library a key has any of the scopes
+    search, download, write and manage, and each method names the one that it needs. A call may carry "x-request-id",
     which the logs repeat and the trailing metadata returns. A failure has a google.rpc.ErrorInfo in the
     domain "sketchshape", whose reason is an ErrorReason's name without its prefix.
 
@@ -156,13 +157,39 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.FromString,
                 _registered_method=True)
+        self.ListHistory = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/ListHistory',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.ListHistoryRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListHistoryResponse.FromString,
+                _registered_method=True)
+        self.ListLibraries = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/ListLibraries',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.ListLibrariesRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLibrariesResponse.FromString,
+                _registered_method=True)
+        self.CreateLibrary = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/CreateLibrary',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.CreateLibraryRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.CreateLibraryResponse.FromString,
+                _registered_method=True)
+        self.DeleteLibrary = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/DeleteLibrary',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.DeleteLibraryRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.DeleteLibraryResponse.FromString,
+                _registered_method=True)
+        self.RestoreLibrary = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/RestoreLibrary',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.RestoreLibraryRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.RestoreLibraryResponse.FromString,
+                _registered_method=True)
 
 
 class LibraryServiceServicer:
-    """A searchable collection of meshes.
+    """Searchable collections of meshes.
 
-    Every call carries the metadata "authorization: Bearer KEY". A key has any of the scopes search,
-    download and write, and each method names the one that it needs. A call may carry "x-request-id",
+    Every call carries the metadata "authorization: Bearer KEY". It is for the library that its metadata
+    "sketchshape-library" names, or else for the one called "default". In each library a key has any of the scopes
+    search, download, write and manage, and each method names the one that it needs. A call may carry "x-request-id",
     which the logs repeat and the trailing metadata returns. A failure has a google.rpc.ErrorInfo in the
     domain "sketchshape", whose reason is an ErrorReason's name without its prefix.
 
@@ -331,6 +358,41 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListHistory(self, request, context):
+        """Lists who changed what and when, the latest first. Scope: write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLibraries(self, request, context):
+        """Lists the libraries in which the key has any scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateLibrary(self, request, context):
+        """Makes the library that the call names. A name has up to 40 small letters, digits, - and _. Scope: manage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteLibrary(self, request, context):
+        """Closes the library that the call names, and drops it 30 days later. The default one stays. Scope: manage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreLibrary(self, request, context):
+        """Opens a deleted library again. Scope: manage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LibraryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -439,6 +501,31 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.SerializeToString,
             ),
+            'ListHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHistory,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListHistoryRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.ListHistoryResponse.SerializeToString,
+            ),
+            'ListLibraries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLibraries,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLibrariesRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.ListLibrariesResponse.SerializeToString,
+            ),
+            'CreateLibrary': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateLibrary,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.CreateLibraryRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.CreateLibraryResponse.SerializeToString,
+            ),
+            'DeleteLibrary': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteLibrary,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.DeleteLibraryRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.DeleteLibraryResponse.SerializeToString,
+            ),
+            'RestoreLibrary': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreLibrary,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.RestoreLibraryRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.RestoreLibraryResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'sketchshape.v1.LibraryService', rpc_method_handlers)
@@ -448,10 +535,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class LibraryService:
-    """A searchable collection of meshes.
+    """Searchable collections of meshes.
 
-    Every call carries the metadata "authorization: Bearer KEY". A key has any of the scopes search,
-    download and write, and each method names the one that it needs. A call may carry "x-request-id",
+    Every call carries the metadata "authorization: Bearer KEY". It is for the library that its metadata
+    "sketchshape-library" names, or else for the one called "default". In each library a key has any of the scopes
+    search, download, write and manage, and each method names the one that it needs. A call may carry "x-request-id",
     which the logs repeat and the trailing metadata returns. A failure has a google.rpc.ErrorInfo in the
     domain "sketchshape", whose reason is an ErrorReason's name without its prefix.
 
@@ -1024,6 +1112,141 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/VerifyEntries',
             sketchshape_dot_v1_dot_library__pb2.VerifyEntriesRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.VerifyEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/ListHistory',
+            sketchshape_dot_v1_dot_library__pb2.ListHistoryRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.ListHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLibraries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/ListLibraries',
+            sketchshape_dot_v1_dot_library__pb2.ListLibrariesRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.ListLibrariesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateLibrary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/CreateLibrary',
+            sketchshape_dot_v1_dot_library__pb2.CreateLibraryRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.CreateLibraryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteLibrary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/DeleteLibrary',
+            sketchshape_dot_v1_dot_library__pb2.DeleteLibraryRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.DeleteLibraryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreLibrary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/RestoreLibrary',
+            sketchshape_dot_v1_dot_library__pb2.RestoreLibraryRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.RestoreLibraryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,9 +3,8 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -18,23 +17,15 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import LogPosition
 from sketchshape.catalog.layout import is_live
 from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
+from sketchshape.vectors.shortlisting import Wanted
 
 C = TypeVar("C")  # a connection to whatever holds the rows
 BATCH = 500  # rows that are read and written together
+CACHED_ROWS = 2048  # that a process keeps, as searches overlap and a row is large
 
 Vectors = NDArray[np.floating]
 Slots = frozenset[str] | None  # the only entries that may be found, if not all
 Batch = dict[str, Row | None]  # each slot's row, or None if its entry is gone
-
-
-@dataclass(frozen=True)
-class ViewQuery:
-    """Vectors, and the pairs of one of them and one of an entry's views that count. An index may try others too."""
-
-    vectors: Vectors  # (N, view_size)
-    vector: NDArray[np.integer]  # (pairs,)
-    view: NDArray[np.integer]  # (pairs,)
-    handicap: Vectors  # (pairs,): taken off the pair's cosine
 
 
 class VectorIndex(ABC, Generic[C]):
@@ -46,43 +37,30 @@ class VectorIndex(ABC, Generic[C]):
     damaged.
     """
 
-    cached_rows: int  # that a process keeps, as searches overlap and a row is large
-
     def __init__(self, catalog: Catalog, generation: str, layout: IndexLayout) -> None:
         self.catalog, self.generation, self.layout = catalog, generation, layout
         self._caching = threading.Lock()
         self._cache: OrderedDict[str, Row] = OrderedDict()  # by revision, most recently used last
 
     @abstractmethod
-    def nearest(
-        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
-    ) -> list[Neighbour]:
-        """Of the entries that have all the tags, the most similar in kind first. Unless `exact`, it may miss a few."""
+    def refresh(self) -> None:
+        """Before a search, so that it finds all that has been reported added."""
 
     @abstractmethod
-    def nearest_in(
-        self, channel: str, vector: Vectors, count: int, tags: Iterable[str], among: Slots = None
-    ) -> list[Neighbour]:
-        """The same by another channel than kind and look, of the entries that it has seen. It may miss a few."""
+    def nearest(self, channel: str, vector: Vectors, count: int, among: Slots, exact: bool) -> list[Neighbour]:
+        """The best first, of the entries that the channel has seen. Unless `exact`, it may miss a few."""
 
     @abstractmethod
     def holds(self, channel: str) -> bool:
-        """Whether such a channel has seen any entry."""
+        """Whether a channel has seen any entry."""
 
     @abstractmethod
-    def shortlist(
-        self,
-        semantic: Vectors,
-        by_kind: int,
-        views: Sequence[ViewQuery],
-        by_view: int,
-        tags: Iterable[str],
-        among: Slots = None,
-    ) -> list[Neighbour]:
-        """In no order: the nearest by kind, those whose views match best, and perhaps some that do well at both.
+    def shortlist(self, wanted: Wanted, among: Slots) -> list[Neighbour]:
+        """In no order. It may miss a few entries."""
 
-        `views` has a query for each sketch. It may miss a few entries.
-        """
+    @abstractmethod
+    def rows(self, slots: Sequence[str]) -> dict[str, Row]:
+        """Those that it has, by slot."""
 
     def load(self, neighbours: Sequence[Neighbour]) -> list[Row]:
         """The whole rows in the same order, without those that were removed meanwhile."""
@@ -93,7 +71,7 @@ class VectorIndex(ABC, Generic[C]):
         self._remember(found.values())
         return [found[neighbour.id] for neighbour in neighbours if neighbour.id in found]
 
-    def catch_up(self, also: Iterable[str] = ()) -> None:
+    def catch_up(self, also: Collection[str] = ()) -> None:
         """Apply the log up to its head, and read some slots again. Doing any part of that twice is harmless."""
         with self._connected() as connection:
             applied = self._applied(connection)
@@ -106,12 +84,7 @@ class VectorIndex(ABC, Generic[C]):
                 changed = {*self.catalog.slots(), *self._slots(connection)}
             slots = sorted(filter(is_live, {*changed, *also}))
             if slots or applied != head:
-                self._update(connection, self._batches(slots), head)
-
-    def rows(self, slots: Sequence[str]) -> dict[str, Row]:
-        """Those that it has, by slot."""
-        with self._connected() as connection:
-            return {hashed(row.id): row for row in self._fetch(connection, slots)}
+                self._update(connection, self._batches(slots), head, is_logged=not also)
 
     def differences(self) -> set[str]:
         """The slots for which it holds anything else than the catalog gives. Nothing may be changing."""
@@ -119,12 +92,13 @@ class VectorIndex(ABC, Generic[C]):
         with self._connected() as connection:
             found = set(self._slots(connection)).difference(slots)
         for batch in self._batches(slots):
-            held = self.rows(list(batch))
-            same = {slot: row for slot, row in batch.items() if row and slot in held and row.is_as(held[slot])}
-            found |= {slot for slot, row in batch.items() if slot not in same and (row or slot in held)}
             with self._connected() as connection:
-                found.update(self._differing_copies(connection, same))
+                found |= self._differing(connection, batch)
         return found
+
+    @abstractmethod
+    def rebuild(self) -> None:
+        """Read every entry again. No search meanwhile sees a part of the library for the whole."""
 
     @abstractmethod
     def count(self) -> int: ...
@@ -153,26 +127,21 @@ class VectorIndex(ABC, Generic[C]):
         """Replace all that is there."""
 
     @abstractmethod
-    def _update(self, connection: C, batches: Iterable[Batch], head: LogPosition) -> None:
-        """`head` counts as applied only once all the rows are durable."""
-
-    @abstractmethod
-    def _fetch(self, connection: C, slots: Sequence[str]) -> Iterable[Row]:
-        """Those that are there, in any order."""
+    def _update(self, connection: C, batches: Iterable[Batch], head: LogPosition, is_logged: bool) -> None:
+        """`head` counts as applied only once all the rows are durable. `is_logged` if the log names them all."""
 
     @abstractmethod
     def _slots(self, connection: C) -> Iterable[str]: ...
 
     @abstractmethod
-    def _differing_copies(self, connection: C, rows: dict[str, Row]) -> Iterable[str]:
-        """Of rows that it has, those whose tags or vectors are wrong where a search looks for them."""
+    def _differing(self, connection: C, batch: Batch) -> set[str]: ...
 
     def _remember(self, rows: Iterable[Row]) -> None:
         with self._caching:
             for row in rows:
                 self._cache[row.revision] = row
                 self._cache.move_to_end(row.revision)
-            while len(self._cache) > self.cached_rows:
+            while len(self._cache) > CACHED_ROWS:
                 self._cache.popitem(last=False)
 
     def _batches(self, slots: Sequence[str]) -> Iterator[Batch]:
@@ -190,3 +159,10 @@ class VectorIndex(ABC, Generic[C]):
                 return self._read(slot)
             self.catalog.leave_out(error)
             return None
+
+
+def differing(batch: Batch, held: Iterable[Row]) -> set[str]:
+    """The slots whose rows are not those that are held."""
+    theirs = {hashed(row.id): row for row in held}
+    same = {slot for slot, row in batch.items() if row and slot in theirs and row.is_as(theirs[slot])}
+    return {slot for slot, row in batch.items() if row or slot in theirs} - same

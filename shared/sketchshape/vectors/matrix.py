@@ -1,11 +1,11 @@
-"""An embedded library's index: each entry is one line of some memory-mapped files."""
+"""An index in which each entry is one line of some memory-mapped files."""
 
 import json
 import logging
 import secrets
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,32 +15,26 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from sketchshape.api.errors import BusyError, DamagedError, LibraryError
-from sketchshape.api.filters import Filter
 from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.shapes import shape_called
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.changelog import UNREADABLE, LogPosition
-from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.features import Features
 from sketchshape.system.atomic import write_atomically
-from sketchshape.vectors import signs
-from sketchshape.vectors.interface import Batch, Slots, VectorIndex, Vectors, ViewQuery
+from sketchshape.vectors import codes
+from sketchshape.vectors.interface import Batch, Slots, VectorIndex, Vectors, differing
 from sketchshape.vectors.matrix_file import MatrixFile
-from sketchshape.vectors.picking import best, best_blends
 from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
+from sketchshape.vectors.shortlisting import Wanted, best, shortlist
 
-STATE = "state-6.json"  # give it a new number with each change to the files: an index without it is built again
+STATE = "state-7.json"  # give it a new number with each change to the files: an index without it is built again
 # A free line's key is all zeros. An id ends in a full stop, as NumPy would drop a zero at its end.
 # `seen` has a bit for each channel that has features of the entry.
 KEY = np.dtype([("slot", "S32"), ("revision", "S32"), ("shape", "S80"), ("id", "S257"), ("seen", "<u4")])
-OWN_FILES = "keys.bin", "signs.bin", "*.vectors.bin", "*.notes.bin"
+OWN_FILES = "keys.bin", "signs.bin", "rests.bin", "*.vectors.bin", "*.notes.bin"
 CACHED_FILTERS = 32
 LOCK_POLL_SECONDS = 0.005
-SPARE_ENTRIES, SPARE_VIEWS = 6, 6  # times the wanted entries, and views of each, that are compared exactly
-SPARE_SHARE = 0.008  # of a large library, in which more entries are within the signs' error of the best
-ROUGH_SHARES, SHARES = (0.3, 0.6, 1), (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)  # of look, in the blends that are tried
 
-Mask = NDArray[np.bool_]
 Lines = NDArray[np.integer]
 
 log = logging.getLogger(__name__)
@@ -53,103 +47,85 @@ class MatrixIndex(VectorIndex[None]):
     only once they are durable. So whatever a crash leaves half written, the next catching up writes again.
     """
 
-    cached_rows = 2048
-
     def __init__(
-        self, catalog: Catalog, generation: str, layout: IndexLayout, database: CatalogDatabase, lock: Path, wait: float
+        self, catalog: Catalog, generation: str, layout: IndexLayout, home: Path, lock: Path, wait: float
     ) -> None:
-        """Each generation has a folder beside the database. `wait` is the seconds to wait for another process."""
+        """Each generation has a folder in `home`. `wait` is the seconds to wait for another process."""
         super().__init__(catalog, generation, layout)
-        self.folder, self._database, self._lock, self._wait = (
-            database.folder / f"matrix-{generation}",
-            database,
-            lock,
-            wait,
-        )
+        self.folder, self._lock, self._wait = home / f"matrix-{generation}", lock, wait
         self._keys = MatrixFile(self.folder / "keys.bin", (), KEY)
-        self._signs = MatrixFile(self.folder / "signs.bin", (layout[LOOK].vectors, signs.WORDS), np.uint64)
+        self._codes = [
+            MatrixFile(self.folder / name, (layout[LOOK].vectors, codes.WORDS), np.uint64)
+            for name in ("signs.bin", "rests.bin")
+        ]
         self._vectors, self._notes = {}, {}
         for name, its in layout.items():
-            element = "<f2" if name == LOOK else "<f4"  # look's are many, and are scanned by their signs
-            self._vectors[name] = MatrixFile(self.folder / f"{name}.vectors.bin", (its.vectors, its.size), element)
+            self._vectors[name] = MatrixFile(self.folder / f"{name}.vectors.bin", (its.vectors, its.size), "<f2")
             self._notes[name] = MatrixFile(self.folder / f"{name}.notes.bin", (its.notes,), "<f2")
-        self._files = [self._keys, self._signs, *self._vectors.values(), *self._notes.values()]
+        self._files = [self._keys, *self._codes, *self._vectors.values(), *self._notes.values()]
         self._bits = {name: 1 << place for place, name in enumerate(layout)}
-        self._in_use, self._mask = threading.Lock(), lru_cache(CACHED_FILTERS)(self._make_mask)
+        self._in_use, self._lines = threading.Lock(), lru_cache(CACHED_FILTERS)(self._find_lines)
         self._state, self._position = b"", LogPosition()  # of what is mapped
         self._line_of: dict[str, int] = {}  # by slot
 
-    def nearest(
-        self, semantic: Vectors, count: int, tags: Iterable[str], exact: bool, among: Slots = None
-    ) -> list[Neighbour]:
-        with self._connected():
-            self._refresh()
-            lines = self._lines(tags, among)
-            return self._neighbours(lines[best(self._cosines(KIND, semantic)[lines], count)])
+    def refresh(self) -> None:
+        self.catch_up()
 
-    def nearest_in(
-        self, channel: str, vector: Vectors, count: int, tags: Iterable[str], among: Slots = None
-    ) -> list[Neighbour]:
-        with self._connected():
-            self._refresh()
-            lines = self._lines(tags, among)
-            lines = lines[self._keys.lines["seen"][lines] & self._bits[channel] > 0]
-            return self._neighbours(lines[best(self._cosines(channel, vector)[lines], count)])
+    def nearest(self, channel: str, vector: Vectors, count: int, among: Slots, exact: bool = True) -> list[Neighbour]:
+        with self._reading():
+            lines = self._lines(among, channel)
+            return self._neighbours(lines[best(codes.products(self._vectors[channel].lines, lines, vector), count)])
 
     def holds(self, channel: str) -> bool:
+        return self.count(channel) > 0
+
+    def shortlist(self, wanted: Wanted, among: Slots) -> list[Neighbour]:
+        with self._reading():
+            kinds = codes.products(self._vectors[KIND].lines, lines := self._lines(among, KIND), wanted.semantic)
+            return self._neighbours(shortlist(wanted, lines, kinds, *(file.lines for file in self._codes)))
+
+    def neighbours(self, slots: Iterable[str]) -> list[Neighbour]:
+        """Those that it has, in the same order."""
+        with self._reading():
+            return self._neighbours(np.array([self._line_of[slot] for slot in slots if slot in self._line_of], int))
+
+    def rows(self, slots: Sequence[str]) -> dict[str, Row]:
+        with self._reading():
+            return {slot: self._row(self._line_of[slot]) for slot in slots if slot in self._line_of}
+
+    def position(self) -> LogPosition | None:
         with self._connected():
-            self._refresh()
-            return bool((self._keys.lines["seen"] & self._bits[channel]).any())
+            return self._applied(None)
 
-    def shortlist(
-        self,
-        semantic: Vectors,
-        by_kind: int,
-        views: Sequence[ViewQuery],
-        by_view: int,
-        tags: Iterable[str],
-        among: Slots = None,
-    ) -> list[Neighbour]:
-        """All entries' views are compared by their signs, and then those of the likeliest by their vectors.
+    def revisions(self) -> dict[str, str]:
+        with self._reading():
+            held = self._keys.lines["revision"].tolist()
+            return {slot: held[line].decode() for slot, line in self._line_of.items()}
 
-        Among thousands of one kind, the best blend is often the best neither by kind nor by look.
-        """
-        coded = [(wanted, signs.sign_codes(wanted.vectors)[wanted.vector]) for wanted in views]
+    def take(self, batches: Iterable[Batch], position: LogPosition) -> None:
+        """Rows from another index, in place of the catalog's."""
         with self._connected():
-            self._refresh()
-            lines = self._lines(tags, among)
-            kinds = self._cosines(KIND, semantic)[lines]
-            rough = np.mean([self._rough_looks(wanted, codes)[lines] for wanted, codes in coded], axis=0)
-            spare = max(SPARE_ENTRIES * by_view, int(SPARE_SHARE * len(lines)))
-            likely = best_blends(kinds, rough, ROUGH_SHARES, spare)
-            looks = np.mean([self._looks(wanted, codes, lines[likely]) for wanted, codes in coded], axis=0)
-            by_both = best_blends(kinds[likely], looks, SHARES, 1 + by_view // 3)
-            chosen = np.union1d(best(kinds, by_kind), likely[np.union1d(best(looks, by_view), by_both)])
-            return self._neighbours(lines[chosen])
+            self._update(None, batches, position) if self._applied(None) else self._build(None, batches, position)
 
-    def _cosines(self, channel: str, vector: Vectors) -> Vectors:
-        """Of each line, with the best of its vectors."""
-        lines = self._vectors[channel].lines
-        return (lines.reshape(-1, len(vector)) @ vector.astype(np.float32)).reshape(lines.shape[:2]).max(axis=1)
+    def copy_to(self, add: Callable[[Path], object]) -> LogPosition:
+        """Gives each of its files while none changes. Returns how far they have applied the log."""
+        with self._reading():
+            for path in (self.folder / STATE, *(file.path for file in self._files)):
+                add(path)
+            return self._position
 
-    def _rough_looks(self, wanted: ViewQuery, codes: signs.Codes) -> Vectors:
-        return signs.COSINES[signs.least_distances(self._signs.lines, wanted.view, codes)]
+    def rebuild(self) -> None:
+        with self._connected():
+            self._remove(self.folder)
+            head = self.catalog.log.head()
+            self._build(None, self._batches(self.catalog.slots()), head)
 
-    def _looks(self, wanted: ViewQuery, codes: signs.Codes, lines: Lines) -> Vectors:
-        """Each entry's best, of the pairs whose signs are nearest."""
-        nearness = signs.COSINES[signs.distances(self._signs.lines[lines], wanted.view, codes)] - wanted.handicap
-        pairs = np.argsort(-nearness, axis=1)[:, :SPARE_VIEWS]
-        views = self._vectors[LOOK].lines[lines[:, None], wanted.view[pairs]].astype(np.float32)
-        cosines = np.take_along_axis(views @ wanted.vectors.T, wanted.vector[pairs][..., None], axis=2)[..., 0]
-        return (cosines - wanted.handicap[pairs]).max(axis=1)
-
-    def count(self) -> int:
-        self.check_ready()
-        return len(self._line_of)
+    def count(self, channel: str = KIND) -> int:
+        with self._reading():
+            return len(self._lines(None, channel))
 
     def check_ready(self) -> None:
-        with self._connected():
-            self._refresh()
+        self.count()
 
     def drop(self) -> None:
         with self._connected():
@@ -176,7 +152,13 @@ class MatrixIndex(VectorIndex[None]):
         except OSError as error:
             raise LibraryError(f"the index in {self.folder.parent} cannot be used ({error})") from error
 
-    def _refresh(self) -> None:
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self._connected():
+            self._remap()
+            yield
+
+    def _remap(self) -> None:
         """See what any process has changed since the last call."""
         if (state := (self.folder / STATE).read_bytes()) == self._state:
             return
@@ -193,7 +175,7 @@ class MatrixIndex(VectorIndex[None]):
             self._remove(self.folder)
             raise DamagedError(f"the index in {self.folder.parent} was damaged ({error}); try again") from error
         self._state = state
-        self._mask.cache_clear()
+        self._lines.cache_clear()
 
     def _save(self, lines: int, position: LogPosition, is_whole: bool) -> None:
         """The token makes it differ from every state before."""
@@ -205,7 +187,7 @@ class MatrixIndex(VectorIndex[None]):
     def _applied(self, _: None) -> LogPosition | None:
         if not (self.folder / STATE).exists():
             return None
-        self._refresh()
+        self._remap()
         return self._position
 
     def _build(self, _: None, batches: Iterable[Batch], head: LogPosition) -> None:
@@ -213,7 +195,7 @@ class MatrixIndex(VectorIndex[None]):
             file.create()
         self._save(self._write(batches, {}, 0), head, is_whole=True)
 
-    def _update(self, _: None, batches: Iterable[Batch], head: LogPosition) -> None:
+    def _update(self, _: None, batches: Iterable[Batch], head: LogPosition, is_logged: bool = True) -> None:
         self._save(lines := len(self._keys.lines), self._position, is_whole=False)
         self._save(self._write(batches, self._line_of, lines), head, is_whole=True)
 
@@ -235,42 +217,36 @@ class MatrixIndex(VectorIndex[None]):
     def _parts(self, slot: str, row: Row) -> dict[MatrixFile, NDArray[np.generic]]:
         """What each file has of it."""
         key = slot, row.revision, row.shape.name, f"{row.id}.".encode(), sum(map(self._bits.__getitem__, row.features))
-        parts: dict[MatrixFile, NDArray[np.generic]] = {
-            self._keys: np.array([key], KEY),
-            self._signs: signs.sign_codes(row.views),
-        }
+        parts = {self._keys: np.array([key], KEY), **dict(zip(self._codes, row.codes, strict=True))}
         for name, features in row.features.items():
             parts |= {self._vectors[name]: features.vectors, self._notes[name]: features.notes}
         return parts
 
-    def _fetch(self, _: None, slots: Sequence[str]) -> Iterator[Row]:
-        self._refresh()
-        for line in (self._line_of[slot] for slot in slots if slot in self._line_of):
-            key = self._keys.lines[line]
-            features = {
-                name: Features(*(files[name].lines[line].astype(np.float32) for files in (self._vectors, self._notes)))
-                for name, bit in self._bits.items()
-                if key["seen"] & bit
-            }
-            yield Row(key["id"][:-1].decode(), key["revision"].decode(), shape_called(key["shape"].decode()), features)
+    def _row(self, line: int) -> Row:
+        key, own = self._keys.lines[line], np.stack([file.lines[line] for file in self._codes])
+        features = {
+            name: Features(*(files[name].lines[line].astype(np.float32) for files in (self._vectors, self._notes)))
+            for name, bit in self._bits.items()
+            if key["seen"] & bit
+        }
+        return Row(
+            key["id"][:-1].decode(), key["revision"].decode(), shape_called(key["shape"].decode()), features, own
+        )
 
     def _slots(self, _: None) -> Iterable[str]:
-        self._refresh()
+        self._remap()
         return list(self._line_of)
 
-    def _differing_copies(self, _: None, rows: dict[str, Row]) -> list[str]:
-        codes = self._signs.lines
-        return [s for s, row in rows.items() if not signs.are_of(codes[self._line_of[s]], row.views)]
+    def _differing(self, _: None, batch: Batch) -> set[str]:
+        self._remap()
+        return differing(batch, (self._row(self._line_of[slot]) for slot in batch if slot in self._line_of))
 
-    def _make_mask(self, slots: Slots) -> Mask:
-        mask = np.zeros(len(self._keys.lines), bool)
-        mask[[line for slot, line in self._line_of.items() if slots is None or slot in slots]] = True
-        return mask
-
-    def _lines(self, tags: Iterable[str], among: Slots) -> Lines:
-        tagged = self._database.slots(Filter(tags)) if (tags := tuple(tags)) else None
-        return np.flatnonzero(self._mask(among) & self._mask(tagged))
+    def _find_lines(self, among: Slots, channel: str) -> Lines:
+        lines = np.flatnonzero(self._keys.lines["seen"] & self._bits[channel])
+        return lines if among is None else np.intersect1d(lines, [self._line_of.get(s, -1) for s in among]).astype(int)
 
     def _neighbours(self, lines: Lines) -> list[Neighbour]:
-        found = zip(self._keys.lines[lines].tolist(), self._vectors[KIND].lines[lines, 0], strict=True)
+        found = zip(
+            self._keys.lines[lines].tolist(), self._vectors[KIND].lines[lines, 0].astype(np.float32), strict=True
+        )
         return [Neighbour(key[3][:-1].decode(), key[1].decode(), vector) for key, vector in found]

@@ -1,91 +1,72 @@
-"""Rows as Milvus holds them: a collection of entries by kind, and one for each other channel that is searched."""
+"""Rows as Milvus holds them: a collection of entries by kind, and one for each further channel."""
 
 import base64
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sketchshape.api.limits import MAX_ID_BYTES, MAX_TAGS
+from sketchshape.api.limits import MAX_ID_BYTES
 from sketchshape.api.options import KIND
-from sketchshape.api.records import hashed
 from sketchshape.api.shapes import shape_called
 from sketchshape.catalog.features import Features
-from sketchshape.vectors.interface import Vectors
-from sketchshape.vectors.rows import IndexLayout, Neighbour, Row
+from sketchshape.vectors.codes import WORDS
+from sketchshape.vectors.rows import IndexLayout, Row
 
 if TYPE_CHECKING:
     from pymilvus import CollectionSchema, MilvusClient
 
 Fields = dict[str, Any]
-CACHED_ROWS = 4096
-SAME_VIEW = 0.99  # a cosine
 HASH_LENGTH, LONGEST_TEXT = 32, 65535
-NEIGHBOUR_FIELDS = ["revision", "entry_id", "semantic_base64"]
-
-# `semantic_base64` is the vector again, in half precision: Milvus Lite returns a vector one Python float at a time.
-ENTRY_TEXTS = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES, "shape": 4 * HASH_LENGTH}
-ENTRY_TEXTS["semantic_base64"] = LONGEST_TEXT
-VIEW_TEXTS = {"slot": HASH_LENGTH}
 
 
 def entry_texts(layout: IndexLayout) -> dict[str, int]:
-    return ENTRY_TEXTS | {f"{name}_features": LONGEST_TEXT for name in layout if name != KIND}
+    """Their lengths, by name. Kind's vector is a text too, as Milvus Lite returns a vector one float at a time."""
+    keys = {"revision": HASH_LENGTH, "entry_id": MAX_ID_BYTES, "shape": 4 * HASH_LENGTH}
+    return keys | dict.fromkeys(["codes", *(f"{name}_features" for name in layout)], LONGEST_TEXT)
 
 
 def schema(milvus: "MilvusClient", dimensions: int, texts: dict[str, int]) -> "CollectionSchema":
-    """A key, a vector and tags, and then text fields of these lengths."""
+    """A key and a vector, and then text fields of these lengths."""
     from pymilvus import DataType
 
-    text, fields = DataType.VARCHAR, milvus.create_schema()
-    fields.add_field("key", text, is_primary=True, max_length=2 * HASH_LENGTH)
+    fields = milvus.create_schema()
+    fields.add_field("key", DataType.VARCHAR, is_primary=True, max_length=2 * HASH_LENGTH)
     fields.add_field("vector", DataType.FLOAT_VECTOR, dim=dimensions)
-    fields.add_field("tags", DataType.ARRAY, element_type=text, max_capacity=MAX_TAGS, max_length=HASH_LENGTH)
     for name, length in texts.items():
-        fields.add_field(name, text, max_length=length)
+        fields.add_field(name, DataType.VARCHAR, max_length=length)
     return fields
 
 
 def entry_fields(slot: str, row: Row, layout: IndexLayout) -> Fields:
-    encoded = {name: base64.b64encode(each.encode()).decode() for name, each in row.features.items() if name != KIND}
-    return {f"{name}_features": encoded.get(name, "") for name in layout if name != KIND} | {
-        "key": slot,
-        "vector": row.semantic,
-        "tags": list(map(hashed, row.tags)),
-        "revision": row.revision,
-        "entry_id": row.id,
-        "semantic_base64": base64.b64encode(row.semantic.astype("<f2").tobytes()).decode(),
-        "shape": row.shape.name,
+    short = row.shortened()
+    arrays = {"codes": short.codes.tobytes()} | {
+        f"{name}_features": its.encode() for name, its in short.features.items()
     }
+    texts = dict.fromkeys(entry_texts(layout), "") | {
+        name: base64.b64encode(its).decode() for name, its in arrays.items()
+    }
+    keys = {"key": slot, "revision": row.revision, "entry_id": row.id, "shape": row.shape.name}
+    return texts | keys | {"vector": row.semantic}
 
 
-def view_keys(slot: str, views: int) -> list[str]:
-    return [f"{slot}.{view}" for view in range(views)]
+def mark_fields(key: str, text: str, layout: IndexLayout) -> Fields:
+    """Of a row that is no entry, with a text for its id."""
+    nowhere = np.zeros(layout[KIND].size, np.float32)
+    return dict.fromkeys(entry_texts(layout), "") | {"key": key, "entry_id": text, "vector": nowhere}
 
 
-def view_fields(slot: str, row: Row, channel: str) -> list[Fields]:
-    """A row for each vector. Equal ones, of which a symmetric shape has many, are there once."""
-    if channel not in row.features:
-        return []
-    vectors, tags = row.features[channel].vectors, list(map(hashed, row.tags))
-    distinct = vectors[~np.tril(vectors @ vectors.T > SAME_VIEW, -1).any(axis=1)]
-    pairs = zip(view_keys(slot, len(distinct)), distinct, strict=True)
-    return [{"key": key, "vector": vector, "tags": tags, "slot": slot} for key, vector in pairs]
+def further_keys(slot: str, vectors: int) -> list[str]:
+    return [f"{slot}.{number}" for number in range(vectors)]
 
 
-@lru_cache(CACHED_ROWS)
-def _to_vector(text: str) -> Vectors:
-    return np.frombuffer(base64.b64decode(text), "<f2").astype(np.float32)
-
-
-def to_neighbour(fields: Fields) -> Neighbour:
-    return Neighbour(fields["entry_id"], fields["revision"], _to_vector(fields["semantic_base64"]))
+def further_fields(slot: str, row: Row, channel: str) -> list[Fields]:
+    vectors = list(row.features[channel].vectors) if channel in row.features else []
+    return [{"key": key, "vector": its} for key, its in zip(further_keys(slot, len(vectors)), vectors, strict=True)]
 
 
 def to_row(fields: Fields) -> Row:
-    near, texts = (
-        to_neighbour(fields),
-        {name: its for name, its in fields.items() if name.endswith("_features") and its},
-    )
-    others = {name.removesuffix("_features"): Features.decode(base64.b64decode(its)) for name, its in texts.items()}
-    return Row(near.id, near.revision, shape_called(fields["shape"]), {KIND: Features(near.semantic[None])} | others)
+    """It has codes in place of its views."""
+    texts = {name.removesuffix("_features"): its for name, its in fields.items() if name.endswith("_features") and its}
+    features = {name: Features.decode(base64.b64decode(its)) for name, its in texts.items()}
+    codes = np.frombuffer(base64.b64decode(fields["codes"]), np.uint64).reshape(2, -1, WORDS)
+    return Row(fields["entry_id"], fields["revision"], shape_called(fields["shape"]), features, codes)

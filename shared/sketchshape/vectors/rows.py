@@ -12,6 +12,7 @@ from sketchshape.api.options import KIND, LOOK
 from sketchshape.api.records import Record
 from sketchshape.api.shapes import Shape
 from sketchshape.catalog.features import Features
+from sketchshape.vectors.codes import Words, are_near, encode
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,6 @@ class ChannelLayout:
     vectors: int
     size: int
     notes: int = 0
-    is_searched: bool = True  # or it only scores what other channels find, which takes less room
 
 
 IndexLayout = Mapping[str, ChannelLayout]  # by channel
@@ -44,7 +44,7 @@ class Row:
     revision: str
     shape: Shape
     features: dict[str, Features]  # by channel: kind's, look's, and those of any other that has seen it
-    tags: tuple[str, ...] = ()  # on its way into an index that filters by them itself
+    given_codes: Words | None = None  # where it has them in place of its views
 
     @classmethod
     def of(cls, record: Record, features: Mapping[str, Features], layout: IndexLayout) -> Self:
@@ -55,7 +55,7 @@ class Row:
             name: replace(each, vectors=np.broadcast_to(each.vectors, (layout[name].vectors, layout[name].size)))
             for name, each in features.items()
         }
-        return cls(record.entry.id, revision, record.shape, whole, record.entry.tags)
+        return cls(record.entry.id, revision, record.shape, whole)
 
     @property
     def semantic(self) -> NDArray[np.floating]:
@@ -65,6 +65,18 @@ class Row:
     def views(self) -> NDArray[np.floating]:
         return self.features[LOOK].vectors
 
+    @property
+    def codes(self) -> Words:
+        return encode(self.views) if self.given_codes is None else self.given_codes
+
+    def with_views(self, views: NDArray[np.floating]) -> Self:
+        return replace(self, features=self.features | {LOOK: replace(self.features[LOOK], vectors=views)})
+
+    def shortened(self) -> Self:
+        """With codes in place of its views."""
+        return replace(self, given_codes=self.codes).with_views(self.views[:, :0])
+
     def is_as(self, other: "Row") -> bool:
         own, theirs = ({name: each.encode() for name, each in row.features.items()} for row in (self, other))
-        return (self.id, self.revision, self.shape, own) == (other.id, other.revision, other.shape, theirs)
+        is_same = (self.id, self.revision, self.shape, own) == (other.id, other.revision, other.shape, theirs)
+        return is_same and are_near(self.codes, other.codes)

@@ -1,30 +1,62 @@
-"""The compiled twin of `signs.distances`, for large libraries."""
+"""The compiled twins of two functions of `codes`, for large libraries."""
+
+from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba import extending
 from numpy.typing import NDArray
 
-ONE, TWO, FOUR, TOP_BYTE = (np.uint64(shift) for shift in (1, 2, 4, 56))
-ODD_BITS, PAIRS, NIBBLES, BYTES = (np.uint64(0x0101010101010101 * byte) for byte in (0x55, 0x33, 0x0F, 0x01))
+from sketchshape.vectors.codes import BITS, WORDS
+
+intrinsic: Any = extending.intrinsic  # whose functions are called without their first argument
 
 
-@numba.njit(inline="always")
-def _ones(word: np.uint64) -> np.uint64:
-    """LLVM knows this idiom, and makes it one instruction."""
-    word -= (word >> ONE) & ODD_BITS
-    word = (word & PAIRS) + ((word >> TWO) & PAIRS)
-    return (((word + (word >> FOUR)) & NIBBLES) * BYTES) >> TOP_BYTE
+@intrinsic
+def _ones(_: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _, builder, __, given: builder.ctpop(given[0])
+
+
+@intrinsic
+def _widened(_: Any, half: Any) -> Any:
+    """Numba has no half precision on a CPU, though the processor does."""
+
+    def code(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        return builder.fpext(builder.bitcast(given[0], ir.HalfType()), ir.FloatType())
+
+    return numba.float32(numba.uint16), code
 
 
 @numba.njit(cache=True, nogil=True)
-def scan(entries: NDArray[np.uint64], views: NDArray[np.int64], wanted: NDArray[np.uint64]) -> NDArray[np.int16]:
-    least = np.empty(len(entries), np.int16)
-    for entry in range(len(entries)):
-        best = np.uint64(256)
+def least_distances(
+    signs: NDArray[np.uint64],
+    lines: NDArray[np.integer],
+    views: NDArray[np.int64],
+    wanted: NDArray[np.uint64],
+    behind: NDArray[np.int64],
+) -> NDArray[np.int16]:
+    least = np.empty(len(lines), np.int16)
+    for place in range(len(lines)):
+        own, best = signs[lines[place]], BITS
         for pose in range(len(views)):
-            view, count = np.uint64(views[pose]), np.uint64(0)
-            for word in range(4):
-                count += _ones(entries[entry, view, word] ^ wanted[pose, word])
+            view, count = np.uint64(views[pose]), behind[pose]
+            for word in range(WORDS):
+                count += _ones(own[view, word] ^ wanted[pose, word])
             best = min(best, count)
-        least[entry] = best
+        least[place] = best
     return least
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def products(
+    halves: NDArray[np.uint16], lines: NDArray[np.integer], vector: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    best = np.full(len(lines), -np.inf, np.float32)
+    for place in range(len(lines)):
+        for number in range(halves.shape[1]):
+            own, total = halves[lines[place], number], np.float32(0)
+            for element in range(len(vector)):
+                total += _widened(own[element]) * vector[element]
+            best[place] = max(best[place], total)
+    return best

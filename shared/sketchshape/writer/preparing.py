@@ -52,6 +52,7 @@ class Preparer:
         """Features that the catalog has are not made again."""
         self.channels, self.pipeline, self.catalog, self.store = channels, channels.pipeline, catalog, catalog.store
         self._shapes_a_batch: int | None = None
+        self._has_read = False
 
     def prepare(self, plans: Iterable[Plan]) -> Iterator[list[Prepared]]:
         """An outcome for each plan, in order."""
@@ -67,17 +68,18 @@ class Preparer:
     @one_blas_thread()
     def _read_batch(self, plans: Iterator[Plan]) -> list[Prepared]:
         batch: list[Prepared] = []
-        deadline, readers = time.monotonic() + BATCH_SECONDS, self._readers()
-        with ThreadPoolExecutor(readers or 1) as pool:
-            while some := list(islice(plans, 2 * readers or 1)):
+        deadline = time.monotonic() + BATCH_SECONDS
+        while some := list(islice(plans, 2 * (readers := self._readers()) or 1)):
+            with ThreadPoolExecutor(readers or 1) as pool:
                 batch += (pool.map if readers else map)(_attempt, (partial(self._read, plan) for plan in some))
-                if self._is_full(batch) or time.monotonic() > deadline:
-                    break
+            self._has_read = self._has_read or isinstance(batch[-1], Draft)
+            if self._is_full(batch) or time.monotonic() > deadline:
+                break
         return batch
 
     def _readers(self) -> int:
         """A lone file is not worth starting any."""
-        return self.pipeline.readers.count() if self._shapes_a_batch else 0
+        return self.pipeline.readers.count() if self._has_read else 0
 
     def _is_full(self, batch: Sequence[Prepared]) -> bool:
         drafts = [outcome for outcome in batch if isinstance(outcome, Draft)]

@@ -2,6 +2,8 @@
 
 const KEY = "sketchshape-key";
 
+export const chosenLibrary = new URLSearchParams(location.search).get("library");
+
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
@@ -14,7 +16,9 @@ export const setKey = (key) => (key === null ? sessionStorage.removeItem(KEY) : 
 
 async function call(route, { key = sessionStorage.getItem(KEY), headers, ...options } = {}) {
   const all = { ...headers, ...(key === null ? {} : { authorization: `Bearer ${key}` }) };
-  const response = await fetch(`api/v1/${route}`, { ...options, headers: all }).catch(() => {
+  const address = new URL(`api/v1/${route}`, location);
+  if (chosenLibrary) address.searchParams.set("library", chosenLibrary);
+  const response = await fetch(address, { ...options, headers: all }).catch(() => {
     throw new Refusal("The server did not answer. Check that it is running.", 0);
   });
   if (response.ok) return response;
@@ -37,6 +41,8 @@ async function post(route, value) {
 }
 
 export const overview = (options) => get("library", {}, options);
+export const libraries = async (options) => (await get("libraries", {}, options)).libraries.filter(({ deleted }) => !deleted);
+export const history = async (fields, signal) => (await get("history", fields, { signal })).events;
 export const entries = (fields, signal) => get("entries", fields, { signal });
 export const entry = (id, signal) => get("entry", { id }, { signal });
 export const labels = () => get("labels", {});

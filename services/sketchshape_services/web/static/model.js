@@ -44,7 +44,20 @@ export async function showModel() {
   if (!dialog.open) dialog.showModal();
   if (isAnother) [copies, variants, containers].forEach((grid) => related(grid, "Looking…", []));
   if (isAnother) dialog.scrollTo(0, 0);
+  if (may("write")) showHistory(signal);
   if (may("search")) await showRelated(signal);
+}
+
+async function showHistory(signal) {
+  const list = $(".history ol", dialog);
+  function line({ time, by, action, before, after }) {
+    const what = action === "changed" ? Object.keys({ ...before, ...after }).map((key) => `${key}: ${before[key] ?? "none"} → ${after[key] ?? "none"}`) : [];
+    const said = [`${action}${by && ` by ${by}`}`, ...what].join(", ");
+    return element("li", {}, element("span", { className: "quiet" }, `${new Date(1000 * time).toLocaleString()} `), said);
+  }
+  list.replaceChildren();
+  const lines = await api.history({ id: entry.id, count: MOST_RELATED }, signal).then((events) => events.map(line), (error) => [explain(error)]);
+  if (!signal.aborted) list.replaceChildren(...(lines.length ? lines : ["No change is recorded."]));
 }
 
 function describe({ name, source, size, units, triangles, up, tags, words, colours, metadata }) {

@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { $, element } from "./dom.js";
+import { goToOwnLibrary, showLibraries } from "./libraries.js";
 import { ask, field } from "./questions.js";
 import { emptyStash } from "./stash.js";
 import { counted, explain } from "./wording.js";
@@ -24,6 +25,8 @@ export async function checkLibrary(cause = "other") {
   } catch (error) {
     if (call !== latest) return;
     if (error.status === 401) return shutOut();
+    if (error.status === 403 && !api.chosenLibrary && (await goToOwnLibrary())) return;
+    if ([403, 409].includes(error.status)) showLibraries();
     const silence = "The server is not answering. This page goes on when it does.";
     Object.assign($("#offline"), { hidden: false, textContent: error.status ? explain(error) : silence });
   }
@@ -37,6 +40,7 @@ function take(now, cause) {
   $("#change-key").hidden = $("#sign-out").hidden = !api.hasKey();
   document.body.dataset.scopes = now.scopes.join(" ");
   const why = !before || before.scopes.join() !== now.scopes.join() ? "start" : wasAway ? "own" : cause;
+  if (why === "start") showLibraries();
   if (why !== "other" || before.revision !== now.revision) for (const listener of listeners) listener(why);
 }
 
@@ -55,10 +59,15 @@ function askForKey(complaint = "") {
   const help = element("p", { className: "quiet" }, "Ask whoever runs this library for one. This tab keeps it until it closes.");
   async function work() {
     const given = key.input.value.trim();
-    const now = await api.overview({ key: given, signal: AbortSignal.timeout(PATIENCE_MS) }); // before it replaces a good one
+    const options = { key: given, signal: AbortSignal.timeout(PATIENCE_MS) }; // it is tried before it replaces a good one
+    const now = await api.overview(options).catch(async (error) => {
+      if (error.status !== 403 || !(await goToOwnLibrary(options))) throw error;
+    });
+    if (!now) return;
     api.setKey(given);
     latest += 1;
     take(now, "own");
+    showLibraries();
   }
   ask({ title: library ? "Use another key" : "This library needs a key", fields: [help, key], verb: "Use this key", work, complaint });
 }
@@ -69,7 +78,7 @@ export async function startSession() {
   $("#sign-out").addEventListener("click", async () => {
     api.setKey(null);
     await emptyStash();
-    history.replaceState(null, "", location.pathname);
+    history.replaceState(null, "", location.pathname + location.search);
     location.reload();
   });
   for (await checkLibrary(); ; ) {

@@ -66,7 +66,7 @@ function address(wanted) {
     else if (LISTS.includes(name)) value.forEach((each) => fields.append(name, each));
     else if (value !== BLANK[name]) fields.set(name, value);
   }
-  return location.pathname + (fields.size ? `#${fields}` : "");
+  return location.pathname + location.search + (fields.size ? `#${fields}` : "");
 }
 
 function read() {

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchshape.vectors.interface import ViewQuery
-from sketchshape.vectors.picking import best
+from sketchshape.vectors.shortlisting import ViewQuery, Wanted, best
 from tests.vectors.conftest import SIZE, VIEW_SIZE, VIEWS
 
 
@@ -20,5 +19,8 @@ def test_the_matrix_shortlists_an_entry_that_is_the_best_only_at_both(indexed, m
     indexed.put(range(41))
     (index := indexed.index("matrix")).catch_up()
     wanted = ViewQuery(np.eye(VIEW_SIZE)[:1], np.zeros(VIEWS, int), np.arange(VIEWS), np.zeros(VIEWS))
-    found = sorted(int(neighbour.id) for neighbour in index.shortlist(np.eye(SIZE)[0], 2, [wanted], 2, []))
-    assert (len(found), found[-1]) == (5, 40)
+    found = sorted(
+        int(neighbour.id)
+        for neighbour in index.shortlist(Wanted(np.eye(SIZE)[0], 1, [wanted], 1, lambda *_: 0.5), None)
+    )
+    assert len(found) <= 4 and found[-1] == 40

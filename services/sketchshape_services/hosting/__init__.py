@@ -1,0 +1,1 @@
+"""A service's libraries: which there are, and what a replica keeps of each."""
