@@ -101,7 +101,7 @@ def test_a_lost_or_damaged_index_is_rebuilt_without_embedding(filled, embedded, 
 def test_a_fault_of_our_own_leaves_the_index_as_it_is(filled, monkeypatch):
     folder, _ = filled
     before = {path: path.read_bytes() for path in folder.glob("index/*/*")}
-    monkeypatch.setattr(MatrixIndex, "_cosines", lambda *_: len(None))
+    monkeypatch.setattr(MatrixIndex, "_find_lines", lambda *_: len(None))
     with pytest.raises(TypeError):
         sketchshape.open(folder).search(CHAIR)
     assert before == {path: path.read_bytes() for path in folder.glob("index/*/*")} != {}
@@ -125,8 +125,8 @@ def test_the_next_hit_takes_the_place_of_one_removed_under_a_search(filled, monk
 
 
 def test_a_search_by_category_fetches_whole_rows_only_for_its_hits_and_only_once(filled, monkeypatch):
-    folder, fetched, real = filled[0], [], MatrixIndex._fetch
-    monkeypatch.setattr(MatrixIndex, "_fetch", lambda own, it, slots: fetched.extend(slots) or real(own, it, slots))
+    folder, fetched, real = filled[0], [], MatrixIndex.rows
+    monkeypatch.setattr(MatrixIndex, "rows", lambda own, slots: fetched.extend(slots) or real(own, slots))
     with sketchshape.open(folder) as library:
         [first], both = (library.search(CHAIR, top_k=count, match="category") for count in (1, 2))
     assert first == both[0]
