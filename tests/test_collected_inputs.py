@@ -1,12 +1,15 @@
 """A collection of files as people save them, which is not part of this repository.
 
 SKETCHSHAPE_TEST_INPUTS names its folder, if that is not `shared/inputs` beside the repository. Its expected.csv says
-what must become of each file, and collection/expected.json does for a folder as people have them.
+what must become of each file, and the expected.json in collection and in downloads does for those.
 """
 
 import csv
+import hashlib
 import json
 import os
+import shutil
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -124,3 +127,59 @@ def test_a_sketch_on_real_paper_is_its_clean_twin(name, gallery):
     sketch, twin = COLLECTION / name, COLLECTION / "sketches" / EXPECTED[name].removeprefix("as ")
     assert agreement(read_sketch(sketch), read_sketch(twin)) > 0.97
     assert gallery.search(sketch)[0].name.partition("_")[0] == gallery.search(twin)[0].name.partition("_")[0]
+
+
+DOWNLOADS = FOLDER / "downloads"
+DOWNLOADED = json.loads((DOWNLOADS / "expected.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    """A library of them and their twins, and each one's entries from the smallest."""
+    folder = tmp_path_factory.mktemp("downloads")
+    library, entries = sketchshape.open(folder / "library"), {}
+    library.add(DOWNLOADS / "twins", tags=["twin"])
+    for number, (name, expected) in enumerate(DOWNLOADED.items()):
+        if "models" in expected:
+            path = DOWNLOADS / name
+            if "save_as" in expected:
+                (folder / str(number)).mkdir()
+                path = shutil.copy(path, folder / str(number) / expected["save_as"])
+            results = library.add(path)
+            assert [result.error for result in results if result.error] == []
+            entries[name] = sorted((library.get(result.id) for result in results), key=lambda entry: max(entry.size))
+    return library, entries | {f"twins/{entry.name}": [entry] for entry in library.list(tags="twin")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name, expected in DOWNLOADED.items() if "models" in expected])
+def test_a_downloaded_file_gives_its_models(name, downloads, tmp_path):
+    library, entries = downloads
+
+    def share(entry, other, **query):
+        scores = {hit.id: hit.score for hit in library.search(**query, match="instance", top_k=100)}
+        return scores[entry.id] / scores[entries[other][0].id]
+
+    models = sorted(DOWNLOADED[name]["models"], key=lambda model: max(model.get("size", [0])))
+    for entry, model in zip(entries[name], models, strict=True):
+        if "size" in model:
+            assert sorted(entry.size) == pytest.approx(model["size"], abs=0.03 * max(model["size"]))
+        assert entry.triangles == pytest.approx(model.get("triangles", entry.triangles), 0.02)
+        if "like" in model:
+            assert share(entry, model["like"], like=DOWNLOADS / model["like"]) >= 0.9
+        if "sketch" in model:
+            assert share(entry, model["as"], sketch=DOWNLOADS / model["sketch"]) >= 0.9
+        if "named" in model:
+            assert model["named"] in entry.name and entry in library.list(name=model["named"])
+            assert library.get(unicodedata.normalize("NFC", entry.name)) == entry
+        if "textures" in model:
+            [material] = library.download(entry.id, tmp_path).parent.glob("*.mtl")
+            texture = material.parent / material.read_text().split("map_Kd")[1].strip()
+            assert [hashlib.sha256(texture.read_bytes()).hexdigest()] == model["textures"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name, expected in DOWNLOADED.items() if "same_as" in expected])
+def test_a_downloaded_sketch_finds_what_its_twin_does(name, downloads):
+    own, twins = (downloads[0].search(DOWNLOADS / each, tags="twin")[0] for each in (name, DOWNLOADED[name]["same_as"]))
+    assert own.id == twins.id and own.score >= 0.8 * twins.score

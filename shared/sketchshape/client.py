@@ -145,7 +145,9 @@ class RemoteLibrary(Library):
 
     def _original(self, record: Record) -> MeshFile:
         def attempt(**options: object) -> messages.Parts:
-            request = pb.DownloadRequest(id=record.place if record.fate else record.entry.id, attachments=True)
+            request = pb.DownloadRequest(
+                id=record.place if record.fate else record.entry.id, attachments=True, above=True
+            )
             return messages.from_chunks(piece.chunk for piece in self._connection.stub.Download(request, **options))
 
         file = messages.to_mesh_file(record.files[0], self._connection.transfer(attempt))

@@ -20,7 +20,7 @@ from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Patch,
 from sketchshape.api.errors import BusyError, DamagedError, InputError, NotFoundError, UnavailableError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Order, Slice
-from sketchshape.api.options import Match, Mode, Repair, ViewStyle
+from sketchshape.api.options import Match, Mode, PrintFormat, Repair, ViewStyle
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.api.records import Record
 from sketchshape.api.results import (
@@ -42,6 +42,7 @@ from sketchshape.catalog.generations import live_model
 from sketchshape.catalog.trash import ABSENT, recency
 from sketchshape.geometry.archives import is_archive
 from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.printing import for_a_slicer
 from sketchshape.models.folder import find_model
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
@@ -85,7 +86,7 @@ class Library(ABC):
         include_removed: bool = False,
         on_waiting: OnWaiting | None = None,
     ) -> builtins.list[AddResult]:
-        """Add mesh files, and the meshes in folders and ZIP archives. A bad file is reported, and the rest are added.
+        """Add mesh files, and the meshes in folders and archives. A bad file is reported, and the rest are added.
 
         Adding a path again is a sync: an unchanged file is not read, and an entry keeps its id, name, tags and
         metadata, even if its file has moved. `id` names a single file's entry, and replaces any entry of that id whole.
@@ -391,15 +392,18 @@ class Library(ABC):
         """
         return Image.fromarray(self._view(id, Viewpoint(azimuth, elevation, size, style, roll, bool(steady))))
 
-    def files(self, id: str) -> dict[str, bytes]:
-        """An entry's original files by relative path, the mesh first, with its materials and textures."""
+    def files(self, id: str, format: PrintFormat | None = None) -> dict[str, bytes]:
+        """An entry's original files by relative path, the mesh first, with its materials and textures.
+
+        With a `format`, it is one STL or 3MF file for a slicer: in millimetres, and standing on the bed with Z up.
+        """
         check_record(record := self._find(id))
         file = _linked_file(record) if record.linked and self._follows_links else self._original(record)
-        return {file.name: file.data, **file.companions}
+        return (file if format is None else for_a_slicer(file, record, format)).laid_out()
 
-    def download(self, id: str, folder: PathLike) -> Path:
-        """Write an entry's original files into a folder, and return the mesh's path."""
-        return save_files(self.files(id), Path(folder))
+    def download(self, id: str, folder: PathLike, format: PrintFormat | None = None) -> Path:
+        """Write an entry's `files` into a folder, and return the mesh's path."""
+        return save_files(self.files(id, format), Path(folder))
 
     def import_(
         self,
@@ -520,7 +524,7 @@ def _places(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def _linked_file(record: Record) -> MeshFile:
-    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True)
+    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True, reach=record.reach)
     if file.digest != record.entry.digest:
         raise InputError(f"{record.entry.source} has changed since it was linked; add it again")
     return file

@@ -51,7 +51,7 @@ def test_units_apply_only_where_the_format_has_none():
         ("a.step", saved.step()[:-300], "cut short"),
         ("a.igs", b"not a drawing", "not a valid IGS"),
         ("a.dae", saved.collada()[:400], "not a valid DAE"),
-        ("a.fbx", saved.fbx(node="UCX_dart"), "no faces"),
+        ("a.usdc", b"PXR-USDC" + bytes(99), "not a valid USDC"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )

@@ -70,7 +70,7 @@ def test_every_file_that_looks_like_a_model_is_accounted_for(library, tmp_path):
         "broken.zip": "not a whole ZIP",
         "pictures.zip": "holds no models",
         "part.SLDPRT": "export it as STEP",
-        "pack.7z": "unpack it",
+        "pack.7z": "not a whole 7Z",
         "$RECYCLE.BIN/S-1/$R0.stl": "recycle bin",
     }
     assert fates(results, folder) == dict.fromkeys(added, "added") | dict.fromkeys(skipped, "skipped")
@@ -97,7 +97,7 @@ def test_an_archive_is_synced_and_pruned_file_by_file(library, tmp_path):
     [
         ("MAX_ARCHIVE_BYTES", zipfile.ZIP_DEFLATED, "limit of 1 bytes of models"),
         ("MAX_ARCHIVE_FILES", zipfile.ZIP_DEFLATED, "limit of 1 files"),
-        ("MAX_PLATES", zipfile.ZIP_BZIP2, "compressed in a way"),
+        ("MAX_ARCHIVE_BYTES", zipfile.ZIP_BZIP2, "limit of 1 bytes"),
     ],
 )
 def test_an_archive_past_a_limit_is_not_unpacked(library, tmp_path, monkeypatch, limit, method, cause):

@@ -90,7 +90,7 @@ def test_suggested_words_are_the_models_and_no_tags(default_library):
 
 
 def save(mesh, path):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     mesh.export(path)
     return path
 
@@ -120,7 +120,7 @@ def test_containing_finds_holders_of_a_part_and_not_its_copies(library, tmp_path
     for part in ("peg.stl", save(turned(PEG), tmp_path / "elsewhere.ply")):
         hits = library.search(containing=part)
         assert {hit.name: hit.good for hit in hits} == {"kit.stl": True, "plate.stl": True, "large.stl": False}
-        assert hits[-1].name == "large.stl"
+        assert [hit.scale for hit in hits] == [None, None, pytest.approx(2, 0.01)]
         assert np.all(np.diff([hit.score for hit in hits]) <= 0)
     assert names(library.search(containing="kit.stl")) == ["large.stl"]
     assert names(library.search(containing="peg.stl", name="plate")) == ["plate.stl"]

@@ -121,7 +121,7 @@ def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_
     (folder / "a.obj").write_bytes(b"mtllib a.mtl\n" + saved.obj())
     (folder / "p.3mf").write_bytes(saved.project([1, 2]))
     with monkeypatch.context() as first_release:
-        first_release.setattr(loading, "without_floor", lambda mesh, up: mesh)
+        first_release.setattr(loading, "without_extras", lambda geometry: geometry)
         first_release.setattr("sketchshape.sync.sources.plate_names", lambda file: {})
         _, project, scene = (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(folder, up="z")
         [linked] = library.add(wedges(tmp_path / "linked", 1), link=True)
@@ -137,6 +137,19 @@ def test_what_was_misread_is_read_again_and_a_sync_brings_what_was_not_kept(tmp_
     assert results[1] == replace(project, status="updated", triangles=3)
     assert list(library.files(results[0].id)) == ["a.obj", "a.mtl"]
     assert library.get(linked.id).size == (2, 1, 1)
+
+
+def test_a_sync_takes_the_speck_out_of_an_entry_of_format_2_and_keeps_its_labels(tmp_path, monkeypatch):
+    (POST + POST.copy().apply_scale(0.01).apply_translation((99, 0, 0))).export(path := tmp_path / "post.stl")
+    with monkeypatch.context() as second_release:
+        second_release.setattr(loading, "without_extras", lambda geometry: geometry)
+        [added] = (library := sketchshape.open(tmp_path / "library", model=TINY_MODEL)).add(path, tags=["mine"])
+    as_format_2(library.engine.catalog)
+    library = sketchshape.open(tmp_path / "library")
+    assert library.get(added.id).size[0] > 99
+    assert [library.add(path)[0].status for _ in range(2)] == ["updated", "unchanged"]
+    entry = library.get(added.id)
+    assert (entry.size, entry.left_out, entry.tags) == ((1, 1, 4), ("specks",), ("mine",))
 
 
 def test_one_reindex_gives_colour_from_the_stored_files_keeps_kind_and_names_the_links_it_could_not_read(

@@ -56,7 +56,7 @@ def test_no_call_and_no_route_takes_the_key_of_another_library(stack, teams):
                 assert len(listed := call().libraries) == 1 and listed[0].name != name
             else:
                 assert failure(call) == ("PERMISSION_DENIED", "SCOPE_MISSING"), method.name
-        for path, [verb] in routes.items():
+        for path, verb in ((path, verb) for path, verbs in routes.items() for verb in verbs):
             reply = api.request(verb, site + path, params={"library": name, "id": "a"})
             assert reply.status_code == 403 or (path.endswith("/libraries") and name not in reply.text), path
     assert theirs.connect().count() == 1

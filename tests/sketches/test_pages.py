@@ -90,7 +90,7 @@ def test_each_page_of_a_pdf_that_is_not_blank_is_a_drawing_of_its_own(tmp_path):
     with pytest.raises(InputError, match="only a PDF has several"):
         read_drawing(drawings.clean_plate(), 2)
     dot = Image.new("1", (9, 9))
-    dot.save(path, save_all=True, append_images=[dot] * pdf.MAX_PDF_PAGES)
+    dot.save(path, save_all=True, append_images=[dot] * pdf.MAX_PAGES)
     with pytest.raises(InputError, match="101 pages, and the limit is 100"):
         read_drawing(path)
 

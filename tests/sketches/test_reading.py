@@ -133,7 +133,7 @@ REFUSED = {
     "nothing is drawn": lambda: saved(Image.new("RGBA", (64, 64))),
     "too faint": lambda: photographed(drawn(ink=255)),
     "cut short": lambda: saved(drawn())[:300],
-    "not a PNG": lambda: saved(drawn(), "BMP"),
+    "not a PNG": lambda: saved(drawn(), "PPM"),
     "web page": lambda: b"<!DOCTYPE html><p>Not found",
     "git lfs pull": lambda: b"version https://git-lfs.github.com/spec/v1",
     "not a valid SVG": lambda: svg()[:-9],

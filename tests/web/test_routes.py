@@ -101,12 +101,15 @@ def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address
     [added] = served.add(write_wedge(tmp_path / "a.obj"))
     statuses = {}
     for path, methods in httpx2.get(f"{address}/openapi.json", trust_env=False).json()["paths"].items():
-        [method], files = methods, {"sketch": (SKETCHES / "chair.png").read_bytes()}
+        files = {"sketch": (SKETCHES / "chair.png").read_bytes()}
         statuses[path.removeprefix("/api/v1/")] = [
-            client(address, key).request(method, address + path, params={"id": added.id}, files=files).status_code
+            {
+                client(address, key).request(each, address + path, params={"id": added.id}, files=files).status_code
+                for each in methods
+            }
             for key in (None, stack.key("search"))
         ]
-    allowed, refused = [401, 200], [401, 403]
+    allowed, refused = [{401}, {200}], [{401}, {403}]
     reads = dict.fromkeys(
         ["library", "libraries", "search", "view", "duplicates", "entries", "entry", "labels"], allowed
     )

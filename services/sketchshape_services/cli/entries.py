@@ -10,10 +10,12 @@ import typer
 from sketchshape import Entry
 from sketchshape.api.filters import Order
 from sketchshape.api.limits import MAX_PAGE
+from sketchshape.api.options import PrintFormat
 from sketchshape.api.shapes import Axis
 from sketchshape_services.cli import options, output
 
-LISTS, SELDOM = ("tags", "words", "colours", "waiting"), ("plate", "trashed", "colours", "family", "waiting")
+LISTS = "tags", "words", "colours", "waiting", "left_out"
+SELDOM = "plate", "trashed", "colours", "family", "waiting", "left_out", "straightened", "credit"
 Id = Annotated[
     str,
     typer.Argument(
@@ -92,13 +94,16 @@ def get(
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
     download: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save its files there.")] = None,
+    format: Annotated[PrintFormat | None, typer.Option(help="Save it in this format, ready for a slicer.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show one entry."""
+    if format and not download:
+        raise typer.BadParameter("--format goes with --download")
     with options.open_library(library, server) as shapes:
         _show(entry := shapes.get(entry_id), as_json)
         if download:
-            output.say(f"Saved {shapes.download(entry.trashed.key if entry.trashed else entry.id, download)}")
+            output.say(f"Saved {shapes.download(entry.trashed.key if entry.trashed else entry.id, download, format)}")
 
 
 def update(
@@ -127,10 +132,10 @@ def _show(entry: Entry, as_json: bool) -> None:
     if as_json:
         output.print_json(asdict(entry))
         return
-    metadata = ", ".join(f"{key}={value}" for key, value in entry.metadata.items())
-    shown = {key: ", ".join(its) if key in LISTS else its for key, its in asdict(entry).items()} | {
-        "metadata": metadata
-    }
+    shown = {key: ", ".join(its) if key in LISTS else its for key, its in asdict(entry).items() if key != "title"}
+    for name in ("metadata", "credit"):
+        shown[name] = ", ".join(f"{key}={value}" for key, value in getattr(entry, name).items())
+    shown["straightened"] = output.sides(entry.straightened, entry.units)
     shown["trashed"] = entry.trashed and entry.trashed.reason
     shown["size"] = output.sides(entry.size, shown.pop("units"))
     output.print_table(["", ""], ((key, value) for key, value in shown.items() if key not in SELDOM or value))

@@ -30,7 +30,7 @@ VERDICTS = {True: "good", False: "weak", None: ""}
 def search(
     sketches: Annotated[
         list[Path] | None,
-        typer.Argument(readable=False, help="PNG, JPEG, WebP, HEIC, PDF, SVG, DXF or Quick, Draw! files."),
+        typer.Argument(readable=False, help="Pictures, or PDF, SVG, DXF or Quick, Draw! files."),
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="Alone, or added to the other query.")] = None,
     like: Annotated[str | None, typer.Option(metavar="ID_OR_MESH", help="Search with an entry or a mesh file.")] = None,

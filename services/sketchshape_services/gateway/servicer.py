@@ -14,10 +14,13 @@ from PIL import Image
 from sketchshape.api import limits
 from sketchshape.api.commands import Command, Patch
 from sketchshape.api.errors import BlankSketchError, InputError, LibraryError, ScopeError
+from sketchshape.api.files import levels_up
 from sketchshape.api.filters import Filter, Order, Slice
+from sketchshape.api.options import PrintFormat
 from sketchshape.api.results import DuplicateGroup
 from sketchshape.catalog.archive import write_archive
 from sketchshape.catalog.verifying import damaged_entries
+from sketchshape.geometry.printing import for_a_slicer
 from sketchshape.local.engine import Engine
 from sketchshape.remote import messages
 from sketchshape.remote.commands import WHOLE, to_command, to_put
@@ -160,7 +163,9 @@ class LibraryServicer(LibraryServiceServicer):
         record = self.catalog.find(request.id, or_trash=True)
         if record.linked:
             raise LibraryError(f"{record.entry.name} was linked, so the server has no copy of it")
-        file = self.catalog.original(record if request.attachments else replace(record, attachments={}))
+        wanted = {name: its for name, its in record.attachments.items() if request.above or not levels_up(name)}
+        file = self.catalog.original(replace(record, attachments=wanted if request.attachments else {}))
+        file = for_a_slicer(file, record, cast(PrintFormat, request.format)) if request.format else file
         for chunk in messages.to_chunks(messages.mesh_parts(file)):
             yield pb.DownloadResponse(chunk=chunk)
 

@@ -1,21 +1,13 @@
 """The routes that read a library's entries."""
 
-import io
-import tempfile
-import zipfile
-from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
-from fastapi import Query, Request, Response
-from fastapi.responses import FileResponse
+from fastapi import Query, Request
 from pydantic import BaseModel
-from starlette.background import BackgroundTask
 
 from sketchshape import Entry, Event
 from sketchshape.api.filters import Order, Slice
 from sketchshape.api.results import Labels, Page
-from sketchshape.remote.messages import sendable
 from sketchshape_services.gateway.keys import Scope
 from sketchshape_services.web.fields import (
     CallersLibrary,
@@ -98,26 +90,3 @@ def labels(library: CallersLibrary) -> Labels:
 def entry(request: Request, library: CallersLibrary, id: Id) -> Entry:
     """One entry. Scope: search or write."""
     return as_shown(request, [library.get(id)])[0]
-
-
-@router.get("/download", **example("-G -d id=ID -o model", "application/octet-stream"))
-def download(library: CallersLibrary, id: Id) -> Response:
-    """Get an entry's original file, or a zip file of it with its buffers, materials and textures. Scope: download."""
-    # On Windows, a backslash would lead out of the folder into which this is saved.
-    files = {sendable(name).replace("\\", "_"): data for name, data in library.files(id).items()}
-    name, data = next(iter(files.items()))
-    if len(files) > 1:
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for member in files.items():
-                archive.writestr(*member)
-        name, data = f"{name}.zip", packed.getvalue()
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return Response(data, media_type="application/octet-stream", headers={"content-disposition": disposition})
-
-
-@router.get("/export", **example("-o library.zip", "application/zip"))
-def export(library: CallersLibrary) -> Response:
-    """Get the whole library as one zip file. Scope: download."""
-    folder = tempfile.TemporaryDirectory()
-    library.export(path := Path(folder.name, "library.zip"))
-    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))

@@ -103,7 +103,7 @@ async def add(
     units: UnitsField = None,
     wait: Annotated[bool, Form(description='If false, a new entry is only "listed", and is embedded later.')] = True,
 ) -> Added:
-    """As upload, for a mesh, a project or a ZIP archive, with what became of each model in it. Scope: write."""
+    """As upload, for a mesh, a project or an archive, with what became of each model in it. Scope: write."""
     results = list[AddResult]()
     options = {"tags": tag or (), "up": up, "units": units, "edits": edits, "replaces": replaces, "only": only}
     try:

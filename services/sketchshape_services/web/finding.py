@@ -37,6 +37,7 @@ class Found(BaseModel):
     hits: list[Hit]
     waiting: int = 0  # entries that pass the filters, but are not yet embedded far enough for this search
     read_as: Literal["sketch", "photo"] | None = None  # what a `picture` was taken for
+    preview: str | None = None  # of a `picture`, as a data: URL, since a browser cannot show every kind
     views: list[reading.View] = []  # that were found on the sketch, if it is a page
     page: int | None = None  # that was read, of a PDF with several drawings
     pages: list[int] = []  # that may have one, unless a page was asked for
@@ -51,8 +52,8 @@ def search(
     request: Request,
     library: CallersLibrary,
     filters: FormFilters,
-    sketch: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP, HEIC, PDF, SVG, DXF or strokes.")] = None,
-    photo: Annotated[UploadFile | None, File(description="PNG, JPEG, WebP or HEIC, of one thing.")] = None,
+    sketch: Annotated[UploadFile | None, File(description="A picture, a PDF, an SVG, a DXF or strokes.")] = None,
+    photo: Annotated[UploadFile | None, File(description="A picture of one thing.")] = None,
     picture: Annotated[UploadFile | None, File(description="A sketch or a photo, whichever it looks like.")] = None,
     like: Annotated[str | None, Form(description="An entry's id. It is left out of its own hits.")] = None,
     mesh: Annotated[UploadFile | None, File(description="A mesh file, which is not stored.")] = None,
@@ -109,6 +110,7 @@ def search(
         hits=as_shown(request, hits),
         waiting=hits.waiting,
         read_as=None if either is None else "photo" if seen else "sketch",
+        preview=None if either is None else reading.preview(first, either),
     )
     return (
         found.model_copy(update={"views": first.shown(), "page": first.page, "pages": first.pages}) if first else found

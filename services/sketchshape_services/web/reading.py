@@ -12,8 +12,10 @@ from pydantic import BaseModel
 from sketchshape import Drawing, InputError, Library
 from sketchshape.api.errors import BlankSketchError, SeveralPagesError
 from sketchshape.api.queries import DrawingKind
+from sketchshape.sketches.photos import open_photo
 from sketchshape.sketches.reading import read_drawing
 
+PREVIEW_SIDE = 320
 PAGES_TRIED = 5  # of a PDF, for one that shows a part
 
 
@@ -40,7 +42,7 @@ class Reading:
         return kept or [self.drawn]
 
     def shown(self) -> list[View]:
-        return [View(kind=view.kind, picture=_address(view)) for view in self.views]
+        return [View(kind=view.kind, picture=_address(Image.fromarray(view.picture))) for view in self.views]
 
 
 def read(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Reading:
@@ -61,6 +63,13 @@ def _of_page(library: Library, data: bytes, page: int | None, as_drawn: bool) ->
     return Reading(plain, library.read(drawing) if drawing.page and not as_drawn else [plain], page)
 
 
-def _address(view: Drawing) -> str:
-    Image.fromarray(view.picture).save(png := io.BytesIO(), "PNG")
+def preview(reading: Reading | None, data: bytes) -> str:
+    """Of a drawing as it came, or else of a photo."""
+    picture = Image.fromarray(reading.drawn.picture) if reading else open_photo(data)
+    picture.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    return _address(picture)
+
+
+def _address(picture: Image.Image) -> str:
+    picture.save(png := io.BytesIO(), "PNG")
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -1,6 +1,7 @@
 """A model's files, as bytes."""
 
 import hashlib
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,11 +11,17 @@ from functools import cached_property
 Stamp = tuple[int, int, int]
 MISSING: Stamp = (-1, -1, 0)
 PLATE_TITLE = re.compile(r" \(plate \d+[^/]*\)$")  # what the name of a project's plate ends in
+MOST_LEVELS_UP = 8  # from a mesh's folder, to where its materials and textures may be
 PHOTO_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp"})
 
 
 def is_photo(name: str) -> bool:
     return name.lower().endswith(tuple(PHOTO_SUFFIXES))
+
+
+def levels_up(path: str) -> int:
+    """Of a normalised relative path."""
+    return path.split("/").count("..")
 
 
 @dataclass(frozen=True)
@@ -48,3 +55,10 @@ class MeshFile:
     def companions(self) -> dict[str, bytes]:
         """All that is there beside the mesh itself."""
         return {**self.side_files, **{name: data for name, data in self.attachments.items() if data is not None}}
+
+    def laid_out(self) -> dict[str, bytes]:
+        """All by their paths in one folder, the mesh first. It lies as deep as its textures need."""
+        folder = "model/" * max(map(levels_up, self.companions), default=0)
+        return {
+            posixpath.normpath(folder + name): data for name, data in {self.name: self.data, **self.companions}.items()
+        }

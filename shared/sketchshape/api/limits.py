@@ -19,6 +19,7 @@ MAX_TEXTS = 1000  # in one field of a filter
 MAX_ID_BYTES, MAX_NAME_BYTES = 256, 1024
 MAX_TAGS, MAX_TAG_BYTES = 32, 128
 MAX_METADATA_KEYS, MAX_METADATA_BYTES = 64, 4096
+MAX_CREDIT_LETTERS = 300  # in each of its fields
 DEFAULT_LIBRARY, LIBRARY_NAME = "default", "[a-z0-9][a-z0-9_-]{0,39}"  # on a server
 
 

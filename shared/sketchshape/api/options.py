@@ -13,6 +13,7 @@ Backend = Literal["auto", "numba", "pytorch3d"]
 Match = Literal["category", "instance", "best"]
 LabelKind = Literal["category", "instance"]  # whether a label names a kind of thing, or one mesh
 Mode = Literal["fast", "refined"]
+PrintFormat = Literal["stl", "3mf"]
 Repair = Literal["nothing", "rebuild", "set aside"]  # how far a check goes; the last rebuilds too
 Precision = Literal["int8", "fp32"]
 REHEARSAL = "cpu:0"  # a device for tests and benchmarks: the CPU, running the code that a GPU would

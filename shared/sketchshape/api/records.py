@@ -1,18 +1,29 @@
 """An entry, with all that a library knows of its files."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
-from sketchshape.api.files import MeshFile, Stamp, is_photo
+from sketchshape.api.files import MeshFile, Stamp, is_photo, levels_up
 from sketchshape.api.options import COLOUR
 from sketchshape.api.results import Entry
 from sketchshape.api.shapes import Axis, MeshShape, PhotoShape, Shape, Units
+
+_FILE_NAME = re.compile(r"\.\d?[A-Za-z]\w{1,3}( \(plate \d+.*\))?$")
 
 
 def hashed(text: str) -> str:
     """What stands for a user's text in an object key or a filter."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _title(name: str, folder: str) -> str:
+    """A slash parts folders only before a file's name, or where the entry lies in those: "bench 1/2 scale" has none."""
+    if _FILE_NAME.search(last := name.rpartition("/")[2]):
+        return last
+    ends = (place for place in reversed(range(len(name) - 1)) if name[place] == "/")
+    return name[next((end + 1 for end in ends if f"/{folder}".endswith(f"/{name[:end]}")), 0) :]
 
 
 @dataclass(frozen=True)
@@ -34,8 +45,16 @@ class Record:
     source_digest: str = ""  # of the source, when it was last read
     said_up: Axis | None = None  # by a user, so it holds for the file's later versions too
     stored: int = field(default=0, compare=False)  # when it got this content, in microseconds since 1970
-    paint: str | None = field(default="", compare=False)  # its hash; empty without any, and None if it was never read
+    paint: str | None = field(
+        default="", compare=False
+    )  # its hash; empty without any, and None if an earlier release read the file
     doubts: dict[Axis, float] = field(default_factory=dict, compare=False)  # each likely up axis's odds, until one wins
+
+    def __post_init__(self) -> None:
+        entry = self.entry
+        folder = entry.folder if entry.title and not self.relative else (self.relative or entry.name).rpartition("/")[0]
+        if (entry.folder, entry.title) != (folder, title := _title(entry.name, folder)):
+            object.__setattr__(self, "entry", replace(entry, folder=folder, title=title))
 
     @property
     def slot(self) -> str:
@@ -66,6 +85,11 @@ class Record:
     @property
     def present_attachments(self) -> dict[str, str]:
         return {name: digest for name, digest in self.attachments.items() if digest}
+
+    @property
+    def reach(self) -> int:
+        """How many folders above its file's the highest of its textures was found."""
+        return max(map(levels_up, self.present_attachments), default=0)
 
     @property
     def digests(self) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Literal, Self
 
-from sketchshape.api.shapes import Axis, Size
+from sketchshape.api.shapes import Axis, Extra, Size
 
 Status = Literal["added", "updated", "unchanged", "refused", "removed", "moved", "skipped", "listed"]
 Problem = Literal["missing", "corrupt", "outdated"]
@@ -51,6 +51,12 @@ class Entry:
     colours: tuple[str, ...] = field(default=(), compare=False)  # its main ones by name, the commonest first
     family: str = field(default="", compare=False)  # which painted entries of one shape share
     waiting: tuple[str, ...] = field(default=(), compare=False)  # the channels that have yet to see it
+    left_out: tuple[Extra, ...] = field(default=(), compare=False)  # what its file holds besides the model
+    straightened: Size | None = field(default=None, compare=False)  # its size along its own axes, if it lay tilted
+    # Any of "author", "licence", "copyright" and "url", as its file says, or else as the notes named in "from" do.
+    credit: dict[str, str] = field(default_factory=dict)
+    folder: str = field(default="", compare=False)  # as filters have it
+    title: str = field(default="", compare=False)  # its name without its folders
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,9 @@ class Hit:
     units: Literal["mm"] | None = field(default=None, compare=False)
     colours: tuple[str, ...] = field(default=(), compare=False)
     family: str = field(default="", compare=False)
+    folder: str = field(default="", compare=False)
+    title: str = field(default="", compare=False)
+    scale: float | None = field(default=None, compare=False)  # at which it holds the part, if that is not its own
 
     @classmethod
     def of(cls, entry: Entry, score: float, camera: Sequence[float | None], good: bool | None) -> Self:

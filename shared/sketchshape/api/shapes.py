@@ -11,6 +11,11 @@ Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 Size = tuple[float, float, float]  # the sides of the bounds, along a file's own X, Y and Z
 Colour = Literal["red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "white", "grey", "black"]
 Units = Literal["mm", "cm", "m", "in", "ft"]
+# What a file may hold besides its model. Negative parts are cut out of it, unless it is not watertight.
+Extra = Literal[
+    "hidden parts", "collision meshes", "levels of detail", "specks", "supports", "floor",
+    "slicer modifiers", "negative parts", "uncut negative parts",
+]  # fmt: skip
 MILLIMETRES: dict[Units | None, float] = {None: 1, "mm": 1, "cm": 10, "m": 1000, "in": 25.4, "ft": 304.8}
 
 

@@ -8,12 +8,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from sketchshape.api import limits
 from sketchshape.api.errors import DamagedError, InputError
+from sketchshape.api.files import MOST_LEVELS_UP
 from sketchshape.api.records import Record
-from sketchshape.api.shapes import Axis, Colour, Units
+from sketchshape.api.shapes import Axis, Colour, Extra, Units
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.verifying import needed_keys, read_contents
@@ -136,18 +137,27 @@ def check_record(record: Record) -> None:
         if not (isinstance(odds, float) and math.isfinite(odds)):
             raise InputError(f"{entry.name}: the odds of its up axis are damaged")
     limits.check_text("a family", entry.family or "none", limits.MAX_ID_BYTES)
+    for extra in entry.left_out:
+        limits.check_choice("what is left out", extra, Extra)
+    limits.check_metadata({"folder": entry.folder})
+    for key, text in entry.credit.items():
+        limits.check_choice("a part of a credit", key, Literal["author", "licence", "copyright", "url", "from"])
+        limits.check_text("a credit", text, 4 * limits.MAX_CREDIT_LETTERS)
     if not _is_measured_soundly(record):
         raise InputError(f"{entry.name}: its size or its signature is damaged")
+    attached = (re.sub(rf"^(\.\./){{1,{MOST_LEVELS_UP}}}", "", name) for name in record.attachments)
     # The mesh's name is as its file system has it, where a backslash may be a letter. The others are paths in the mesh.
-    paths = [*map(PurePosixPath, record.files[:1]), *map(PureWindowsPath, record.stamped_files[1:])]
+    paths = [*map(PurePosixPath, record.files[:1]), *map(PureWindowsPath, [*record.files[1:], *attached])]
     if not record.files or any(path.root or not path.name or ".." in path.parts or "\0" in str(path) for path in paths):
         raise InputError(f"{entry.name} names a file outside its own folder")
 
 
 def _is_measured_soundly(record: Record) -> bool:
     try:
-        size = record.entry.size or (1, 1, 1)
+        sizes = filter(None, (record.entry.size, record.entry.straightened))
         has_signature = not record.survey or len(Survey.decode(record.survey).counts) > 0
-        return has_signature and len(size) == 3 and all(0 <= side < math.inf for side in size) and max(size) > 0
+        return has_signature and all(
+            len(size) == 3 and all(0 <= side < math.inf for side in size) and max(size) > 0 for size in sizes
+        )
     except (ValueError, TypeError):
         return False

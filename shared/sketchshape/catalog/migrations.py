@@ -3,7 +3,6 @@
 from typing import Any
 
 from sketchshape.api.files import is_photo
-from sketchshape.geometry.formats.registry import UNPAINTED_SUFFIXES, suffix_of
 
 Fields = dict[str, Any]
 DAY = 24 * 3600
@@ -19,8 +18,7 @@ def _from_format_2(record: Fields, slot: str) -> None:
     record["stamps"] = [[*stamp, 0] for stamp in record["stamps"]]  # so the next sync reads each file once
     record["source_digest"] = entry["digest"] if entry["source"] else ""
     record["said_up"] = entry["up"]  # it may have been a user's correction
-    has_none = is_photo(name := record["files"][0]) or suffix_of(name) in UNPAINTED_SUFFIXES
-    record["paint"] = "" if has_none else None  # a sync or a reindex reads it
+    record["paint"] = "" if is_photo(record["files"][0]) else None  # so a sync or a reindex reads its file again
     if slot.startswith("t"):  # named for the second until which it was kept, a day after its removal
         entry["trashed"] = {"key": slot, "reason": "removed", "time": int(slot[1:13]) - DAY}
 

@@ -1,7 +1,8 @@
 """Words and part numbers, in a form in which finding one is finding a substring.
 
 Case, accents and punctuation do not count, so `608-ZZ` finds `608zz`. A number matches only whole, so `M8` finds
-`M8x20` and not `M80`. A word matches within another too, unless it has fewer than three letters.
+`M8x20` and not `M80`. A word matches within another too, unless it has fewer than three letters. Articles
+are passed over.
 """
 
 import re
@@ -22,8 +23,10 @@ def searchable_text(record: Record) -> str:
 
 def search_terms(words: str) -> list[str]:
     """Each must be in an entry's text."""
-    terms = []
-    for term in filter(None, map(_spaced, words.split())):
+    terms, given = [], list(filter(None, map(_spaced, words.split())))
+    # A later "a" may tell one part from another.
+    meant = [term for place, term in enumerate(given) if term != "the" and (place or term not in ("a", "an"))]
+    for term in meant or given:
         first = term.partition(" ")[0]
         starts_a_word = first.isdigit() or (len(first) < 3 and first.isascii())
         terms.append(" " * starts_a_word + term + " " * term[-1].isdigit())

@@ -1,6 +1,7 @@
 """The database's tables: what a record puts in them, and how a filter reads as SQL."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from sqlite3 import Connection
@@ -12,7 +13,7 @@ from sketchshape.catalog.layout import encode_record, is_live
 from sketchshape.catalog.names import search_terms, searchable_text
 from sketchshape.geometry.signatures import LENGTH, STEP, Survey
 
-FILE = "entries-5.sqlite"  # give it a new number with each change to the tables
+FILE = "entries-6.sqlite"  # give it a new number with each change to the tables
 NUMBERS = [f"n{place}" for place in range(LENGTH)]
 PIECE = f"whole, {', '.join(NUMBERS)}, slot"  # a signature is in whole steps, which take a quarter of the room
 # A row of `labels` is a tag, a word, a folder or one of its ancestors, or whatever else an entry is looked up by.
@@ -30,6 +31,10 @@ CREATE TABLE IF NOT EXISTS events (key TEXT, place INTEGER, id BLOB, event TEXT,
 CREATE INDEX IF NOT EXISTS by_entry ON events (id, key, place);
 CREATE TABLE IF NOT EXISTS applied (number INTEGER, token TEXT);
 """
+# Where no folder has a path from the top, it means those whose paths end so, as in an entry's name.
+INNER_LEVELS = 4
+FOLDERS = """kind IN ('folder', 'inner') AND (kind = 'folder' OR NOT EXISTS (
+    SELECT 1 FROM labels AS top WHERE top.kind = 'folder' AND top.value = labels.value AND top.slot < 'g'))"""
 # The plus sign keeps SQLite from taking the slots' index where another gives the order.
 SHELVES = {"library": "+slot < 'g'", "trash": "slot GLOB 't*'", "anywhere": "1"}
 ORDERS: dict[Order | None, str] = {
@@ -47,8 +52,8 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
         database.execute(f"DELETE FROM {table} WHERE slot = ?", [slot])
     if record is None:
         return
-    entry, title = record.entry, PurePosixPath(record.entry.name).name
-    folder = PurePosixPath(record.relative or entry.name).parent
+    entry, title, folder = record.entry, record.entry.title, PurePosixPath(record.entry.folder)
+    folders = [each for each in [folder, *folder.parents] if each.name]
     database.execute("INSERT INTO records VALUES (?, ?, ?)", [slot, version, encode_record(record)])
     ordered = _sort_key(title), _sort_key(f"{folder}/\0{title}"), entry.triangles, entry.size and max(entry.size)
     known = entry.units or "none", searchable_text(record)
@@ -58,13 +63,16 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
         "word": entry.words,
         "colour": entry.colours,
         "waiting": entry.waiting,
-        "folder": [str(each) for each in [folder, *folder.parents] if each.name],
+        "folder": list(map(str, folders)),
+        "inner": [
+            "/".join(each.parts[start:]) for each in folders for start in range(1, len(each.parts))[-INNER_LEVELS:]
+        ],
         "called": [entry.name, title, record.files[0]],
         "id": [entry.id],
         "source": [entry.source],
         "digest": [entry.digest, record.source_digest],
     }
-    rows = ((kind, exact(value), slot) for kind, values in labels.items() for value in values if value)
+    rows = ((kind, _label(kind, value), slot) for kind, values in labels.items() for value in values if value)
     database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", rows)
     if record.survey and is_live(slot):
         signatures = enumerate((Survey.decode(record.survey).signatures / STEP).round().astype(int).tolist())
@@ -78,9 +86,10 @@ def condition(wanted: Filter) -> tuple[str, list[object]]:
     tests: list[tuple[str, list[Any]]] = [(SHELVES[only.shelf], [])]
 
     def labelled(kind: str, values: Iterable[str | None], negation: str = "") -> None:
-        if given := [exact(value) for value in values if value]:
-            slots = f"SELECT slot FROM labels WHERE kind = ? AND value IN ({', '.join('?' * len(given))})"
-            tests.append((f"slot {negation} IN ({slots})", [kind, *given]))
+        if given := [_label(kind, value) for value in values if value]:
+            kinds = FOLDERS if kind == "folder" else f"kind = '{kind}'"
+            slots = f"SELECT slot FROM labels WHERE {kinds} AND value IN ({', '.join('?' * len(given))})"
+            tests.append((f"slot {negation} IN ({slots})", given))
 
     for kind, each_of, any_of, none_of in [
         ("tag", only.tags, only.any_tags, only.not_tags),
@@ -104,6 +113,11 @@ def condition(wanted: Filter) -> tuple[str, list[object]]:
     if only.units:
         tests.append(("units = ?", [only.units]))
     return " AND ".join(test for test, _ in tests), [value for _, values in tests for value in values]
+
+
+def _label(kind: str, value: str) -> bytes:
+    """A Mac takes the accents in a file's name apart, and a keyboard does not."""
+    return exact(unicodedata.normalize("NFC", value) if kind in ("called", "folder", "inner") else value)
 
 
 def exact(text: str) -> bytes:

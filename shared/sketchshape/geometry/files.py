@@ -1,30 +1,46 @@
 """Mesh files as they were saved: from a path, or from memory, to bytes."""
 
+import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.files import PHOTO_SUFFIXES, MeshFile
+from sketchshape.api.files import PHOTO_SUFFIXES, MeshFile, levels_up
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry import archives
-from sketchshape.geometry.attachments import find_attachments
+from sketchshape.geometry.attachments import Read, find_attachments
 from sketchshape.geometry.formats import limits
 from sketchshape.geometry.formats.gltf_container import side_file_names, split_gltf
+from sketchshape.geometry.formats.packing import unpacked
 from sketchshape.geometry.formats.registry import GLTF_SUFFIXES, MESH_SUFFIXES, UNREAD_SUFFIXES, suffix_of
+from sketchshape.geometry.formats.usd import LAYER_SUFFIXES, layer_names
 
 
-def read_mesh_file(path: Path, photos: bool = False, attached: bool = False) -> MeshFile:
-    """Read a mesh file and a glTF's buffers, and with `attached` its materials, from at or below its folder."""
-    room = limits.MAX_ATTACHED_BYTES
+def read_mesh_file(path: Path, photos: bool = False, attached: bool = False, reach: int = 0) -> MeshFile:
+    """Read a mesh file with its buffers or layers, from at or below its folder.
+
+    With `attached`, its materials and textures too, which may lie within the folder that is `reach` levels higher.
+    """
+
+    spent = room = 0
+
+    def read_side_file(name: str) -> bytes:
+        nonlocal spent
+        if not _is_within(path, name, 0):
+            raise InputError(f"its {part} {name} links outside its folder; copy it there, or export it as one file")
+        spent += len(side_file := _read_bytes(beside(path, name), f"its {part} {name}", spent))
+        return side_file
 
     def read_attachment(name: str) -> bytes | None:
         nonlocal room
         with suppress(InputError, ValueError):
-            if _is_beside(path, name):
-                attachment = _read_bytes(path.parent / name, name, limits.MAX_MESH_BYTES - room)
+            if _is_within(path, name, reach):
+                attachment = _read_bytes(beside(path, name), name, limits.MAX_MESH_BYTES - room)
                 room -= len(attachment)
                 return attachment
         return None
@@ -32,24 +48,34 @@ def read_mesh_file(path: Path, photos: bool = False, attached: bool = False) -> 
     with naming(path.name):
         check_suffix(path.name, photos)
         data = _read_bytes(path, "it", spent=0)
-        side_files, spent = {}, len(data)
-        for name in _buffer_names(path.name, data):
-            if not _is_beside(path, name):
-                raise InputError(f"its buffer {name} links outside its folder; copy it there, or export one .glb file")
-            side_files[name] = _read_bytes(path.parent / name, f"its buffer {name}", spent)
-            spent += len(side_files[name])
-        room = min(room, limits.MAX_MESH_BYTES - spent)
-        attachments = find_attachments(path.name, data, read_attachment) if attached else {}
-        return MeshFile(path.name, data, side_files, attachments)
+        spent, part = len(data), "buffer" if suffix_of(path.name) in GLTF_SUFFIXES else "layer"
+        file = MeshFile(path.name, data, _side_files(path.name, data, read_side_file))
+        room = min(limits.MAX_ATTACHED_BYTES, limits.MAX_MESH_BYTES - spent)
+        return replace(file, attachments=find_attachments(file, read_attachment)) if attached else file
 
 
-def gather_mesh_file(name: str, data: bytes, beside: Mapping[str, bytes], photos: bool = False) -> MeshFile:
-    """A mesh file from memory, with those of the files `beside` it that it names."""
+def gather_mesh_file(name: str, data: bytes, given: Mapping[str, bytes], photos: bool = False) -> MeshFile:
+    """A mesh file from memory, with those of the `given` files that it names."""
+    composed = {unicodedata.normalize("NFC", path): its for path, its in given.items()}
+
+    def read(path: str) -> bytes | None:
+        return composed.get(unicodedata.normalize("NFC", path))
+
     with naming(name):
         check_suffix(name, photos)
-        side_files = {side: beside[side] for side in _buffer_names(name, data) if side in beside}
-        attachments = {path: found for path, found in find_attachments(name, data, beside.get).items() if found}
-        return MeshFile(name, data, side_files, attachments)
+        file = MeshFile(name, data, _side_files(name, data, read))
+        return replace(file, attachments={path: its for path, its in find_attachments(file, read).items() if its})
+
+
+def beside(path: Path, name: str) -> Path:
+    """A file that a mesh names. A Mac may have taken the accents in its name apart."""
+    forms = dict.fromkeys([name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))])
+    first, *others = (Path(os.path.normpath(path.absolute().parent / form)) for form in forms)
+    for place in [first, *others] if others else ():
+        with suppress(OSError, ValueError):
+            archives.stamp(place)
+            return place
+    return first
 
 
 def as_ply(mesh: Mesh) -> MeshFile:
@@ -106,17 +132,29 @@ def check_is_model(data: bytes) -> None:
         raise InputError("it is an HTML web page, not a model; download it again")
 
 
-def _buffer_names(name: str, data: bytes) -> list[str]:
-    if suffix_of(name) not in GLTF_SUFFIXES:
-        return []
-    check_is_model(data)
-    return side_file_names(split_gltf(data)[0])
+def _side_files(name: str, data: bytes, read: Read) -> dict[str, bytes]:
+    """A glTF's buffers, or a USD's layers and theirs."""
+    if (suffix := suffix_of(name)) not in (*GLTF_SUFFIXES, *LAYER_SUFFIXES):
+        return {}
+    check_is_model(data := unpacked(name, data))
+    is_gltf, found = suffix in GLTF_SUFFIXES, dict[str, bytes]()
+    waiting = side_file_names(split_gltf(data)[0]) if is_gltf else layer_names("", data)
+    for path in waiting:
+        if path not in found and (side_file := read(path)) is not None:
+            found[path] = side_file
+            if not is_gltf:
+                limits.check_limit(len(found), limits.MAX_LAYERS, "layers", "export one .usdz file")
+                waiting += layer_names(path, side_file)
+    return dict(sorted(found.items()))
 
 
-def _is_beside(path: Path, name: str) -> bool:
-    """False if a symbolic link leads it out of the folder."""
+def _is_within(path: Path, name: str, reach: int) -> bool:
+    """False if its path or a symbolic link leads it out of the folder so many levels above the mesh's."""
+    if levels_up(name) > reach:
+        return False
     with suppress(OSError):  # reading it will say what is wrong
-        return (path.parent / name).resolve().is_relative_to(path.parent.resolve())
+        place = beside(path, name).resolve()
+        return any(place.is_relative_to(beside(path, "../" * levels).resolve()) for levels in {0, reach})
     return True
 
 

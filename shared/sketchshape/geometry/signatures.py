@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.shapes import Mesh
-from sketchshape.geometry.pieces import piece_of_each_face
+from sketchshape.geometry.pieces import WELD, piece_of_each_face, weld
 
 LENGTH = 10
 PROPORTIONS = (1, 2)  # the places of a shape's two shorter spreads, over its longest
 MOST_PIECES = 1000  # that differ; the largest are kept
 MOST_FACES = 1_000_000  # that are worth the memory; for a larger mesh, survey its normal form
-WELD = 1 << 20  # cells along the longest side, within one of which vertices are one
 SMALLEST_PIECE = 20 / WELD  # a radius, over the longest side
 THINNEST = 0.005  # of the longest spread, added to the others so that a sheet's thickness is not mere noise
 STEP = 1 / 2048  # of stored numbers, which have 16 bits
@@ -65,8 +64,7 @@ def survey(mesh: Mesh) -> Survey:
     """A file's own triangles give a better one than its normal form, in which a small piece is coarse."""
     vertices = mesh.vertices.astype(np.float64) / 2
     vertices = (vertices - vertices.min(axis=0)) / np.ptp(vertices, axis=0).max()
-    cells = np.rint(vertices * WELD).astype(np.int64) @ [1 << 42, 1 << 21, 1]
-    _, firsts, welded = np.unique(cells, return_index=True, return_inverse=True)
+    firsts, welded = weld(vertices)
     mesh = distinct_faces(Mesh(vertices[firsts], welded[mesh.faces]))
     corners, pieces = mesh.vertices[mesh.faces], piece_of_each_face(mesh.faces)
     whole = _integrate(corners, np.zeros_like(pieces))

@@ -1,7 +1,7 @@
 """The plates, scenes and assemblies that hold a part, by the signatures of their connected pieces."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,11 +26,12 @@ MOST_CONTAINERS = 1000  # that are looked at: those with the nearest pieces
 class Container:
     record: Record
     score: float
-    same_size: bool
+    scale: float | None  # at which it holds the part, if that is another than its own
 
     @property
     def hit(self) -> Hit:
-        return Hit.of(self.record.entry, self.score, list(map(float, USUAL_CAMERA)), self.same_size)
+        hit = Hit.of(self.record.entry, self.score, list(map(float, USUAL_CAMERA)), self.scale is None)
+        return replace(hit, scale=self.scale)
 
 
 def find_containers(
@@ -63,7 +64,7 @@ def _as_container(record: Record, part: Survey, size: Size | None) -> Container 
                 growth = scale + np.log(max(record.entry.size) / max(size)) if size and record.entry.size else 0
                 same_size = bool(abs(growth) <= REACH)
                 score = share * (1 - 10 * anchor[piece - 1]) * (1 - abs(growth) if same_size else OTHER_SIZE)
-                found.append(Container(record, float(score), same_size))
+                found.append(Container(record, float(score), None if same_size else float(f"{np.exp(growth):.3g}")))
     return max(found, key=lambda container: container.score, default=None)
 
 

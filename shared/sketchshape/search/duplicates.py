@@ -123,7 +123,8 @@ class Duplicates:
 
 def _ratio(first: Record, second: Record) -> float:
     """The second's longest side over the first's, or 0 if unknown. Beside a glTF file, a bare number may be metres."""
-    ratio = max(second.entry.size) / max(first.entry.size) if first.entry.size and second.entry.size else 0
+    one, other = (record.entry.straightened or record.entry.size for record in (first, second))
+    ratio = max(other) / max(one) if one and other else 0
     for gltf, bare, metres in ((first, second, ratio * 1000), (second, first, ratio / 1000)):
         if suffix_of(gltf.files[0]) in GLTF_SUFFIXES and not bare.entry.units and 0.5 < metres < 2:
             return metres

@@ -5,10 +5,10 @@ from typing import Any
 from PIL import Image
 
 from sketchshape.api.errors import InputError, SeveralPagesError
+from sketchshape.sketches.images import MAX_PAGES
 from sketchshape.system.isolation import isolated
 
 PAGE_SIDE = 1600  # pixels along the longer side
-MAX_PDF_PAGES = 100
 SECONDS = 30
 
 
@@ -34,8 +34,8 @@ def _render(data: bytes, number: int | None) -> Image.Image | list[int]:
     document = pypdfium2.PdfDocument(data)
     if number is not None and number > len(document):
         raise InputError(f"it has no page {number}; its last is {len(document)}")
-    if number is None and len(document) > MAX_PDF_PAGES:
-        raise InputError(f"it has {len(document):,} pages, and the limit is {MAX_PDF_PAGES}; choose a page")
+    if number is None and len(document) > MAX_PAGES:
+        raise InputError(f"it has {len(document):,} pages, and the limit is {MAX_PAGES}; choose a page")
     numbers = [number or 1]
     if number is None and len(document) > 1:
         numbers = [place for place, page in enumerate(document, 1) if _is_more_than_text(page)]

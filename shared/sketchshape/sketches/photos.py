@@ -61,7 +61,7 @@ def open_photo(photo: Photo, name: str = "the photo") -> Image.Image:
             photo = images.read_bounded(Path(photo))
         if isinstance(photo, bytes):
             images.check_content(photo)
-            photo = images.open_image(photo, "PNG, JPEG, WebP or HEIC")
+            photo = images.open_image(photo, "PNG, JPEG, WebP, HEIC, TIFF, BMP or GIF")
         if isinstance(photo, np.ndarray):
             photo = images.array_image(photo)
         if not isinstance(photo, Image.Image):

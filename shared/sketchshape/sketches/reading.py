@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count, islice
 from pathlib import Path
@@ -23,10 +24,10 @@ from sketchshape.sketches.pdf import render_pdf
 from sketchshape.sketches.strokes import MAX_RECORD_BYTES, parse_record, parse_strokes
 from sketchshape.sketches.svg import render_svg
 
-SKETCH_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".webp", ".heic", ".heif", ".pdf", ".svg", ".dxf", ".ndjson", ".json"}
-)
-
+_KINDS = "png jpg jpeg webp heic heif tif tiff bmp gif pdf svg dxf ndjson json"
+SKETCH_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
+FEW_PAGES = 4  # of which each is looked at, in case the others are blank
+FORMS = "PNG, JPEG, WebP, HEIC, TIFF, BMP, GIF, PDF, SVG, DXF or Quick, Draw!"
 
 Strokes: TypeAlias = Sequence[Sequence[Sequence[float]]]
 Sketch: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Strokes | Drawing
@@ -45,10 +46,10 @@ def read_drawing(sketch: Sketch, page: int | None = None) -> Drawing:
         return sketch
     if isinstance(sketch, str | os.PathLike):
         with images.naming(os.fspath(sketch)):
-            return _from_bytes(images.read_bounded(Path(sketch)), page)
+            return _of_only_drawing(images.read_bounded(Path(sketch)), page)
     with images.naming("the sketch"):
         if isinstance(sketch, bytes | bytearray | memoryview):
-            return _from_bytes(bytes(sketch), page)
+            return _of_only_drawing(bytes(sketch), page)
         if isinstance(sketch, Image.Image):
             return _from_image(sketch)
         if isinstance(sketch, np.ndarray):
@@ -100,13 +101,31 @@ def _read_line(label: str, line: bytes) -> Drawing | InputError:
         return error
 
 
+def _of_only_drawing(data: bytes, page: int | None) -> Drawing:
+    """A scanner saves the blank back of a sheet too."""
+    try:
+        return _from_bytes(data, page)
+    except SeveralPagesError as several:
+        drawings = []
+        for number in several.pages if len(several.pages) <= FEW_PAGES else ():
+            with suppress(BlankSketchError):
+                drawings.append(_from_bytes(data, number))
+            if len(drawings) > 1:
+                break
+        if len(drawings) != 1:
+            raise
+        return drawings[0]
+
+
 def _from_bytes(data: bytes, page: int | None) -> Drawing:
     images.check_content(data)
     start = data[:1024].removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"%PDF"):
         return _from_image(render_pdf(data, page))
+    if data.startswith(images.TIFF_MARKS):
+        return _from_image(images.tiff_page(data, page))
     if page not in (None, 1):
-        raise InputError(f"it has no page {page}, as only a PDF has several")
+        raise InputError(f"it has no page {page}, as only a PDF or a TIFF has several")
     if start.startswith((b"{", b"[")):
         return Drawing(draw_strokes(parse_record(data)))
     if dxf.START.match(start):
@@ -114,7 +133,7 @@ def _from_bytes(data: bytes, page: int | None) -> Drawing:
     if start.startswith(b"AC10"):
         raise InputError("it is a DWG drawing, which cannot be read; save it as DXF, or plot it to PDF")
     if not start.startswith(b"<"):
-        return _from_image(images.open_image(data, "PNG, JPEG, WebP, HEIC, PDF, SVG, DXF or Quick, Draw!"))
+        return _from_image(images.open_image(data, FORMS))
     try:  # a bitmap beside strokes is what they were traced from
         return _from_svg(data)
     except BlankSketchError:

@@ -94,8 +94,8 @@ class AddRequest:
         limits.check_up(self.up)
         object.__setattr__(self, "metadata", limits.check_metadata(self.metadata or {}))
 
-    def record(self, entry_id: str, name: str, file: MeshFile, plate: int | None) -> Record:
-        entry = Entry(entry_id, name, "", file.digest, (), {}, None, None, plate=plate)
+    def record(self, entry_id: str, name: str, file: MeshFile, plate: int | None, credit: dict[str, str]) -> Record:
+        entry = Entry(entry_id, name, "", file.digest, (), {}, None, None, plate=plate, credit=credit)
         names = file.name, *sorted(file.side_files)
         return self.said_of(Record(entry, names, (), self.link, attachments=file.attachment_digests))
 

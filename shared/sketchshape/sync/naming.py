@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from sketchshape.api import limits
 from sketchshape.api.errors import NotFoundError
@@ -68,7 +69,12 @@ class Names:
     def _named(self, name: str, shelf: Shelf = "library") -> Entry | None:
         """By its whole name or, failing that, by the part after its folders."""
         found = [record.entry for record in self.records(Lookup(shelf=shelf, called=name))] if name else []
-        found = list({entry.id: entry for entry in [e for e in found if e.name == name] or found}.values())
+        found = list(
+            {
+                entry.id: entry
+                for entry in [e for e in found if normalize("NFC", e.name) == normalize("NFC", name)] or found
+            }.values()
+        )
         if len(found) > 1:
             some = ", ".join(f"{entry.id} ({entry.name})" for entry in found[:5])
             raise NotFoundError(f"{len(found):,} entries are called {name!r}; give an id, such as {some}")

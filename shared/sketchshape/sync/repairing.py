@@ -14,6 +14,7 @@ from sketchshape.api.options import Repair
 from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult, Damage
 from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.formats.registry import UNPAINTED_SUFFIXES, suffix_of
 from sketchshape.sync.incoming import Apply, Inventory
 
 
@@ -46,8 +47,8 @@ def read_linked_paint(inventory: Inventory, changing: Callable[[], AbstractConte
 
 def without_paint(inventory: Inventory, reasons: Mapping[str, str]) -> list[AddResult]:
     """The entries whose paint has still not been read."""
-    results = []
-    for record in (record for record in inventory.records(Lookup()) if record.paint is None):
+    results, unread = [], (record for record in inventory.records(Lookup()) if record.paint is None)
+    for record in (record for record in unread if suffix_of(record.files[0]) not in UNPAINTED_SUFFIXES):
         entry, usual = record.entry, "it is linked to a file elsewhere" if record.linked else "its file cannot be read"
         why = f"its colours are not known, as {reasons.get(entry.id, usual)}"
         results.append(AddResult(entry.source or entry.name, "skipped", entry.id, entry.triangles, why))
@@ -55,7 +56,7 @@ def without_paint(inventory: Inventory, reasons: Mapping[str, str]) -> list[AddR
 
 
 def _from_source(record: Record) -> Put:
-    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True)
+    file = read_mesh_file(Path(record.entry.source), record.is_photo, attached=True, reach=record.reach)
     if record.linked:  # so its textures are whatever lies there now
         record = replace(record, attachments=file.attachment_digests, stamps=record.stamps and (MISSING,))
     if not record.describes(file):

@@ -1,11 +1,12 @@
 """Finding the models that a caller means: in folders, in archives and on a project's plates. None goes unmentioned."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from sketchshape.api.errors import InputError
@@ -35,6 +36,12 @@ class Source:
     relative: str = ""  # its path from the name of the folder that was given
     mount: str = ""  # where its disk is mounted, unless that is the root
     place: Path | None = None  # the file or folder that the caller named
+
+    @property
+    def reach(self) -> int:
+        """How many folders above it lie within what the caller named, and within its archive."""
+        folders = self.path.relative_to(self.place or self.path).parts[:-1]
+        return sum(1 for _ in takewhile(lambda name: not is_archive(name), reversed(folders)))
 
     def default_ids(self) -> Iterator[str]:
         """The first, unless an entry that has moved away still has that."""
@@ -116,10 +123,8 @@ def _within(source: Source, photos: bool) -> Iterator[Source]:
     try:
         with naming(source.path.name):
             try:
-                within = archives.locate(source.absolute)
-                archive = (
-                    within[0].inner(within[1]) if within else Archive(source.absolute, archives.stamp(source.absolute))
-                )
+                whole, within = archives.stamp(source.absolute), archives.locate(source.absolute)
+                archive = within[0].inner(within[1]) if within else Archive(source.absolute, whole)
                 members = _Unpacking(photos).members(source, archive)
             except OSError as error:
                 raise InputError(f"it cannot be read ({error.strerror}); check the path and its permissions") from None
@@ -145,7 +150,7 @@ class _Unpacking:
         names = [name for name in sorted(listed) if not any(map(is_hidden, name.split("/")))]
         names = [name for name in names if looks_like_a_model(name, self.photos)]
         self.files += len(listed)
-        self.bytes += sum(listed[name].file_size for name in names)
+        self.bytes += archive.bytes_to_unpack or sum(listed[name].size for name in names)
         try:
             limits.check_limit(self.files, limits.MAX_ARCHIVE_FILES, "files", "unpack it")
             limits.check_limit(self.bytes, limits.MAX_ARCHIVE_BYTES, "bytes of models", "unpack it")
@@ -195,8 +200,9 @@ def is_hidden(name: str) -> bool:
 
 
 def readable(name: str) -> str:
-    """A file's name can be any bytes, and a path any length; an entry's name is bounded text."""
-    return os.fsencode(name).decode(errors="replace").encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
+    """A file's name can be any bytes, and a path any length; an entry's name is bounded text in NFC."""
+    text = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+    return text.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
 
 
 def _mount_of(folder: Path) -> str:

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 from sketchshape.api.commands import Labelling, Outcome, Put
 from sketchshape.api.errors import DamagedError, InputError
+from sketchshape.api.files import MISSING, Stamp, levels_up
 from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult
 from sketchshape.catalog.archive import check_record
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.layout import entry_key
-from sketchshape.geometry.files import read_mesh_file
+from sketchshape.geometry.credits import credited
+from sketchshape.geometry.files import beside, read_mesh_file
 from sketchshape.models.folder import Model
 from sketchshape.sync.customs import Customs
 from sketchshape.sync.incoming import AddRequest, Apply, Incoming, Inventory, Skipped, carry_through
 from sketchshape.sync.matching import Matcher
+from sketchshape.sync.notes import Notes
 from sketchshape.sync.pruning import remove_gone
 from sketchshape.sync.sources import Source, stamp
 from sketchshape.writer.drafts import copy_of
@@ -29,8 +32,8 @@ def sync_files(
     matcher = Matcher(inventory, [] if request.id else sources, request.photos)
     known = [request.id] if request.id else matcher.found_ids()
     damaged, results = inventory.damaged(known, len(known) == 1), []
-    customs = Customs(sources if request.up == "auto" else [])
-    files = [_SyncedFile(inventory, each, request, matcher, customs, damaged) for each in sources]
+    customs, notes = Customs(sources if request.up == "auto" else []), Notes()
+    files = [_SyncedFile(inventory, each, request, matcher, customs, notes, damaged) for each in sources]
     for result in carry_through(apply, files):
         results.append(result)
         yield result
@@ -50,10 +53,11 @@ class _SyncedFile(Incoming):
         request: AddRequest,
         matcher: Matcher,
         customs: Customs,
+        notes: Notes,
         damaged: set[str],
     ) -> None:
         self.inventory, self.source, self.request = inventory, source, request
-        self.matcher, self.customs, self.damaged = matcher, customs, damaged
+        self.matcher, self.customs, self.notes, self.damaged = matcher, customs, notes, damaged
         self.path, self.is_skippable, self.follows_moves = str(source.path), source.is_skippable, not request.id
         self.revives = request.include_removed or (source.path == source.place and not source.plate)
 
@@ -73,10 +77,11 @@ class _SyncedFile(Incoming):
     def _unread(self, before: Record) -> Put | None:
         """If its stamps say that the file is as it was."""
         source, request = self.source, self.request
-        if before.stamps != tuple(stamp(source.absolute.parent / name) for name in before.stamped_files):
+        if before.stamps != (stamp(source.absolute), *self._stamps(before)):
             return None
         self._stop_if_removed()
-        record = replace(request.said_of(before).with_entry(name=source.name), mount=source.mount)
+        credit = credited(before.entry.credit, self.notes.credit(source, unpacking=False))
+        record = replace(request.said_of(before).with_entry(name=source.name, credit=credit), mount=source.mount)
         is_current = (
             (before.entry.source, before.entry.plate) == (str(source.absolute), source.plate)
             and (before.linked, record.units or before.units) == (request.link, before.units)
@@ -88,19 +93,33 @@ class _SyncedFile(Incoming):
     def _read(self) -> Put:
         source, request, before = self.source, self.request, self.before
         first = stamp(source.absolute)  # before reading, so that an edit made meanwhile is seen next time
-        file = read_mesh_file(source.absolute, request.photos, attached=True)
+        file = read_mesh_file(source.absolute, request.photos, attached=True, reach=self._reach)
         if before and before.fate == "gone" and not before.entry.plate and before.source_digest != file.digest:
             before = None  # another file has the name of one that was pruned
         if not request.id and (not before or before.fate):
             self.before = before = self.matcher.moved_here(source, file.digest, before)
         self._stop_if_removed()
-        record = request.record("", source.name, file, source.plate).with_entry(source=str(source.absolute))
+        record = request.record("", source.name, file, source.plate, self.notes.credit(source))
+        record = record.with_entry(source=str(source.absolute))
         entry_id = before.entry.id if before else request.id or self.inventory.new_id(source.default_ids(), record)
-        stamps = first, *(stamp(source.absolute.parent / name) for name in record.stamped_files[1:])
+        stamps = first, *self._stamps(record)
         origin = replace(record, stamps=stamps, relative=source.relative, mount=source.mount, source_digest=file.digest)
         # Someone has given the entry another file, and this one is as it was then.
         is_superseded = before and not before.fate and before.entry.digest != before.source_digest == file.digest
         return Put(origin.with_entry(id=entry_id), None if is_superseded and not request.id else file)
+
+    @property
+    def _reach(self) -> int:
+        """A sync of a narrower folder keeps the textures that a wider one found."""
+        before = self.before
+        return max(
+            self.source.reach, before.reach if before and before.entry.source == str(self.source.absolute) else 0
+        )
+
+    def _stamps(self, record: Record) -> list[Stamp]:
+        """Of the files that go with it."""
+        path, names = self.source.absolute, record.stamped_files[1:]
+        return [stamp(beside(path, name)) if levels_up(name) <= self._reach else MISSING for name in names]
 
     def _stop_if_removed(self) -> None:
         if self.before and self.before.fate in ("removed", "left out") and not self.revives:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import tempfile
 import threading
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -24,8 +25,11 @@ from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.formats.registry import suffix_of
 from sketchshape.geometry.formats.threemf import plate_names
 from sketchshape.sync.incoming import AddRequest, Apply, Edits, Incoming, Inventory, Skipped, carry_through
+from sketchshape.sync.notes import Notes, credit_among
 from sketchshape.sync.plates import match_plates
 from sketchshape.sync.sources import Source, find_sources, plate_title, readable
+
+Credited = tuple[MeshFile, dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,24 @@ class Upload:
     replaces: str | None = None  # the id of the entry whose file it is to be
     only: str | None = None  # the path of the one model that is meant
     claimed: set[str] = field(default_factory=set)  # ids, as an archive may hold a file twice
+    notes: Notes = field(default_factory=Notes)
     claiming: threading.Lock = field(default_factory=threading.Lock)
 
     def send(self, apply: Apply, name: str, data: bytes, beside: Mapping[str, bytes]) -> Iterator[AddResult]:
         """A result for each model: a project's plates, and an archive's files."""
-        base, request = PureWindowsPath(name).name, self.request
+        name, request = unicodedata.normalize("NFC", name), self.request
+        base = PureWindowsPath(name).name
         if not is_archive(base):
             file = gather_mesh_file(base, data, beside, request.photos)
             titles = {None: name} if request.id else _titles(name, file)
-            models = [_Uploaded(self, title, lambda: file, plate) for plate, title in titles.items()]
+            credit = credit_among(beside)
+            models = [_Uploaded(self, title, lambda: (file, credit), plate) for plate, title in titles.items()]
             yield from carry_through(apply, self._meant(base, models))
             return
         with naming(base):
             check_bytes(len(data))
         with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "upload.zip")).write_bytes(data)
+            (path := Path(folder, f"upload{suffix_of(base)}")).write_bytes(data)
             whole, models = hashlib.sha256(data).hexdigest(), []
             for source in find_sources([path], request.photos, plates=not request.id):
                 title, read = readable(name + source.name.removeprefix(path.name)), partial(self._member, source)
@@ -68,10 +75,11 @@ class Upload:
             raise InputError(f"an id names one mesh, and {name} holds several")
         return models
 
-    def _member(self, source: Source) -> MeshFile:
+    def _member(self, source: Source) -> Credited:
         if source.error:
             raise InputError(source.error)
-        return read_mesh_file(source.absolute, self.request.photos, attached=True)
+        file = read_mesh_file(source.absolute, self.request.photos, attached=True, reach=source.reach)
+        return file, self.notes.credit(source)
 
     def identify(self, record: Record) -> tuple[str, Record | None]:
         """The entry that has its content, or had it when it was removed; or else an id, by its own or by its digest."""
@@ -88,14 +96,14 @@ class Upload:
 
 class _Uploaded(Incoming):
     def __init__(
-        self, upload: Upload, name: str, read: Callable[[], MeshFile], plate: int | None, default_id: str = ""
+        self, upload: Upload, name: str, read: Callable[[], Credited], plate: int | None, default_id: str = ""
     ) -> None:
         self.upload, self.inventory, self.read = upload, upload.inventory, read
         self.path, self.plate, self.default_id = name, plate, default_id
 
     def plan(self) -> Put | Record:
-        upload, file = self.upload, self.read()
-        record = upload.request.record(self.default_id, self.path, file, self.plate)
+        upload, (file, credit) = self.upload, self.read()
+        record = upload.request.record(self.default_id, self.path, file, self.plate, credit)
         record = replace(record, relative=PLATE_TITLE.sub("", self.path) if self.plate else self.path)
         if entry_id := upload.request.id or upload.replaces:
             self.before = self.inventory.entry(entry_id)
@@ -114,7 +122,11 @@ class _Uploaded(Incoming):
     def _earlier_version(self, record: Record, file: MeshFile) -> Record | None:
         """The one entry whose file's path ends as this one's does. It asks if there are several, or if it is to."""
         named = self.inventory.records(Lookup(called=file.name))
-        named = [each for each in named if each.files[0] == file.name and each.entry.id not in self.upload.claimed]
+        named = [
+            each
+            for each in named
+            if readable(each.files[0]) == readable(file.name) and each.entry.id not in self.upload.claimed
+        ]
         if self.plate or any(each.entry.plate for each in named):
             projects = ([each for each in named if each.relative == path] for path in {e.relative for e in named})
             matches = (match_plates(file, _titles(record.relative, file), project) for project in projects)

@@ -66,7 +66,7 @@ STYLE_LINES: Style
 STYLE_PAINTED: Style
 
 class Entry(_message.Message):
-    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures", "colours", "family", "waiting", "paint", "doubts")
+    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures", "colours", "family", "waiting", "paint", "doubts", "left_out", "straightened", "credit", "folder", "title")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +88,13 @@ class Entry(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class CreditEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -115,6 +122,11 @@ class Entry(_message.Message):
     WAITING_FIELD_NUMBER: _ClassVar[int]
     PAINT_FIELD_NUMBER: _ClassVar[int]
     DOUBTS_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
+    STRAIGHTENED_FIELD_NUMBER: _ClassVar[int]
+    CREDIT_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -142,7 +154,12 @@ class Entry(_message.Message):
     waiting: _containers.RepeatedScalarFieldContainer[str]
     paint: str
     doubts: _containers.ScalarMap[str, float]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., waiting: _Optional[_Iterable[str]] = ..., paint: _Optional[str] = ..., doubts: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    left_out: _containers.RepeatedScalarFieldContainer[str]
+    straightened: _containers.RepeatedScalarFieldContainer[float]
+    credit: _containers.ScalarMap[str, str]
+    folder: str
+    title: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., waiting: _Optional[_Iterable[str]] = ..., paint: _Optional[str] = ..., doubts: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Iterable[str]] = ..., straightened: _Optional[_Iterable[float]] = ..., credit: _Optional[_Mapping[str, str]] = ..., folder: _Optional[str] = ..., title: _Optional[str] = ...) -> None: ...
 
 class Trashed(_message.Message):
     __slots__ = ("key", "reason", "time", "by")
@@ -333,7 +350,7 @@ class SearchRequest(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., strokes: _Optional[_Union[Strokes, _Mapping]] = ..., normal_form: _Optional[bytes] = ..., photo: _Optional[bytes] = ..., normal_photo: _Optional[bytes] = ..., like_id: _Optional[str] = ..., like_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., text: _Optional[str] = ..., top_k: _Optional[int] = ..., match: _Optional[_Union[Match, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., tags: _Optional[_Iterable[str]] = ..., other_sides: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., containing_id: _Optional[str] = ..., containing_mesh: _Optional[_Union[MeshFile, _Mapping]] = ..., distinct: _Optional[bool] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., offset: _Optional[int] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., more_like: _Optional[_Iterable[str]] = ..., not_like: _Optional[_Iterable[str]] = ..., as_drawn: _Optional[bool] = ..., page: _Optional[int] = ..., kind: _Optional[str] = ..., ink: _Optional[bytes] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units", "colours", "family")
+    __slots__ = ("id", "name", "score", "azimuth", "elevation", "tags", "metadata", "roll", "good", "size", "source", "units", "colours", "family", "folder", "title", "scale")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -355,6 +372,9 @@ class Hit(_message.Message):
     UNITS_FIELD_NUMBER: _ClassVar[int]
     COLOURS_FIELD_NUMBER: _ClassVar[int]
     FAMILY_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    SCALE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     score: float
@@ -369,7 +389,10 @@ class Hit(_message.Message):
     units: str
     colours: _containers.RepeatedScalarFieldContainer[str]
     family: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ..., units: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ...) -> None: ...
+    folder: str
+    title: str
+    scale: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., score: _Optional[float] = ..., azimuth: _Optional[float] = ..., elevation: _Optional[float] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., roll: _Optional[float] = ..., good: _Optional[bool] = ..., size: _Optional[_Iterable[float]] = ..., source: _Optional[bytes] = ..., units: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., folder: _Optional[str] = ..., title: _Optional[str] = ..., scale: _Optional[float] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
     __slots__ = ("hits", "timings", "waiting")
@@ -831,12 +854,16 @@ class ReplayJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class DownloadRequest(_message.Message):
-    __slots__ = ("id", "attachments")
+    __slots__ = ("id", "attachments", "above", "format")
     ID_FIELD_NUMBER: _ClassVar[int]
     ATTACHMENTS_FIELD_NUMBER: _ClassVar[int]
+    ABOVE_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
     id: str
     attachments: bool
-    def __init__(self, id: _Optional[str] = ..., attachments: _Optional[bool] = ...) -> None: ...
+    above: bool
+    format: str
+    def __init__(self, id: _Optional[str] = ..., attachments: _Optional[bool] = ..., above: _Optional[bool] = ..., format: _Optional[str] = ...) -> None: ...
 
 class DownloadResponse(_message.Message):
     __slots__ = ("chunk",)

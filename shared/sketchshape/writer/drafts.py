@@ -19,6 +19,7 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.features import Features
 from sketchshape.channels.registry import Channels
 from sketchshape.geometry.attachments import find_attachments
+from sketchshape.geometry.credits import credited
 from sketchshape.geometry.loading import LoadedMesh, load_mesh
 from sketchshape.geometry.mesh import UPRIGHT, decode_mesh, encode_mesh, is_drawable, turn
 from sketchshape.geometry.palettes import main_colours
@@ -89,6 +90,8 @@ def measured(record: Record, file: MeshFile) -> tuple[Record, LoadedMesh | Norma
     units, up = "mm" if loaded.in_millimetres else None, record.entry.up or loaded.up
     signatures = survey(loaded.original if loaded.triangles <= MOST_FACES else loaded.mesh)
     record = record.with_entry(triangles=loaded.triangles, size=loaded.size, units=units, up=up)
+    credit = credited(loaded.credit, record.entry.credit)
+    record = record.with_entry(left_out=loaded.left_out, straightened=loaded.straightened, credit=credit)
     return replace(record, survey=signatures.encode()), loaded
 
 
@@ -130,7 +133,7 @@ def read_again(draft: Draft) -> Draft:
     with suppress(InputError):  # what is refused today stays as it was stored
         read = replace(read_file(draft, will_look=False), file=draft.file)
         if not record.entry.size:  # its textures were not kept. With their names, the next sync sees them.
-            named = dict.fromkeys(find_attachments(draft.file.name, draft.file.data, lambda _: None), "")
+            named = dict.fromkeys(find_attachments(draft.file, lambda _: None), "")
             stamps = record.stamps and record.stamps[: len(record.files)] + (MISSING,) * len(named)
             read = replace(read, record=replace(read.record, attachments=named, stamps=stamps))
         is_same = is_same_form(draft.normal_form or b"", read.normal_form or b"")

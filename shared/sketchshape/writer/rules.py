@@ -10,6 +10,7 @@ from sketchshape.api.limits import check_metadata, check_tags
 from sketchshape.api.records import Record
 from sketchshape.api.results import TrashReason
 from sketchshape.catalog.trash import now
+from sketchshape.geometry.credits import credited
 from sketchshape.geometry.formats.registry import suffix_of
 
 
@@ -35,6 +36,8 @@ def after_put(put: Put, before: Record | None) -> Record:
     if before is None:
         return new if is_merge else replace(new.with_entry(revision=now()), stored=now())
     content = _content(put, new, before)
+    if content.content == before.content == new.content:
+        content = content.with_entry(credit=credited(before.entry.credit, new.entry.credit))
     if content.content == before.content or not is_merge:
         content = replace(content, stored=before.stored if content.content == before.content else now())
     if is_merge:

@@ -56,7 +56,10 @@ export const trash = (fields, signal) => get("trash", fields, { signal });
 export const emptyTrash = (ids) => post("empty-trash", { ids });
 export const view = async (fields) => (await call(`view?${new URLSearchParams(fields)}`)).blob();
 
-export async function download(id) {
-  const response = await call(`download?${new URLSearchParams({ id })}`);
-  return [await response.blob(), decodeURIComponent(response.headers.get("content-disposition").split("UTF-8''")[1])];
+// One model's files, or a ZIP of several. With no format, they are the originals.
+export async function download(ids, format) {
+  const many = { method: "POST", body: JSON.stringify({ ids, format }), headers: { "content-type": "application/json" } };
+  const response = await (ids.length > 1 ? call("download", many) : call(`download?${new URLSearchParams({ id: ids[0], ...(format && { format }) })}`));
+  const name = decodeURIComponent(response.headers.get("content-disposition").split("UTF-8''")[1]);
+  return { blob: await response.blob(), name, leftOut: Number(response.headers.get("sketchshape-left-out")) };
 }

@@ -10,12 +10,12 @@ import { stash, stashed } from "./stash.js";
 import { change, hasDrawing, hasSubject, hasWords, onState, state } from "./state.js";
 import { steer, steeringFields } from "./steering.js";
 import { USUAL_CAMERA, viewOf } from "./views.js";
-import { fileName } from "./wording.js";
 
 const TYPING_MS = 250;
 const NOTHING = { marks: [], like: "", file: "", readAs: "", sheet: "", dropped: [], asDrawn: false, more_like: [], not_like: [] };
 const [undone, done] = [[], []]; // what was on the pad. The words are never part of it.
 let [kind, typing] = ["", null]; // "sketch", "photo" or "shape", as far as is known
+let [isShownAsItIs, shownLast] = [false, null]; // whether the browser can show the file itself; and what was last on the pad
 
 const pad = new Pad($("#pad"), { onStart: () => ($("#invitation").hidden = $("#subject").hidden = true), onMark, onUndo: undo });
 const onThePad = () => Object.fromEntries(Object.keys(NOTHING).map((name) => [name, state[name]]));
@@ -27,7 +27,8 @@ function put(subject, more = {}, options = {}) {
 }
 
 function onMark(mark) {
-  if (mark.tool === "pen" || hasDrawing()) put({ ...(hasDrawing() && onThePad()), marks: [...state.marks, mark] }, {}, { amends: hasDrawing() });
+  if (mark.tool === "eraser" && hasDrawing() && pad.isBlank([...state.marks, mark])) put({});
+  else if (mark.tool === "pen" || hasDrawing()) put({ ...(hasDrawing() && onThePad()), marks: [...state.marks, mark] }, {}, { amends: hasDrawing() });
   else showQuery();
 }
 
@@ -90,7 +91,8 @@ export async function queryFields() {
   return fields.length ? [...fields, ["match", match], ["mode", mode], ["distinct", distinct], ...readingFields(), ...steeringFields()] : [];
 }
 
-export function noteReadAs(readAs) {
+export function noteReadAs(readAs, preview) {
+  if (preview && !isShownAsItIs) Object.assign($("#subject img"), { src: preview, hidden: false });
   kind = readAs ?? kind;
   showOptions();
 }
@@ -110,6 +112,7 @@ function showOptions() {
 
 export async function showQuery(differs = () => true) {
   const { like, file, marks, words, readAs } = state;
+  shownLast = onThePad();
   if (differs("words") && words !== $("#words").value && typing === null) $("#words").value = words;
   if (differs("marks")) pad.show(marks);
   if (differs("marks", "like", "file", "readAs")) kind = like ? "shape" : file ? readAs : "sketch";
@@ -128,16 +131,16 @@ export async function showQuery(differs = () => true) {
   }
 }
 
-const aboutEntry = (id) => Promise.all([api.entry(id).then(({ name }) => `Like ${fileName(name)}`), viewOf(id, USUAL_CAMERA)]);
+const aboutEntry = (id) => Promise.all([api.entry(id).then(({ title }) => `Like ${title}`), viewOf(id, USUAL_CAMERA)]);
 
 async function aboutFile(key) {
   const { name, fields: [[, file]] } = await stashed(key);
-  return [name, /^image\/(png|jpeg|webp|svg)/.test(file.type) ? URL.createObjectURL(file) : null];
+  return [name, /^image\/(png|jpeg|webp|svg|gif|bmp)/.test(file.type) ? URL.createObjectURL(file) : null];
 }
 
 function describeSubject(label, preview) {
   $("#subject figcaption").textContent = label;
-  $("#subject img").hidden = !preview;
+  $("#subject img").hidden = !(isShownAsItIs = Boolean(preview));
   if (preview) $("#subject img").src = preview;
 }
 
@@ -146,7 +149,14 @@ function useTool(tool) {
   $("#eraser").ariaPressed = String(tool === "eraser");
 }
 
-onState(showQuery);
+// Back and Forward are steps too, so that Undo brings back all that was on the pad.
+onState((differs, isTravel) => {
+  if (isTravel && shownLast && differs(...Object.keys(NOTHING))) {
+    done.push(shownLast);
+    undone.length = 0;
+  }
+  showQuery(differs);
+});
 onFiles($("#open-query"), $("#open"), (files) => searchWith(chosen(files)));
 $("#undo").addEventListener("click", undo);
 $("#redo").addEventListener("click", redo);

@@ -1,17 +1,16 @@
 // Models as cards in a grid, whether they are entries or hits. A picture loads when its card comes near the screen.
 
-import * as api from "./api.js";
 import { moreLike, notLike, startFrom } from "./asking.js";
-import { $, arrange, chip, saveFile } from "./dom.js";
+import { $, arrange, chip } from "./dom.js";
+import { download } from "./downloads.js";
 import { toggleFamily } from "./families.js";
 import { filterBy } from "./filters.js";
-import { attempt } from "./notices.js";
 import { isSelected, select } from "./selection.js";
 import { may } from "./session.js";
 import { change } from "./state.js";
 import { Turning } from "./turning.js";
 import { queue, unqueue, USUAL_CAMERA } from "./views.js";
-import { fileName, folderOf, sides } from "./wording.js";
+import { folderOf, sides } from "./wording.js";
 
 const BETWEEN_WORDS = /(?<=[a-z])(?=[A-Z])|(?<=_)|(?=\.\w+$)/; // where a long file name may break
 const cardOf = new WeakMap(); // by its element
@@ -20,7 +19,18 @@ const watcher = new IntersectionObserver(
   { rootMargin: "300px" },
 );
 
-export const download = (item) => attempt(`${fileName(item.name)} was not downloaded`, async () => saveFile(...(await api.download(item.id))));
+// As much of its folder's end as tells it from others of its name. Their files' paths may go further back.
+function tellingFolder(item, namesakes) {
+  const end = (path, depth) => path.split("/").slice(-depth).join("/");
+  for (const pathOf of [({ folder }) => folder ?? "", ({ source }) => folderOf(source ?? "")]) {
+    const [own, others] = [pathOf(item), namesakes.filter(({ id }) => id !== item.id).map(pathOf)];
+    if (others.includes(own)) continue;
+    let depth = 1;
+    while (others.some((other) => end(other, depth) === end(own, depth))) depth += 1;
+    return end(own, depth);
+  }
+  return end(item.folder ?? "", 1);
+}
 
 class Card {
   #isNear = false;
@@ -30,7 +40,7 @@ class Card {
   constructor() {
     this.element = $("#card").content.firstElementChild.cloneNode(true);
     const open = () => change({ model: this.item.id });
-    this.turning = new Turning($("img", this.element), { onClick: open });
+    this.turning = new Turning($("img", this.element), { onClick: open, retry: () => this.#again() });
     $(".name", this.element).addEventListener("click", open);
     $(".like", this.element).addEventListener("click", () => moreLike(this.item.id));
     $(".unlike", this.element).addEventListener("click", () => notLike(this.item.id));
@@ -43,8 +53,8 @@ class Card {
   }
 
   // An entry says whether its picture has changed. For a hit, `edition` does.
-  show(item, edition) {
-    const [part, title] = [(selector) => $(selector, this.element), fileName(item.name)];
+  show(item, edition, folder) {
+    const [part, title] = [(selector) => $(selector, this.element), item.title];
     if (item.tags?.join("\n") !== this.item?.tags?.join("\n")) {
       part(".labels").replaceChildren(...(item.tags ?? []).map((tag) => chip(tag, `Filter by ${tag}`, () => filterBy("tag", tag))));
     }
@@ -52,9 +62,9 @@ class Card {
     part(".name").replaceChildren(...title.split(BETWEEN_WORDS).flatMap((word) => [word, document.createElement("wbr")]));
     part(".name").title = item.name;
     part("img").alt = title;
-    part(".folder").textContent = folderOf(item.name).split("/").at(-1);
+    Object.assign(part(".folder"), { textContent: folder, title: item.folder ?? "" });
     part(".sides").textContent = sides(item.size, item.units);
-    part(".difference").textContent = item.difference ?? "";
+    part(".difference").textContent = item.scale ? `Holds it at ${item.scale}× its size` : (item.difference ?? "");
     const versions = item.isOpen ? `Fold ${item.versions}` : `${item.versions} versions`;
     Object.assign(part(".versions"), { hidden: !item.versions, textContent: versions, ariaExpanded: String(Boolean(item.isOpen)) });
     this.element.classList.toggle("of-open-family", Boolean(item.isOpen));
@@ -77,7 +87,13 @@ class Card {
 
   drop() {
     watcher.unobserve(this.element);
+    this.turning.stop();
     unqueue(this.#load);
+  }
+
+  #again() {
+    this.#isStale = true;
+    this.setNear(this.#isNear);
   }
 
   #load = () => {
@@ -94,10 +110,13 @@ export class Grid {
     this.list = list;
   }
 
-  show(items) {
+  // `beside` are models that are in sight with them.
+  show(items, beside = []) {
+    const namesakes = new Map(items.map(({ title }) => [title, []]));
+    for (const item of [...items, ...beside]) namesakes.get(item.title)?.push(item);
     const cards = new Map(items.map(({ id }) => [id, this.#cards.get(id) ?? new Card()]));
     for (const [id, card] of this.#cards) if (!cards.has(id)) card.drop();
-    for (const item of items) cards.get(item.id).show(item, Grid.edition);
+    for (const item of items) cards.get(item.id).show(item, Grid.edition, tellingFolder(item, namesakes.get(item.title)));
     arrange(this.list, [...cards.values()].map((card) => card.element));
     this.#cards = cards;
   }

@@ -6,7 +6,7 @@ import { attempt, tell } from "./notices.js";
 import { ask, field } from "./questions.js";
 import { checkLibrary, may } from "./session.js";
 import { viewOf } from "./views.js";
-import { counted, fileName, folderOf } from "./wording.js";
+import { called, counted } from "./wording.js";
 
 const AT_ONCE = 20;
 const AXES = ["x", "y", "z", "-x", "-y", "-z"];
@@ -16,13 +16,21 @@ const STORED = { y: ["x", "y", "z"], "-y": ["-x", "-y", "z"], z: ["x", "-z", "y"
 const CAMERAS = { y: [30, 20, 0], "-y": [30, -20, 180], x: [20, 30, -90], "-x": [-20, 30, 90], z: [70, 30, 90], "-z": [110, 30, -90] };
 
 export const tagsIn = (text) => [...new Set(text.split(",").map((tag) => tag.trim().normalize()).filter(Boolean))];
-const called = (items) => (items.length === 1 ? fileName(items[0].name) : counted(items.length, "model"));
 
+// Of several models, those that someone has removed meanwhile are passed over.
 async function inParts(ids, size, send, report = () => {}) {
+  async function sendThose(some) {
+    try {
+      await send(some);
+    } catch (error) {
+      if (error.status !== 404 || ids.length === 1) throw error;
+      if (some.length > 1) for (const half of [some.slice(0, some.length >> 1), some.slice(some.length >> 1)]) await sendThose(half);
+    }
+  }
   try {
     for (let start = 0; start < ids.length; start += size) {
       if (ids.length > size) report(`${start} of ${ids.length}…`);
-      await send(ids.slice(start, start + size));
+      await sendThose(ids.slice(start, start + size));
     }
   } finally {
     await checkLibrary("own");
@@ -32,8 +40,9 @@ async function inParts(ids, size, send, report = () => {}) {
 const update = (items, change, report, size = AT_ONCE) => inParts(items.map(({ id }) => id), size, (ids) => api.update({ ids, ...change }), report);
 
 export function rename(entry) {
-  const [name, folder] = [field("Name", { value: fileName(entry.name), required: true }), folderOf(entry.name)];
-  const work = () => update([entry], { name: `${folder && `${folder}/`}${name.input.value.trim()}` });
+  const [name, folders] = [field("Name", { value: entry.title, required: true }), entry.name.slice(0, -entry.title.length)];
+  const isThere = `/${entry.folder}/`.endsWith(`/${folders}`); // its file may have moved since it was named
+  const work = () => update([entry], { name: (isThere ? folders : "") + name.input.value.trim() });
   ask({ title: "Rename", fields: [name], verb: "Rename", work });
   name.input.select();
 }
@@ -78,21 +87,29 @@ export function standUp(items) {
       return element("label", {}, picture, element("span", {}, radio, `${axis.replace("-", "−").toUpperCase()} up`));
     });
     const ways = element("div", { className: "ways", role: "radiogroup", ariaLabel: "Which way is up" }, ...choices);
-    const note = items.length > 1 ? [element("p", { className: "quiet" }, `This is ${fileName(first.name)}. The others get the same axis.`)] : [];
+    const note = items.length > 1 ? [element("p", { className: "quiet" }, `This is ${first.title}. The others get the same axis.`)] : [];
     const work = (report) => update(items, { up: ways.querySelector(":checked").value }, report, 1);
     ask({ title: `Which way up is ${called(items)}?`.replace(/is (\d+ models)/, "are these $1"), fields: [ways, ...note], verb: "Turn upright", work });
   });
 }
 
 export function remove(items) {
-  const gone = [];
+  const [gone, restored] = [[], new Set()];
   const undo = () => attempt("It was not brought back", async () => {
-    await inParts([...gone], AT_ONCE, async (ids) => gone.splice(0, (await api.restore(ids)).entries.length), tell);
-    tell(`${called(items)} ${items.length === 1 ? "is" : "are"} back.`);
+    const back = [];
+    await inParts(gone.filter((id) => !restored.has(id)), AT_ONCE, async (ids) => {
+      back.push(...(await api.restore(ids)).entries);
+      ids.forEach((id) => restored.add(id));
+    }, tell);
+    tell(`${called(back)} ${back.length === 1 ? "is" : "are"} back.`);
   });
   return attempt("It was not removed", async () => {
     const left = items.map(({ id }) => id).filter((id) => !gone.includes(id));
-    await inParts(left, 10 * AT_ONCE, async (ids) => gone.push(...(await api.remove(ids)).ids), tell);
-    tell(`Removed ${called(items)} to the trash. No file on a disk was deleted.`, { label: "Undo", run: undo, takesFocus: true });
+    await inParts(left, 10 * AT_ONCE, async (ids) => gone.push(...(await api.remove(ids)).ids), tell).catch((error) => {
+      if (error.status !== 404) throw error;
+    });
+    if (!gone.length) return tell(`${called(items)} had been removed already.`);
+    const others = items.length > gone.length ? ` ${counted(items.length - gone.length, "other")} had been removed already.` : "";
+    tell(`Removed ${called(items.filter(({ id }) => gone.includes(id)))} to the trash.${others} No file on a disk was deleted.`, { label: "Undo", run: undo, takesFocus: true });
   });
 }

@@ -1,14 +1,17 @@
 // Files that were dropped or chosen, each as { path, file }, and which of them go together.
 
-import { fileName, folderOf } from "./wording.js";
+import { fileName } from "./wording.js";
 
-const MESH = /\.(obj|off|ply|stl|gltf|glb|3mf|ste?p|ige?s|fbx|dae|zip)$/i;
-const SKETCH = /\.(png|jpe?g|webp|hei[cf]|pdf|svg|dxf|json|ndjson)$/i;
+const MESH = /\.((obj|off|ply|stl|gltf|glb|vrm|3mf|ste?p|stpz|ige?s|fbx|dae|usd[acz]?)(\.gz)?|zip|7z|rar)$/i;
+const NOTE = /^((licen[cs]e|copying|readme|attribution|credits?|source)[^.]*(\.txt|\.md)?|.*\.url)$/i;
+const SKETCH = /\.(png|jpe?g|webp|hei[cf]|tiff?|bmp|gif|pdf|svg|dxf|json|ndjson)$/i;
 const PHOTO = /\.(png|jpe?g|webp)$/i;
-const COMPANION = /\.(bin|mtl|avif|bmp|dds|exr|gif|hdr|jpe?g|ktx2?|png|psd|tga|tiff?|webp)$/i;
+const COMPANION = /\.(bin|mtl|avif|bmp|dds|exr|gif|hdr|jpe?g|ktx2?|png|psd|tga|tiff?|webp|usd[acz]?)$/i;
+const [NOTE_BYTES, MOST_SIDES] = [1 << 16, 400];
 const READ_BYTES = 16 << 20; // of a mesh, for the names of its other files
 
 export const isMesh = ({ path }) => MESH.test(path);
+export const isArchive = ({ path }) => /\.(zip|7z|rar)$/i.test(path);
 export const isSketch = ({ path }) => SKETCH.test(path);
 export const isPhoto = ({ path }) => PHOTO.test(path);
 export const isHidden = ({ path }) => path.split("/").some((part) => part.startsWith(".") || part === "__MACOSX");
@@ -30,27 +33,41 @@ async function walk(entry) {
   return found;
 }
 
-// A mesh's form fields, and the items that go with it: those that it names, from its own folder and below.
+// A mesh's form fields, and the items that go with it: those that it names, and the notes above it.
 export async function meshFields(mesh, items) {
-  const folder = folderOf(mesh.path) && `${folderOf(mesh.path)}/`;
-  const near = items.filter(({ path }) => path.startsWith(folder) && COMPANION.test(path));
-  const sides = new Map(); // by the name that the mesh knows it by
-  if (near.length && /\.(gltf|glb|obj|dae|fbx)$/i.test(mesh.path)) {
+  const own = mesh.path.split("/").slice(0, -1);
+  function fromTheMesh({ path }) {
+    const parts = path.split("/");
+    const shared = [...own, null].findIndex((part, place) => part !== parts[place]);
+    return ("../".repeat(own.length - shared) + parts.slice(shared).join("/")).normalize();
+  }
+  const notes = items.filter((item) => NOTE.test(fileName(item.path)) && item.file.size < NOTE_BYTES && /^(\.\.\/)*[^/]+$/.test(fromTheMesh(item)));
+  const sides = new Map(isArchive(mesh) ? [] : notes.map((note) => [fromTheMesh(note), note])); // by the name that the mesh knows it by
+  const near = items.filter((item) => item !== mesh && COMPANION.test(item.path));
+  const isBelow = (item) => !fromTheMesh(item).startsWith("../");
+  if (near.length && /\.(gltf|glb|obj|ply|dae|fbx|usd[ac]?)$/i.test(mesh.path)) {
     const text = await mesh.file.slice(0, READ_BYTES).text();
     if (/\.gl(tf|b)$/i.test(mesh.path)) {
       for (const name of urisIn(text)) {
         // Files that were chosen one by one have lost their folders.
-        const side = near.find(({ path }) => path === folder + name) ?? near.find(({ path }) => !folder && path === fileName(name));
+        const side = near.find((item) => fromTheMesh(item) === name.normalize()) ?? near.find(({ path }) => !own.length && path === fileName(name));
         if (side) sides.set(name, side);
       }
+    } else if (/\.usd[ac]?$/i.test(mesh.path)) {
+      // A binary layer does not show what it names, so the server chooses.
+      if (text.startsWith("PXR-USDC") || text.includes("@")) for (const side of near.filter(isBelow).slice(0, MOST_SIDES)) sides.set(fromTheMesh(side), side);
     } else {
-      const namedIn = (source) => near.filter(({ path }) => source.includes(fileName(path)) || source.includes(encodeURI(fileName(path))));
+      function namedIn(source) {
+        const plain = source.replaceAll("\\", "/").normalize();
+        const nameOf = (item) => (isBelow(item) ? fileName(fromTheMesh(item)) : fromTheMesh(item).replace(/^(\.\.\/)+/, "../"));
+        return near.filter((item) => plain.includes(nameOf(item)) || plain.includes(encodeURI(nameOf(item))));
+      }
       const materials = await Promise.all(namedIn(text).filter(({ path }) => /\.mtl$/i.test(path)).map(({ file }) => file.text()));
-      for (const side of [text, ...materials].flatMap(namedIn)) sides.set(side.path.slice(folder.length), side);
+      for (const side of [text, ...materials].flatMap(namedIn)) sides.set(fromTheMesh(side), side);
     }
   }
   const fields = [["mesh", mesh.file, mesh.path], ...[...sides].map(([name, { file }]) => ["side_files", file, name])];
-  return { fields, companions: [...sides.values()] };
+  return { fields, companions: [...sides.values()].filter((side) => !isMesh(side)) };
 }
 
 function* urisIn(document) {

@@ -2,8 +2,9 @@
 
 import * as api from "./api.js";
 import { moreLike, startFrom } from "./asking.js";
-import { download, Grid } from "./cards.js";
+import { Grid } from "./cards.js";
 import { $, button, chip, element } from "./dom.js";
+import { download } from "./downloads.js";
 import { editMetadata, remove, rename, standUp, tag } from "./editing.js";
 import { filterBy } from "./filters.js";
 import { tell } from "./notices.js";
@@ -11,10 +12,11 @@ import { may } from "./session.js";
 import { change, state } from "./state.js";
 import { Turning } from "./turning.js";
 import { USUAL_CAMERA } from "./views.js";
-import { counted, explain, fileName, folderOf, number, sides } from "./wording.js";
+import { counted, explain, number, sides } from "./wording.js";
 
 const [DRAGGED, AT_REST] = [384, Math.min(1024, 640 * Math.ceil(devicePixelRatio))]; // pixels
 const MOST_RELATED = 24;
+const CREDITS = { author: "Made by", url: "From", licence: "Licence", copyright: "Copyright", from: "According to" };
 const dialog = $("#model");
 const options = (isDragged) => ({ steady: true, size: isDragged ? DRAGGED : AT_REST });
 const turning = new Turning($("img", dialog), { options, degreesAPixel: 0.5 });
@@ -24,6 +26,7 @@ let [entry, latest] = [null, new AbortController()];
 export async function showModel() {
   latest.abort();
   const [{ signal }, id] = [(latest = new AbortController()), state.model];
+  turning.stop();
   if (!id) return dialog.close();
   let found;
   try {
@@ -35,7 +38,7 @@ export async function showModel() {
   }
   if (signal.aborted) return;
   const isAnother = !dialog.open || found.id !== entry.id;
-  if (isAnother || found.up !== entry.up || found.digest !== entry.digest) {
+  if (isAnother || !$("img", dialog).src || found.up !== entry.up || found.digest !== entry.digest) {
     if (isAnother) $("img", dialog).removeAttribute("src");
     turning.aim(found.id, USUAL_CAMERA);
     if (may("search")) turning.load();
@@ -60,20 +63,26 @@ async function showHistory(signal) {
   if (!signal.aborted) list.replaceChildren(...(lines.length ? lines : ["No change is recorded."]));
 }
 
-function describe({ name, source, size, units, triangles, up, tags, words, colours, metadata }) {
+// Only a web address becomes a link.
+const linked = (text) => (/^https?:\/\/\S+$/.test(text) ? element("a", { href: text, target: "_blank", rel: "noopener noreferrer" }, text) : text);
+
+function describe({ title, folder, source, size, straightened, left_out: leftOut, credit, units, triangles, up, tags, words, colours, metadata }) {
   const chips = (kind, values) => values.length && element("span", { className: "row" }, ...values.map((value) => chip(value, `Filter by ${value}`, () => filterBy(kind, value))));
   const facts = [
-    ["Folder", folderOf(name)],
+    ["Folder", folder],
     ["Size", sides(size, units)],
+    ["Straightened", straightened && `${sides(straightened, units)}. It lies tilted in its file.`],
+    ["Left out", leftOut.join(", ")],
     ["Triangles", triangles && number(triangles)],
     ["Up", up?.replace("-", "−").toUpperCase()],
     ["Source", source && element("span", {}, element("code", {}, source), " ", button("Copy", copySource, { ariaLabel: "Copy the path" }))],
+    ...Object.entries(CREDITS).map(([key, label]) => [label, credit[key] && linked(credit[key])]),
     ["Tags", chips("tag", tags)],
     ["Colours", chips("colour", colours)],
     ["Looks like", chips("word", words)],
     ...Object.entries(metadata).map(([key, value]) => [key, value || " "]),
   ];
-  $("h2", dialog).textContent = $("img", dialog).alt = fileName(name);
+  $("h2", dialog).textContent = $("img", dialog).alt = title;
   $("dl", dialog).replaceChildren(...facts.filter(([, value]) => value).flatMap(([key, value]) => [element("dt", {}, key), element("dd", {}, value)]));
   for (const part of dialog.querySelectorAll(".of-mesh")) part.hidden = !up;
 }
@@ -86,14 +95,14 @@ function copySource() {
 
 function related(grid, heading, items) {
   $("h3", grid.list.parentNode).textContent = heading;
-  grid.show(items);
+  grid.show(items, [entry]);
 }
 
 async function showRelated(signal) {
   const { id, up } = entry;
   async function fill(grid, what, find, heading) {
     const [items, failure] = await find().then((found) => [found], (error) => [[], error]);
-    if (!signal.aborted) related(grid, failure ? `${what} could not be looked for: ${explain(failure)}` : heading(items.length), items);
+    if (!signal.aborted) related(grid, failure ? `${what} could not be looked for: ${explain(failure)}` : heading(items), items);
   }
   const groups = api.duplicates({ id }, signal);
   async function findAlike(areVariants) {
@@ -102,10 +111,14 @@ async function showRelated(signal) {
     return Promise.all(others.map(async ([other, difference]) => ({ ...(await api.entry(other, signal)), difference })));
   }
   const findContainers = async () => (up ? (await api.search([["containing", id], ["top_k", MOST_RELATED]], signal)).hits : []);
+  function holding(hits) {
+    const [truly, scaled] = [hits.filter(({ scale }) => !scale).length, hits.filter(({ scale }) => scale).length];
+    return `A part of ${truly ? counted(truly, "model") : "no other model"}${scaled ? `, and in ${counted(scaled, "model")} at another size` : ""}`;
+  }
   await Promise.all([
-    fill(copies, "Copies", () => findAlike(false), (count) => (count ? `${count} ${count === 1 ? "copy" : "copies"}` : "No copies")),
-    fill(variants, "Variants", () => findAlike(true), (count) => (count ? `${counted(count, "variant")}: alike, but not the same part` : "No variants")),
-    fill(containers, "What contains it", findContainers, (count) => (count ? `A part of ${counted(count, "model")}` : "A part of no other model")),
+    fill(copies, "Copies", () => findAlike(false), ({ length: count }) => (count ? `${count} ${count === 1 ? "copy" : "copies"}` : "No copies")),
+    fill(variants, "Variants", () => findAlike(true), ({ length: count }) => (count ? `${counted(count, "variant")}: alike, but not the same part` : "No variants")),
+    fill(containers, "What contains it", findContainers, holding),
   ]);
 }
 
@@ -120,6 +133,8 @@ const ACTIONS = {
   like: () => moreLike(entry.id),
   trace: () => startFrom(entry.id, turning.camera),
   download: () => download(entry),
+  stl: () => download(entry, "stl"),
+  "3mf": () => download(entry, "3mf"),
   rename: () => rename(entry),
   tag: () => tag([entry]),
   metadata: () => editMetadata(entry),

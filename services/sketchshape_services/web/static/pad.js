@@ -4,6 +4,7 @@ import { viewOf } from "./views.js";
 
 const KEY_STEP = 40;
 const LEAST_STEP = 5; // between a stroke's points, which keeps an address short
+const CRUMBS = 60; // pixels, or two dots of the pen
 const WIDTHS = { pen: 6, eraser: 48 };
 const OUTLINE = { side: 640, margin: 80 }; // which leaves room to draw round it
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -49,9 +50,19 @@ export class Pad {
 
   async picture() {
     await this.#fetchOutlines();
-    const page = Object.assign(document.createElement("canvas"), { width: this.canvas.width, height: this.canvas.height });
-    this.#draw(page.getContext("2d"), this.#marks, "black", "white");
-    return new Promise((resolve) => page.toBlob(resolve));
+    return new Promise((resolve) => this.#onPaper(this.#marks).canvas.toBlob(resolve));
+  }
+
+  // Whether the eraser has left no more than crumbs.
+  isBlank(marks) {
+    const { data } = this.#onPaper(marks).getImageData(0, 0, this.canvas.width, this.canvas.height);
+    return data.filter((level, place) => place % 4 === 0 && level < 128).length < CRUMBS;
+  }
+
+  #onPaper(marks) {
+    const pen = Object.assign(document.createElement("canvas"), { width: this.canvas.width, height: this.canvas.height }).getContext("2d");
+    this.#draw(pen, marks, "black", "white");
+    return pen;
   }
 
   // In the page's own colours, which a browser may have forced.

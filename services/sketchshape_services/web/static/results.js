@@ -13,7 +13,7 @@ import { library, may } from "./session.js";
 import { change, hasSubject, hasWords, state } from "./state.js";
 import { dropForGood, trashRow } from "./trash.js";
 import { givingWay } from "./views.js";
-import { counted, explain, number } from "./wording.js";
+import { counted, explain, fileName, number } from "./wording.js";
 
 const STEPS = { entries: 60, hits: 36, groups: 20 }; // more of each, at the end of the page
 const [MOST_HITS, MOST_AT_ONCE, MOST_NAMED] = [2000, 1000, 12];
@@ -54,11 +54,17 @@ function lay({ items = [], groups = [], trashed = [], reading, more = null }) {
   end.observe($("#more"));
 }
 
+// New results begin at the top. On a phone they lie below the pad, which must not move under a finger.
+function showTheFirst() {
+  if (getComputedStyle($("#query")).position === "sticky" || $("#results").getBoundingClientRect().top < 0) scrollTo({ top: 0 });
+}
+
 // With `keepsPlace`, as many are shown as before.
 export function showResults({ keepsPlace = false } = {}) {
   if (!keepsPlace) {
     steps = 1;
     closeFamilies();
+    showTheFirst();
   }
   return load({ duplicates, trash }[state.page] ?? searchOrBrowse);
 }
@@ -115,8 +121,8 @@ async function search(fields, signal) {
   const filters = filterFields().filter(([field]) => field !== "name");
   const naming = [...filters, ["name", `${state.name} ${state.words}`], ["count", MOST_NAMED]];
   showNamed(hasWords() ? await settled(signal, api.entries(naming, signal)) : { entries: [] });
-  const { hits, waiting, read_as: readAs, ...reading } = await settled(signal, searching);
-  noteReadAs(readAs);
+  const { hits, waiting, read_as: readAs, preview, ...reading } = await settled(signal, searching);
+  noteReadAs(readAs, preview);
   // Beside a drawing, a named model's place among the hits says something too.
   const items = hasSubject() ? hits : hits.filter(({ id }) => !byName.some((entry) => entry.id === id));
   lay({ items, reading, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
@@ -143,7 +149,7 @@ async function duplicates(signal, known = null) {
   const sections = [];
   for (const [place, { kind, ids, names, differences }] of groups.slice(0, steps * STEPS.groups).entries()) {
     const grid = (groupGrids[place] ??= new Grid(element("ol", { className: "grid small" })));
-    const items = await settled(signal, Promise.all(ids.map((id, n) => (n < MOST_NAMED ? api.entry(id, signal) : { id, name: names[n] }))));
+    const items = await settled(signal, Promise.all(ids.map((id, n) => (n < MOST_NAMED ? api.entry(id, signal) : { id, name: names[n], title: fileName(names[n]) }))));
     grid.show(items.map((item, n) => ({ ...item, difference: differences[n] })));
     const heading = kind === "variant" ? `${ids.length} variants, which are different parts` : `The same ${kind}, ${ids.length} times`;
     sections.push(element("section", {}, element("h2", {}, heading), grid.list));

@@ -1,6 +1,7 @@
 // The models that are ticked, and the bar that acts on them.
 
 import { $ } from "./dom.js";
+import { downloadAll } from "./downloads.js";
 import { remove, standUp, tag } from "./editing.js";
 import { number } from "./wording.js";
 
@@ -40,6 +41,6 @@ $("#selection").addEventListener("click", ({ target }) => {
   const action = target.dataset.do;
   if (action === "all") for (const { item } of shown()) selected.set(item.id, item);
   else if (action === "none") selected.clear();
-  else ({ tag, stand: standUp, remove })[action]?.([...selected.values()]);
+  else ({ download: downloadAll, tag, stand: standUp, remove })[action]?.([...selected.values()]);
   show();
 });

@@ -49,13 +49,13 @@ export function change(changes, { amends = false } = {}) {
 
 export const startOver = (changes = {}) => change({ ...BLANK, ...changes });
 
-addEventListener("popstate", () => show(read()));
+addEventListener("popstate", () => show(read(), true));
 
-function show(next) {
+function show(next, isTravel = false) {
   const before = state;
   state = next;
   const differs = (...names) => names.some((name) => JSON.stringify(before[name]) !== JSON.stringify(next[name]));
-  for (const listener of listeners) listener(differs);
+  for (const listener of listeners) listener(differs, isTravel);
 }
 
 function address(wanted) {

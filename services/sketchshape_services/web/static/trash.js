@@ -6,14 +6,14 @@ import { attempt, tell } from "./notices.js";
 import { ask } from "./questions.js";
 import { checkLibrary } from "./session.js";
 import { thumbnail } from "./views.js";
-import { counted, fileName, folderOf, sides } from "./wording.js";
+import { counted, sides } from "./wording.js";
 
 const REASONS = { removed: "Removed", gone: "Its file was gone", replaced: "An earlier version, replaced", overwritten: "Overwritten" };
 
-export const restore = ({ name, trashed }) => attempt(`${fileName(name)} was not brought back`, async () => {
+export const restore = ({ title, trashed }) => attempt(`${title} was not brought back`, async () => {
   await api.restore([trashed.key]);
   await checkLibrary("own");
-  tell(trashed.reason === "replaced" ? `The earlier ${fileName(name)} is back, and the later one is in the trash.` : `${fileName(name)} is back.`);
+  tell(trashed.reason === "replaced" ? `The earlier ${title} is back, and the later one is in the trash.` : `${title} is back.`);
 });
 
 // With no keys, all of it.
@@ -23,13 +23,13 @@ export function dropForGood(what, keys = null) {
 }
 
 export function trashRow(entry) {
-  const { name, size, units, triangles, tags, trashed } = entry;
+  const { title, folder, size, units, triangles, tags, trashed } = entry;
   const when = new Date(1000 * trashed.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const facts = [folderOf(name), sides(size, units), triangles && counted(triangles, "triangle"), tags.join(", ")];
+  const facts = [folder, sides(size, units), triangles && counted(triangles, "triangle"), tags.join(", ")];
   const about = element("div", {},
-    element("strong", {}, fileName(name)),
+    element("strong", {}, title),
     element("span", {}, `${REASONS[trashed.reason]} ${when}${trashed.by && `, by ${trashed.by}`}`),
     element("span", { className: "quiet" }, facts.filter(Boolean).join(" · ")));
-  const actions = [button("Restore", () => restore(entry)), button("Delete for good", () => dropForGood(fileName(name), [trashed.key]))];
+  const actions = [button("Restore", () => restore(entry)), button("Delete for good", () => dropForGood(title, [trashed.key]))];
   return element("li", {}, thumbnail(trashed.key), about, element("div", { className: "row" }, ...actions));
 }

@@ -5,14 +5,17 @@ import { viewOf } from "./views.js";
 
 const KEY_DEGREES = 15;
 const CLICK_PIXELS = 4;
+const [FIRST_RETRY_MS, LAST_RETRY_MS] = [1000, 30_000];
 
 export class Turning {
   #loading = false;
   #wanted = null;
+  #failures = 0;
+  #timer = null;
 
   // `options` gives the view's further fields, for while it is being dragged and for at rest.
-  constructor(image, { onClick = () => {}, options = () => ({}), degreesAPixel = 1 }) {
-    Object.assign(this, { image, options, isDragged: false });
+  constructor(image, { onClick = () => {}, options = () => ({}), retry = () => this.load(), degreesAPixel = 1 }) {
+    Object.assign(this, { image, options, retry, isDragged: false });
     let [last, travelled] = [null, 0];
     image.addEventListener("pointerdown", (event) => {
       image.setPointerCapture(event.pointerId);
@@ -43,6 +46,10 @@ export class Turning {
     Object.assign(this, { id, camera });
   }
 
+  stop() {
+    clearTimeout(this.#timer);
+  }
+
   // A rolled picture is dragged along its own axes, so that the model follows the pointer.
   #turn(right, down) {
     const [azimuth, elevation, roll] = this.camera;
@@ -52,7 +59,7 @@ export class Turning {
     this.load();
   }
 
-  // One view at a time, and then the one that is wanted by then. A failure is not its to report: others meet it too.
+  // One view at a time, and then the one that is wanted by then. After a failure, which others report, it tries again.
   async load() {
     this.#wanted = {};
     if (this.#loading) return;
@@ -60,8 +67,15 @@ export class Turning {
     for (let shown = null; shown !== this.#wanted; ) {
       shown = this.#wanted;
       const id = this.id;
-      const url = await viewOf(id, this.camera, this.options(this.isDragged)).catch(() => null);
-      if (url && id === this.id) this.image.src = url;
+      this.stop();
+      try {
+        const url = await viewOf(id, this.camera, this.options(this.isDragged));
+        if (id === this.id) this.image.src = url;
+        this.#failures = 0;
+      } catch (error) {
+        const isWanted = this.image.getClientRects().length && error.status !== 404;
+        if (isWanted) this.#timer = setTimeout(this.retry, Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LAST_RETRY_MS));
+      }
     }
     this.#loading = false;
   }

@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { $, button, element, onFiles } from "./dom.js";
 import { tagsIn } from "./editing.js";
-import { checkSize, chosen, isHidden, isMesh, isPhoto, meshFields } from "./files.js";
+import { checkSize, chosen, isArchive, isHidden, isMesh, isPhoto, meshFields } from "./files.js";
 import { checkLibrary, library, onLibrary } from "./session.js";
 import { restore } from "./trash.js";
 import { thumbnail } from "./views.js";
@@ -73,7 +73,7 @@ async function sendAll() {
     try {
       checkSize(line.job, library.max_upload_bytes);
       // Many models are all listed first, and the server embeds them afterwards.
-      const isOneOfMany = linesIn("waiting", "listed").length > 0 || /\.zip$/i.test(line.path);
+      const isOneOfMany = linesIn("waiting", "listed").length > 0 || isArchive(line);
       await record(line, await api.add([...line.job, ...line.answer, ["wait", !isOneOfMany]], sending.signal));
     } catch (error) {
       const isFinal = [undefined, 400, 413].includes(error.status);

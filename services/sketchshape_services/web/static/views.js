@@ -6,6 +6,7 @@ import { may } from "./session.js";
 
 const AT_ONCE = 3; // a browser has six connections to a server, and a search must never wait for one
 const KEPT = 600;
+const RETRY_MS = 5000;
 export const THUMBNAIL = Math.min(512, 224 * Math.ceil(devicePixelRatio));
 export const USUAL_CAMERA = [30, 20, 0];
 
@@ -27,7 +28,9 @@ export async function viewOf(id, [azimuth, elevation, roll], more = {}) {
 // Outside a card, of an entry or of what is in the trash.
 export function thumbnail(id) {
   const picture = element("img", { alt: "", className: "thumbnail needs-search", width: 72, height: 72 });
-  if (may("search")) queue(() => viewOf(id, USUAL_CAMERA).then((url) => (picture.src = url), () => {}));
+  const again = (error) => error.status !== 404 && setTimeout(() => picture.isConnected && queue(load), RETRY_MS);
+  const load = () => viewOf(id, USUAL_CAMERA).then((url) => (picture.src = url), again);
+  if (may("search")) queue(load);
   return picture;
 }
 

@@ -5,6 +5,8 @@ export const counted = (count, thing) => `${number(count)} ${thing}${count === 1
 export const fileName = (path) => path.split("/").at(-1) || path;
 export const folderOf = (path) => path.split("/").slice(0, -1).join("/");
 
+export const called = (items) => (items.length === 1 ? items[0].title : counted(items.length, "model"));
+
 export function sides(size, units) {
   const short = (side) => number(side < 100 ? Number(side.toPrecision(3)) : Math.round(side));
   return size ? size.map((side) => (side && side < 0.01 ? side.toPrecision(2) : short(side))).join(" × ") + (units ? ` ${units}` : ", no units") : "";

@@ -5,6 +5,7 @@ trimesh would allocate whatever an accessor claims, and silently skip fans, spar
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from sketchshape.geometry.formats.gltf_accessors import Accessors
 from sketchshape.geometry.formats.gltf_container import Json, split_gltf
 from sketchshape.geometry.formats.gltf_materials import Materials
 from sketchshape.geometry.formats.limits import check_counts
-from sketchshape.geometry.formats.scene import Geometry, join
+from sketchshape.geometry.formats.scene import Geometry, Node, Placement, join
 from sketchshape.geometry.formats.textures import Textures
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -33,18 +34,22 @@ def read_gltf(data: bytes, side_files: Mapping[str, bytes], textures: Textures) 
     children = {child for node in nodes for child in node.get("children", [])}
     roots = [index for index in range(len(nodes)) if index not in children]
     scene = document["scenes"][document.get("scene", 0)].get("nodes", []) if document.get("scenes") else roots
-    places, shown = _walk(nodes, scene)
+    places, named = _walk(nodes, scene)
 
-    placed: dict[tuple[int, int | None], list[Matrices]] = defaultdict(list)  # by mesh and skin
+    placed: dict[tuple[int, int | None], list[Placement]] = defaultdict(list)  # by mesh and skin
     instances = triangles = 0
-    for index in shown:
+    for number, index in enumerate(places):
+        if "mesh" not in nodes[index]:
+            continue
         node, surfaces = nodes[index], _surfaces(document, nodes[index]["mesh"])
         # A skin's joints place its mesh, and the node that holds it does not.
         transforms = np.eye(4)[None] if "skin" in node else places[index] @ _instances(node, accessors)
         instances += len(transforms) * max(1, len(surfaces))
         triangles += len(transforms) * sum(_count_triangles(document, surface) for surface in surfaces)
         check_counts(instances=instances, triangles=triangles)
-        placed[node["mesh"], node.get("skin")].extend(transforms[transforms[:, :3, :3].any(axis=(1, 2))])
+        placed[node["mesh"], node.get("skin")] += (
+            Placement(each, number) for each in transforms[transforms[:, :3, :3].any(axis=(1, 2))]
+        )
 
     if any(skin is not None for _, skin in placed):
         places = _walk(nodes, roots)[0] | places
@@ -53,14 +58,27 @@ def read_gltf(data: bytes, side_files: Mapping[str, bytes], textures: Textures) 
         joints = None if skin is None else _joints(document["skins"][skin], places, accessors)
         for surface in _surfaces(document, mesh):
             parts.append((_part(surface, joints, accessors, materials), placed[mesh, skin]))
-    return Geometry(join(parts), "y", 1000)
+    return replace(join(parts, named), up="y", millimetres=1000, about=_about(document))
 
 
-def _walk(nodes: list[Json], roots: list[int]) -> tuple[dict[int, Matrices], list[int]]:
-    """Where each node below the roots is, and which of them show a mesh."""
-    waiting, places, shown = [(root, np.eye(4), True) for root in roots], {}, []
+def _about(document: Json) -> Json:
+    """Sketchfab writes the asset's extras, and each version of VRM its own extension."""
+
+    def within(*keys: str) -> Json:
+        found = document
+        for key in keys:
+            found = inner if isinstance(inner := found.get(key), dict) else {}
+        return found
+
+    avatar = within("extensions", "VRM", "meta") | within("extensions", "VRMC_vrm", "meta")
+    return within("asset") | within("asset", "extras") | avatar
+
+
+def _walk(nodes: list[Json], roots: list[int]) -> tuple[dict[int, Matrices], list[Node]]:
+    """Where each node below the roots is and, in the same order, what it is."""
+    waiting, places, named = [(root, np.eye(4), -1) for root in roots], {}, list[Node]()
     while waiting:
-        index, above, visible = waiting.pop()
+        index, above, parent = waiting.pop()
         if index in places:
             raise InputError("a node has several parents, which glTF forbids; export it again")
         node = nodes[index]
@@ -70,11 +88,10 @@ def _walk(nodes: list[Json], roots: list[int]) -> tuple[dict[int, Matrices], lis
             places[index] = above @ _compose(*(np.array([node.get(*item)], float) for item in _PLACE.items()))[0]
         else:
             places[index] = above
-        visible = visible and node.get("extensions", {}).get("KHR_node_visibility", {}).get("visible", True)
-        if visible and "mesh" in node:
-            shown.append(index)
-        waiting.extend((child, places[index], visible) for child in node.get("children", []))
-    return places, shown
+        is_visible = node.get("extensions", {}).get("KHR_node_visibility", {}).get("visible", True)
+        waiting.extend((child, places[index], len(named)) for child in node.get("children", []))
+        named.append(Node(str(node.get("name", "")), parent, not is_visible))
+    return places, named
 
 
 def _compose(translations: NDArray[Any], rotations: NDArray[Any], scales: NDArray[Any]) -> Matrices:

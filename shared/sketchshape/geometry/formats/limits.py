@@ -8,10 +8,12 @@ MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_INSTANCES = 1_000_000
 MAX_CONCAVE_CORNERS = 50_000  # of one face; ear clipping is quadratic at worst
 MAX_PLATES = 1000
+MAX_FBX_RECORDS = 10_000_000  # with their values, an array being one
+MAX_LAYERS = 200  # of a USD stage
 MAX_ATTACHMENTS, MAX_ATTACHED_BYTES = 200, 128 << 20  # materials and textures past these are left out
 MAX_TEXTURE_PIXELS, MAX_TEXTURE_PIXELS_IN_ALL = 8192**2, 4 * 8192**2  # past these, a texture paints nothing
 MAX_ARCHIVE_DEPTH, MAX_ARCHIVE_FILES = 3, 100_000
-MAX_ARCHIVE_BYTES = 8 << 30  # of the models and archives in it, at any depth, once unpacked
+MAX_ARCHIVE_BYTES = 8 << 30  # once unpacked, at any depth; of a plain ZIP, only its models and archives count
 READING_SECONDS, READING_SECONDS_A_MEGABYTE, LONGEST_READING = 60, 10, 900  # in native code
 
 CUT_SHORT = "it holds less than its header promises, so it was cut short; copy or download it again"

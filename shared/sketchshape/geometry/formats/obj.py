@@ -10,6 +10,7 @@ from sketchshape.api.shapes import Mesh, Paint
 from sketchshape.geometry.formats.limits import check_counts
 from sketchshape.geometry.formats.mtl import Material, read_materials
 from sketchshape.geometry.formats.polygons import count_triangles, integers, spans, triangulate
+from sketchshape.geometry.formats.scene import Geometry, Node
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
 from sketchshape.geometry.formats.textures import Textures, unless_damaged
 from sketchshape.geometry.paint import Floats, levels, textured, tinted, upside_down
@@ -17,23 +18,20 @@ from sketchshape.geometry.paint import Floats, levels, textured, tinted, upside_
 _STATEMENT = re.compile(rb"\n[ \t]*([vf][ \t][^\n]*|@[^\n]*)")
 _TEXTURE_AND_NORMAL = re.compile(rb"/\S*")
 _CONTINUATION = re.compile(rb"\\\n(?![ \t]*[A-Za-z#])")  # a Windows path may end a line too
-_MATERIAL = re.compile(rb"\n[ \t]*(?:usemtl\b([^\n]*)|@)")
+_NAMING = re.compile(rb"\n[ \t]*(?:(usemtl|o|g)\b([^\n]*)|@)")
 _PLACE_OR_FACE = re.compile(rb"\n[ \t]*(?:vt[ \t]+(\S+)[ \t]*(\S*)|f([ \t][^\n]*))")
 _PLACE_OF_CORNER = re.compile(rb"[ \t][^\s/]+(?:/([^\s/]*))?")
-_FACE, _VERTEX, _USE = range(3)
+_FACE, _VERTEX, _USE, _GROUP = 0, 1, 2, 21
 
 Numbers = NDArray[np.int64]
 
 
-def read_obj(data: bytes, textures: Textures) -> Mesh:
+def read_obj(data: bytes, textures: Textures) -> Geometry:
     materials = read_materials(textures)
-    numbers = {name: number for number, name in enumerate(materials)}
-    text = b"\n" + _CONTINUATION.sub(b" ", plain_text(data))
-    # A material's name may hold what would begin a comment.
-    text = _MATERIAL.sub(lambda use: b"\n@ %d" % numbers.get((use[1] or b"").strip(), -1) + b" #", text)
+    text, groups = _numbered(b"\n" + _CONTINUATION.sub(b" ", plain_text(data)), list(materials))
     vertices, colours = [np.empty((0, 3))], []
-    corners, sizes, used = ([np.empty(0, np.int64)] for _ in range(3))
-    vertex_count, triangle_count, material = 0, 0, -1
+    corners, sizes, used, grouped = ([np.empty(0, np.int64)] for _ in range(4))
+    vertex_count, triangle_count, material, group = 0, 0, -1, 0
     for block in blocks(text):
         lines = _TEXTURE_AND_NORMAL.sub(b"", b"\n".join([b"", *_STATEMENT.findall(b"\n" + block)]))
         # With its keyword turned into a digit, each line is all numbers.
@@ -51,7 +49,9 @@ def read_obj(data: bytes, textures: Textures) -> Mesh:
         sizes.append(lengths[is_face])
         uses = np.append(material, rows.values[starts[is_use]]).astype(np.int32)
         used.append(uses[is_use.cumsum()[is_face]])
-        vertex_count, material = vertex_count + len(vertices[-1]), uses[-1]
+        starting = np.append(group, rows.values[starts[keywords == _GROUP]]).astype(np.int32)
+        grouped.append(starting[(keywords == _GROUP).cumsum()[is_face]])
+        vertex_count, material, group = vertex_count + len(vertices[-1]), uses[-1], starting[-1]
         triangle_count += count_triangles(sizes[-1])
         check_counts(triangles=triangle_count, vertices=vertex_count)
     points, indices, counts = np.concatenate(vertices), np.concatenate(corners), np.concatenate(sizes)
@@ -63,7 +63,29 @@ def read_obj(data: bytes, textures: Textures) -> Mesh:
     if sum(map(len, colours)) == len(points) > 0 and not (paint and paint.textures):
         own = np.concatenate(colours)
         paint = tinted(levels(own / 255 if own.max() > 1.5 else own)[faces]) if own.min() != own.max() else paint
-    return Mesh(points, faces, paint)
+    if len(groups) < 2:
+        return Geometry(Mesh(points, faces, paint))
+    owners = np.repeat(np.concatenate(grouped, dtype=np.int32), counts)[triangles[:, 0]]
+    return Geometry(
+        Mesh(points, faces, paint), nodes=[Node(name.decode(errors="replace")) for name in groups], owners=owners
+    )
+
+
+def _numbered(text: bytes, materials: list[bytes]) -> tuple[bytes, list[bytes]]:
+    """With numbers for materials and groups, whose names may hold what would begin a comment. Also the groups."""
+    numbers, groups, owner = {name: number for number, name in enumerate(materials)}, {b"": 0}, b""
+
+    def number(line: re.Match[bytes]) -> bytes:
+        nonlocal owner
+        name = (line[2] or b"").strip()
+        if line[1] not in (b"o", b"g"):
+            return b"\n@ %d #" % numbers.get(name, -1)
+        owner = name if line[1] == b"o" else owner
+        return b"\n@1 %d #" % groups.setdefault(
+            name if line[1] == b"o" else b"%s %s" % (owner[:200], name), len(groups)
+        )
+
+    return _NAMING.sub(number, text), list(groups)
 
 
 def _by_material(

@@ -1,4 +1,4 @@
-"""What slicers add to a 3MF: volumes that only steer the print, and plates.
+"""What slicers add to a 3MF: volumes that cut or only steer the print, and plates.
 
 Bambu Studio and Orca give each volume an object, and list those as parts. PrusaSlicer lists ranges of one object's
 triangles. Cura marks an object with one of its own settings.
@@ -6,16 +6,18 @@ triangles. Cura marks an object with one of its own settings.
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Literal
 
 from sketchshape.geometry.formats.limits import MAX_PLATES, check_counts, check_limit
 from sketchshape.geometry.formats.threemf_package import BUILD, Object, Package
 
 _SETTINGS = ("metadata/model_settings.config", "metadata/slic3r_pe_model.config")
-_PRINTED = ("", "normal_part", "ModelPart")
+_PRINTED, _NEGATIVE = ("", "normal_part", "ModelPart"), ("negative_part", "NegativeVolume")
 _CURA_HELPERS = ("infill_mesh", "cutting_mesh", "support_mesh", "anti_overhang_mesh")
 _HELPER_KINDS = ("other", "support", "solidsupport")
 OFF_THE_PLATES = "off the plates"
 
+Role = Literal["printed", "negative", "helper"]
 Element = tuple[str, dict[str, str]]  # a tag, and its attributes together with the metadata within it
 
 
@@ -30,19 +32,22 @@ class SlicerProject:
 
     def __init__(self, package: Package) -> None:
         self._package = package
-        self.helper_parts: set[tuple[str, str]] = set()  # the ids of an object and of its component
-        self.helper_faces: dict[str, list[slice]] = defaultdict(list)  # by the id of the object
+        self.parts: dict[tuple[str, str], Role] = {}  # by the ids of an object and of its component
+        self.ranges: dict[str, list[tuple[slice, Role]]] = defaultdict(list)  # of faces, by the id of their object
+        self.carved: set[str] = set()  # the ids of the objects that have negative parts
         self._plates: dict[int, Plate] = {}
         self._plate_of: dict[tuple[str, int], int] = {}  # by an object's id and which instance of it
         owner, number = "", 0
         for tag, values in self._elements():
             if tag == "object":
                 owner = values.get("id", "")
-            elif tag in ("part", "volume") and _is_helper_volume(values):
+            elif tag in ("part", "volume"):
+                if (role := _role(values)) == "negative":
+                    self.carved.add(owner)
                 if "firstid" in values:
-                    self.helper_faces[owner].append(slice(int(values["firstid"]), int(values["lastid"]) + 1))
-                else:
-                    self.helper_parts.add((owner, values["id"]))
+                    self.ranges[owner].append((slice(int(values["firstid"]), int(values["lastid"]) + 1), role))
+                elif role != "printed":
+                    self.parts[owner, values["id"]] = role
             elif tag == "plate":
                 number = int(values.get("plater_id", len(self._plates) + 1))
                 check_limit(number, MAX_PLATES, "plates")
@@ -78,8 +83,15 @@ class SlicerProject:
         return elements
 
 
-def _is_helper_volume(values: dict[str, str]) -> bool:
-    return values.get("subtype", values.get("volume_type", "")) not in _PRINTED or values.get("modifier") == "1"
+def _role(values: dict[str, str]) -> Role:
+    kind = values.get("subtype", values.get("volume_type", ""))
+    return (
+        "negative"
+        if kind in _NEGATIVE
+        else "printed"
+        if kind in _PRINTED and values.get("modifier") != "1"
+        else "helper"
+    )
 
 
 def is_helper(part: Object) -> bool:

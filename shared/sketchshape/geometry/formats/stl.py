@@ -8,29 +8,39 @@ from numpy.typing import NDArray
 from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.limits import CUT_SHORT, check_counts
+from sketchshape.geometry.formats.scene import Geometry, Node
 from sketchshape.geometry.formats.text import blocks, plain_text, read_rows
 
 _HEADER_BYTES = 84
-_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
+FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 _TEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:solid|facet\s)", re.IGNORECASE)
 _VERTEX = re.compile(rb"\svertex(\s+\S+\s+\S+\s+\S+)")
 _NAME = re.compile(rb"solid(?:(?![ \t]facet[ \t]+normal\s)[^\n])*")
+_SOLID = re.compile(rb"(?m)^[ \t]*solid\b([^\n]{0,200})")
 _SEPARATOR = re.compile(rb",(?!\d)")
 
 
-def read_stl(data: bytes) -> Mesh:
+def read_stl(data: bytes) -> Geometry:
     # A binary header may start with "solid" too, but any count within the limit ends in a zero byte.
     is_text = _TEXT_START.match(data) and b"\0" not in data[_HEADER_BYTES - 1 : _HEADER_BYTES + 1]
-    vertices = _read_text(plain_text(data)) if is_text else _read_binary(data)
-    return Mesh(vertices, np.arange(len(vertices)).reshape(-1, 3))
+    vertices = _read_text(text := plain_text(data)) if is_text else _read_binary(data)
+    mesh = Mesh(vertices, np.arange(len(vertices)).reshape(-1, 3))
+    if not is_text or text.find(b"endsolid") == text.rfind(b"endsolid"):
+        return Geometry(mesh)
+    solids = list(_SOLID.finditer(text))
+    counts = [text.count(b"endfacet", solid.end(), text.find(b"endsolid", solid.end())) for solid in solids]
+    if sum(counts) != len(mesh.faces):
+        return Geometry(mesh)
+    nodes = [Node(solid[1].decode(errors="replace").strip()) for solid in solids]
+    return Geometry(mesh, nodes=nodes, owners=np.arange(len(nodes)).repeat(counts))
 
 
 def _read_binary(data: bytes) -> NDArray[np.floating]:
     """Some exporters never go back to write the count. What follows it is taken too, if it can only be facets."""
     count = int.from_bytes(data[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")
-    if (room := (len(data) - _HEADER_BYTES) // _FACET.itemsize) < count:
+    if (room := (len(data) - _HEADER_BYTES) // FACET.itemsize) < count:
         raise InputError(CUT_SHORT)
-    facets = np.frombuffer(data, _FACET, room, _HEADER_BYTES)
+    facets = np.frombuffer(data, FACET, room, _HEADER_BYTES)
     lengths = np.linalg.norm(facets["normal"][count:], axis=1)
     if ((lengths == 0) | (np.abs(lengths - 1) < 0.01)).all():
         count += int(np.flatnonzero(facets["corners"][count:].any(axis=(1, 2))).max(initial=-1)) + 1  # not padding

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from sketchshape.api.errors import InputError
+from sketchshape.api.files import MOST_LEVELS_UP, levels_up
 from sketchshape.api.shapes import Paint
 from sketchshape.geometry.formats.limits import MAX_ATTACHMENTS, MAX_TEXTURE_PIXELS, MAX_TEXTURE_PIXELS_IN_ALL
 from sketchshape.geometry.paint import TEXTURE_SIDE
@@ -31,7 +32,7 @@ class Textures:
         self._seen: dict[bytes, bytes | None] = {}
 
     def named(self, reference: str, folder: str = "") -> bytes | None:
-        return self.of(self.attachments.get(attachment_path(folder, reference)))
+        return self.of(next(filter(None, map(self.attachments.get, attachment_paths(folder, reference))), None))
 
     def of(self, data: bytes | None) -> bytes | None:
         if data and data not in self._seen and len(self._seen) < MAX_ATTACHMENTS:
@@ -71,12 +72,13 @@ def _shrunk(data: bytes, side: int) -> bytes:
 _shrunk_once = lru_cache(8)(_shrunk)
 
 
-def attachment_path(folder: str, reference: str) -> str:
-    """For a path that leads elsewhere, mostly on its maker's machine, viewers look beside the file."""
+def attachment_paths(folder: str, reference: str) -> list[str]:
+    """In turn. For a path that leads elsewhere, mostly on its maker's machine, viewers look beside the file."""
     path = posixpath.normpath(posixpath.join(folder, reference.strip('"').replace("\\", "/").replace("\0", "")))
-    if path.startswith(("/", "../")) or ":" in path:
-        return posixpath.join(folder, path.replace(":", "/").rpartition("/")[2])
-    return path
+    beside = posixpath.join(folder, path.replace(":", "/").rpartition("/")[2])
+    if path.startswith("/") or ":" in path or levels_up(path) > MOST_LEVELS_UP:
+        return [beside]
+    return list(dict.fromkeys([path, beside])) if levels_up(path) else [path]
 
 
 def unless_damaged(read: Callable[P, Paint | None]) -> Callable[P, Paint | None]:

@@ -29,6 +29,7 @@ Start = Callable[[str, dict[str, str]], None]
 @dataclass
 class Object:
     kind: str = "model"
+    name: str = ""
     vertices: "array[float]" = field(default_factory=lambda: array("d"))
     faces: "array[int]" = field(default_factory=lambda: array("q"))
     components: list[tuple[Key, NDArray[np.float64]]] = field(default_factory=list)
@@ -90,7 +91,7 @@ class Package:
         return targets[0] if targets else "3d/3dmodel.model"
 
     def _read_objects(self, part: str) -> dict[str, Object]:
-        objects, current = {BUILD: Object()}, Object()
+        objects = {BUILD: (current := Object())}  # so the model's own metadata is the build's
         namespaces: dict[str, str] = {}
         materials = self.materials[part] = Materials(self._picture)
         parser = expat.ParserCreate(namespace_separator=" ")
@@ -98,7 +99,7 @@ class Package:
 
         def keep_text(name: str) -> None:
             def add(text: str) -> None:
-                current.metadata[name] = (current.metadata.get(name, "") + text)[:100]
+                current.metadata[name] = (current.metadata.get(name, "") + text)[:1000]
 
             def end(_: str) -> None:
                 parser.CharacterDataHandler = parser.EndElementHandler = None
@@ -123,7 +124,9 @@ class Package:
                 current.vertices.extend((float(attributes["x"]), float(attributes["y"]), float(attributes["z"])))
             elif name == "object":
                 self._instances += 1
-                current = objects[attributes["id"]] = Object(attributes.get("type", "model"), coat=Coat(attributes))
+                current = objects[attributes["id"]] = Object(
+                    attributes.get("type", "model"), attributes.get("name", ""), coat=Coat(attributes)
+                )
             elif name in ("component", "item"):
                 self._instances += 1
                 key = (_part_name(attributes[_PATH]) if _PATH in attributes else part, attributes["objectid"])

@@ -1,0 +1,1 @@
+"""What is in a file, but is not its model."""
