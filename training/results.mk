@@ -27,6 +27,9 @@ endef
 results/geometry: install
 	$(BIN)/python -m tests.benchmarks.geometry $(DATA)/parts
 
+results/extras: install
+	$(BIN)/python -m tests.benchmarks.extras $(addprefix $(DATA)/,parts/stl kenney shrec13/models cameras/models coloured)
+
 results/colour: install
 	$(BIN)/python -m tests.benchmarks.colour $(DATA)/coloured
 
