@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +18,11 @@ from sketchshape.geometry.formats.limits import check_bytes
 from sketchshape.geometry.formats.packing import unpacked
 from sketchshape.geometry.formats.registry import read_format
 from sketchshape.geometry.formats.scene import Geometry
-from sketchshape.geometry.mesh import MAX_PASSING_FACES, normalise, simplify, turn
+from sketchshape.geometry.mesh import MAX_PASSING_FACES, bounds, normalise, simplify, turn
 from sketchshape.geometry.paint import by_face, is_plain
 from sketchshape.geometry.straightening import straightening
 
-_AREA_BATCH = 1 << 14
+_AREA_BATCH = 1 << 8
 STILL_UP = np.cos(np.radians(20))  # past this tilt, a format's up axis is no longer believed
 _STRAIGHT = np.eye(3)
 READING = threading.Lock()  # a small file can unpack to gigabytes, so a server's searches take turns
@@ -56,7 +57,9 @@ class LoadedMesh:
 
     @np.errstate(all="ignore")
     def _sides(self, vertices: NDArray[np.floating]) -> Size:
-        x, y, z = (float(f"{side:.6g}") for side in np.nan_to_num(np.ptp(vertices, axis=0) * self.scale, posinf=1e308))
+        x, y, z = (
+            float(f"{side:.6g}") for side in np.nan_to_num(np.ptp(bounds(vertices), axis=0) * self.scale, posinf=1e308)
+        )
         return x, y, z
 
 
@@ -105,7 +108,8 @@ def _read(file: MeshFile, plate: int | None) -> Geometry:
 def _usable_part(geometry: Geometry) -> Geometry:
     if not len((mesh := geometry.mesh).faces):
         raise InputError("it has no faces; points, lines and animations cannot be searched, so export a surface mesh")
-    geometry = geometry.with_only(np.isfinite(mesh.vertices).all(axis=1)[mesh.faces].all(axis=1))
+    is_finite = reduce(np.logical_and, np.isfinite(mesh.vertices.T))
+    geometry = geometry.with_only(np.logical_and.reduce(is_finite[mesh.faces.T]))
     vertices, faces = geometry.mesh.vertices, geometry.mesh.faces
     if not any(_has_area(vertices[faces[i : i + _AREA_BATCH]]) for i in range(0, len(faces), _AREA_BATCH)):
         raise InputError("none of its faces has finite corners and an area; export it again")

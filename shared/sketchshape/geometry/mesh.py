@@ -28,13 +28,25 @@ UPRIGHT: dict[Axis, tuple[tuple[int, int, int], ...]] = {
 }
 
 
+def bounds(vertices: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The lowest corner and the highest. NumPy is much slower across short rows."""
+    return np.array([(axis.min(), axis.max()) for axis in vertices.T]).T
+
+
+def some_faces(mesh: Mesh, most: int) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """Every so many: their corners (N, 3, 3), and normals (N, 3) that are as long as twice their areas."""
+    step = len(mesh.faces) // most + 1
+    corners = mesh.vertices[mesh.faces[step // 2 :: step]].astype(np.float64, copy=False)
+    return corners, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
 def normalise(mesh: Mesh) -> Mesh:
     """Centre, scale, weld and simplify. The mesh has finite vertices, all in use."""
     # Map coordinates lose their detail in float32, so centring comes first.
     vertices = mesh.vertices.astype(np.float64)
-    vertices -= vertices.min(axis=0) / 2 + vertices.max(axis=0) / 2
+    vertices -= (bounds(vertices) / 2).sum(axis=0)
     vertices /= np.abs(vertices).max() or 1
-    vertices /= np.linalg.norm(vertices, axis=1).max() or 1
+    vertices /= np.sqrt(sum(axis * axis for axis in vertices.T)).max() or 1
     return simplify(_merge(replace(mesh, vertices=vertices), GRID), MAX_RENDER_FACES)
 
 
@@ -56,14 +68,16 @@ def _merge(mesh: Mesh, cells: int) -> Mesh:
     _, joined, counts = np.unique(cell, return_inverse=True, return_counts=True)
     centres = np.stack([np.bincount(joined, axis) for axis in mesh.vertices.T], axis=1) / counts[:, None]
     faces = joined[mesh.faces]
-    mesh = replace(mesh, faces=faces).with_only((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    first, second, third = faces.T
+    mesh = replace(mesh, faces=faces).with_only((first != second) & (second != third) & (third != first))
     if not len(mesh.faces):
         raise InputError("its faces are too small to see beside the distance between them")
     if cells < GRID:  # stacked surfaces end up as repeated faces
-        ordered, first = np.unique(np.sort(mesh.faces, axis=1), axis=0, return_index=True)
-        mesh = mesh.with_only(first) if mesh.paint else replace(mesh, faces=ordered)  # paint follows the corners
-    used, faces = np.unique(mesh.faces, return_inverse=True)
-    return Mesh(_from_grid(np.rint(centres[used] * GRID)), faces.reshape(-1, 3).astype(np.int32), mesh.paint)
+        ordered, firsts = np.unique(np.sort(mesh.faces, axis=1), axis=0, return_index=True)
+        mesh = mesh.with_only(firsts) if mesh.paint else replace(mesh, faces=ordered)  # paint follows the corners
+    used = np.bincount(mesh.faces.ravel(), minlength=len(centres)) > 0
+    faces = (used.cumsum() - 1)[mesh.faces]
+    return Mesh(_from_grid(np.rint(centres[used] * GRID)), faces.astype(np.int32), mesh.paint)
 
 
 def _from_grid(cells: NDArray[np.number]) -> NDArray[np.float32]:

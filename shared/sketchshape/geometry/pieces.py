@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.shapes import Mesh
+from sketchshape.geometry.mesh import bounds
 
 WELD = 1 << 20  # cells along the longest side, within one of which vertices are one
 
 
 def weld(vertices: NDArray[np.floating]) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
     """The first vertex in each place, and each vertex's place."""
-    vertices = vertices / 2 - vertices.min(axis=0) / 2
+    vertices = vertices / 2 - bounds(vertices)[0] / 2
     cells = np.rint(vertices / (vertices.max() or 1) * WELD).astype(np.int64) @ [1 << 42, 1 << 21, 1]
     return np.unique(cells, return_index=True, return_inverse=True)[1:]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sketchshape.api.shapes import Mesh
-from sketchshape.geometry.mesh import sample_faces
+from sketchshape.geometry.mesh import sample_faces, some_faces
 
 POINTS = 1500
 SQUARE, LEAST_SQUARE = (
@@ -25,12 +25,15 @@ Floats = NDArray[np.floating]
 
 def straightening(mesh: Mesh) -> Floats | None:
     """The least rotation that squares a normalised mesh, if the evidence is clear."""
+    normals = some_faces(mesh, POINTS // 2)[1]
+    areas = np.linalg.norm(normals, axis=1)
+    # Not to X, as a thing's sides stay square when it is tipped.
+    if areas[np.abs(normals[:, 1:]).max(axis=1) > SQUARE * areas].sum() >= LEAST_SQUARE * areas.sum():
+        return None
     faces, weights = sample_faces(mesh, POINTS)
     corners = mesh.vertices[mesh.faces[faces]].astype(np.float64)
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
-    if np.mean(np.abs(normals[:, 1:]).max(axis=1) > SQUARE) >= LEAST_SQUARE:  # sides stay square when a thing is tipped
-        return None
     evidence = _Evidence(np.einsum("nc,ncd->nd", weights, corners), normals, mesh.vertices)
     best = evidence.best_frame()
     least = max(QUARTER_TURNS @ best, key=np.trace)

@@ -4,6 +4,7 @@ import numpy as np
 
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.scene import Faces, Geometry
+from sketchshape.geometry.mesh import bounds
 from sketchshape.geometry.pieces import separate_pieces
 
 FLATNESS = 1e-3  # of its width, by which a floor's height may vary
@@ -19,14 +20,14 @@ def floor(geometry: Geometry) -> Faces | None:
 
 def _floor(mesh: Mesh, axis: int) -> Faces | None:
     heights, ground = mesh.vertices[:, axis], np.delete(mesh.vertices, axis, axis=1)
-    level, width = heights[ground[:, 0].argmax()], np.ptp(ground, axis=0)  # the outermost vertex is a floor's
-    flat = (np.abs(heights - level) <= FLATNESS * width.max())[mesh.faces].all(axis=1)
+    level, width = heights[ground[:, 0].argmax()], np.ptp(bounds(ground), axis=0)  # the outermost vertex is a floor's
+    flat = (np.abs(heights - level) <= FLATNESS * width.max())[mesh.faces.T.copy()].all(axis=0)
     if flat.all() or not flat.any():
         return None
     standing = np.zeros(len(heights), bool)
     standing[mesh.faces[~flat]] = True
-    low, high = ground[standing].min(axis=0), ground[standing].max(axis=0)
-    is_wider = (ground.min(axis=0) < low).all() and (high < ground.max(axis=0)).all()
+    (low, high), (least, most) = bounds(ground[standing]), bounds(ground)
+    is_wider = (least < low).all() and (high < most).all()
     is_under = abs(heights[standing].min() - level) <= GAP * np.ptp(heights[standing])
     if not (is_wider and is_under and np.prod(width / (high - low)) >= LEAST_SPREAD):
         return None

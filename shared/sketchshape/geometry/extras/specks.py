@@ -2,29 +2,23 @@
 
 import numpy as np
 
-from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.formats.scene import Faces, Geometry
-from sketchshape.geometry.mesh import sample_faces
+from sketchshape.geometry.mesh import bounds, some_faces
 from sketchshape.geometry.pieces import bounds_of_each, separate_pieces
 
 FAR = 0.5  # of the model's longest side
 SMALL, SMALL_FOR_ITS_GAP = 0.05, 0.02  # of that side, and of its distance. A screw beside its machine is no speck.
-POINTS, OUTLIERS, MOST_FACES = 400, 2, 50_000  # by which the bulk of the surface is found
+POINTS, OUTLIERS, MOST_FACES = 200, 3, 1000  # by which the bulk of the surface is found
 
 
 def specks(geometry: Geometry) -> Faces | None:
     mesh = geometry.mesh
-    some = Mesh(mesh.vertices, mesh.faces[:: len(mesh.faces) // MOST_FACES + 1])
-    corners = mesh.vertices[some.faces[sample_faces(some, POINTS)[0]]]
-    least = np.sort(corners.min(axis=1), axis=0)[OUTLIERS]
-    most = np.sort(corners.max(axis=1), axis=0)[-1 - OUTLIERS]
-    side = (most - least).max()
-    if (
-        np.linalg.norm(
-            [max(a - axis.min(), axis.max() - b) for axis, a, b in zip(mesh.vertices.T, least, most, strict=True)]
-        )
-        < FAR * side
-    ):
+    corners, normals = some_faces(mesh, MOST_FACES)
+    areas = np.linalg.norm(normals, axis=1).cumsum()
+    bulk = corners[np.searchsorted(areas, (np.arange(POINTS) + 0.5) / POINTS * areas[-1]).clip(max=len(areas) - 1)]
+    least, most = np.sort(bulk.reshape(-1, 3), axis=0)[[OUTLIERS, -1 - OUTLIERS]]
+    side, whole = (most - least).max(), bounds(mesh.vertices)
+    if np.linalg.norm(np.maximum(least - whole[0], whole[1] - most)) < FAR * side:
         return None
 
     low, high = bounds_of_each(mesh, pieces := separate_pieces(mesh))

@@ -49,7 +49,9 @@ class Geometry:
         """And with only their vertices."""
         mesh, used = self.mesh.with_only(faces), np.zeros(len(self.mesh.vertices), bool)
         used[mesh.faces] = True
-        mesh = Mesh(mesh.vertices[used].astype(np.float64, copy=False), (used.cumsum() - 1)[mesh.faces], mesh.paint)
+        if not used.all():
+            mesh = Mesh(mesh.vertices[used], (used.cumsum() - 1)[mesh.faces], mesh.paint)
+        mesh = replace(mesh, vertices=mesh.vertices.astype(np.float64, copy=False))
         return replace(self, mesh=mesh, owners=None if self.owners is None else self.owners[faces])
 
 
