@@ -26,7 +26,7 @@ def using(path, place=(0, 0, 0), name="a"):
     return f'def Xform "{name}" (\ninstanceable = true\nreferences = @{path}@\n) {{\n{moved}\n}}\n'
 
 
-@pytest.mark.parametrize(("order", "axes"), enumerate(["xyz", "xzy", "yzx", "yxz", "zxy", "zyx"]))
+@pytest.mark.parametrize(("order", "axes"), [*enumerate(["xyz", "xzy", "yzx", "yxz", "zxy", "zyx"])])
 def test_an_fbx_node_turns_about_its_pivot_and_keeps_its_geometric_shift_to_itself(order, axes):
     angles, pivot = {"x": 10, "y": 30, "z": 70}, np.array([1, 2, 3])
     turning = {

@@ -14,7 +14,6 @@ def names(hits):
     return [hit.name.removesuffix(".glb") for hit in hits]
 
 
-@pytest.mark.served_quickly
 def test_words_a_photo_and_a_shape_each_find_their_thing_within_the_tags(default_library, tmp_path):
     library = default_library
     chair, *_ = library.add(copy_examples(tmp_path, "chair_oak", "chair_arms", "bed_wooden"), tags="indoors")

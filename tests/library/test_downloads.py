@@ -117,7 +117,7 @@ def test_a_texture_in_a_sibling_folder_counts_only_within_the_folder_that_was_ad
     texture = unicodedata.normalize("NFD", "maps/grün.png")
     folder = write(tmp_path / "pack", textured("../maps/grün.png") | {texture: painted.picture()})
     [result] = library.add(folder / "models")
-    assert library.get(result.id).colours == ()
+    assert library.get(result.id).colours == ("white",)  # its material's own
     assert [library.add(each)[0].status for each in (folder, folder / "models")] == ["updated", "unchanged"]
     write(folder, {texture: painted.picture(painted.GREEN)})
     assert (library.add(folder)[0].status, library.get(result.id).colours) == ("updated", ("green",))

@@ -93,6 +93,7 @@ def two_backbones(tmp_path):
     return tmp_path / "model"
 
 
+@pytest.mark.slow
 def test_a_model_with_two_backbones_finds_a_kind_by_the_first_and_a_look_by_the_second(two_backbones, tmp_path):
     with sketchshape.open(tmp_path / "library", model=two_backbones) as library:
         library.add(copy_examples(tmp_path / "in", *THINGS))

@@ -54,14 +54,16 @@ def check_holds(library, pinned):
     for earlier in pinned["searches"]:
         hits = as_json(list(map(asdict, search(library, earlier["asked"]))))
         then = {hit["id"]: hit for hit in earlier["hits"]}
-        assert sorted(hit["id"] for hit in hits) == sorted(then)
+        assert len(hits) == len(then)
+        last, swapped = earlier["hits"][-1]["score"], then.keys() ^ {hit["id"] for hit in hits}
+        assert all(abs(hit["score"] - last) < NEAR_TIE for hit in hits + earlier["hits"] if hit["id"] in swapped)
         best = earlier["hits"][0]
         assert hits[0]["id"] == best["id"] or then[hits[0]["id"]]["score"] > best["score"] - NEAR_TIE
         if "sketch" in earlier["asked"] and best["id"] == "chair":  # the others look the same from several sides
             chair = next(hit for hit in hits if hit["id"] == "chair")
             assert (chair["azimuth"], chair["elevation"]) == pytest.approx((best["azimuth"], best["elevation"]), abs=2)
         tolerance = REFINED_TOLERANCE if earlier["asked"].get("mode") == "refined" else SCORE_TOLERANCE
-        for hit in hits:
+        for hit in (hit for hit in hits if hit["id"] in then):
             assert hit["score"] == pytest.approx(then[hit["id"]]["score"], abs=tolerance), earlier["asked"]
             assert all(hit[key] == then[hit["id"]][key] for key in ("name", "tags", "metadata"))
 

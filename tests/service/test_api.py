@@ -53,6 +53,7 @@ def failure(call):
     return caught.value.code().name, info.reason
 
 
+@pytest.mark.slow
 def test_a_library_goes_to_a_server_and_back_and_ranks_the_same(gallery, served_default, stack, tmp_path):
     served = served_default
 

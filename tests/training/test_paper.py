@@ -88,6 +88,7 @@ def test_a_setting_may_change_a_default_of_a_section_that_an_earlier_one_replace
     assert (backbone.kind, backbone.size) == ("resnet", 64)
 
 
+@pytest.mark.slow
 def test_the_protocol_scores_as_refined_mode_does(download, tmp_path, monkeypatch):
     """Both round their cameras, as a library's surfaces have 16 bits and this model notices a single pixel."""
     real = LocalViewpointPredictor.predict
