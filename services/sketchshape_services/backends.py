@@ -17,7 +17,7 @@ from sketchshape.api.limits import DEFAULT_LIBRARY
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
 from sketchshape.models.folder import Model
-from sketchshape.store.s3 import CONNECTIONS, S3Store
+from sketchshape.store.s3 import S3Store
 from sketchshape_services.settings import ServiceSettings
 from sketchshape_services.telemetry import timed
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pymilvus import MilvusClient
 
 PATIENCE_SECONDS = 5
+CALLS_AT_ONCE = 16  # to the bucket. More threads than this lose their gain to Python's lock.
 # How many times longer than a read these calls to Milvus may take.
 SLOW_CALLS = dict.fromkeys(
     ["insert", "upsert", "delete", "create_collection", "drop_collection", "release_collection"], 4
@@ -45,7 +46,7 @@ class Backends:
         self.settings, self.name, self.id = settings, DEFAULT_LIBRARY, ""
         secrets = settings.s3_access_key.get_secret_value(), settings.s3_secret_key.get_secret_value()
         self.store = S3Store(settings.s3_url, settings.s3_bucket, *secrets, settings.s3_region)
-        self.catalog = Catalog(self.store, "the library", at_once=CONNECTIONS)
+        self.catalog = Catalog(self.store, "the library", at_once=CALLS_AT_ONCE)
         self.valkey = valkey.Valkey.from_url(
             settings.valkey_url.get_secret_value(),
             decode_responses=True,
@@ -60,7 +61,7 @@ class Backends:
         """Those of a named library, from the default one's. They share its connections."""
         other = copy.copy(self)
         other.name, other.id, other.store = name, library_id, self.store.below(prefix_of(library_id))
-        other.catalog = Catalog(other.store, f"the library {name}", at_once=CONNECTIONS)
+        other.catalog = Catalog(other.store, f"the library {name}", at_once=CALLS_AT_ONCE)
         return other
 
     @property

@@ -44,7 +44,7 @@ def committing_rate(library, stores):
     for first in range(0, len(drafts), BATCH):
         with committer.store.remembering():
             list(writer.apply((lambda draft=draft: draft) for draft in drafts[first : first + BATCH]))
-            index.catch_up()
+            committer.publish()
     seconds = time.perf_counter() - start
     rate = index.count() / seconds
     index.drop()

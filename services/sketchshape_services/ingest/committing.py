@@ -35,7 +35,7 @@ from sketchshape_services.ingest.preparing import prepared_draft
 from sketchshape_services.ingest.queue import REMEMBERED_SECONDS, JobQueue
 from sketchshape_services.telemetry import JOBS, tracing
 
-BATCH = 64
+BATCH = 256  # jobs, which share one wait for a Milvus server's clock
 UPKEEP_SECONDS, REPORT_SECONDS = 2, 0.2
 SNAPSHOT_SECONDS, SNAPSHOT_SHARE = 30, 0.05  # between two at least, and of the writer's time at most
 ABANDONED_SECONDS = 3600  # after which an upload that never became a job is deleted
@@ -104,7 +104,7 @@ class Committer:
         if not settled:
             return
         with _despite_damage():
-            self._index()
+            self.publish()
         applied = [each for each, failure in settled.items() if not failure]
         going_on = set(compress(applied, self.catalog.each(self._goes_on, map(jobs.__getitem__, applied))))
         self._finish([jobs[each] for each in applied if each not in going_on], pb.Job.STATE_DONE)
@@ -221,7 +221,8 @@ class Committer:
             raise UnavailableError(f"the library {self.backends.name} is gone")
         return live
 
-    def _index(self) -> None:
+    def publish(self) -> None:
+        """Bring the index and the database up to date, and say how large the library is."""
         self._live().index.catch_up()
         if (head := self.catalog.log.head()) != self._size[0]:
             self._size = head, self.engine.database.count(Filter())
@@ -242,7 +243,7 @@ class Committer:
         if not self._upgrade and self.catalog.needs_upgrade():
             begin_upgrade(self._writer())
             self._upgrade = upgrade(self._writer())
-        self._index()
+        self.publish()
 
     def _upgrade_some(self) -> None:
         """Between jobs, so that they need not wait for a whole library. After a failure, the upkeep begins it anew."""
