@@ -46,6 +46,9 @@ def test_the_best_hits_are_on_a_small_laptops_screen_whatever_is_clicked(page, s
         assert page.evaluate("scrollY") == 0
         expect(names(page).first).to_be_in_viewport()
     expect(page.get_by_role("application")).to_be_in_viewport(ratio=0.9)
+    model = open_model(page, names(page).first.text_content())
+    model.locator(".history li").scroll_into_view_if_needed()
+    expect(model.get_by_label("Close")).to_be_in_viewport()
 
 
 def test_undo_after_back_brings_the_whole_drawing_and_erasing_all_brings_the_library(page, ui):

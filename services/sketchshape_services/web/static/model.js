@@ -12,7 +12,7 @@ import { may } from "./session.js";
 import { change, state } from "./state.js";
 import { Turning } from "./turning.js";
 import { USUAL_CAMERA } from "./views.js";
-import { counted, explain, number, sides } from "./wording.js";
+import { counted, explain, moment, number, sides } from "./wording.js";
 
 const [DRAGGED, AT_REST] = [384, Math.min(1024, 640 * Math.ceil(devicePixelRatio))]; // pixels
 const MOST_RELATED = 24;
@@ -56,7 +56,7 @@ async function showHistory(signal) {
   function line({ time, by, action, before, after }) {
     const what = action === "changed" ? Object.keys({ ...before, ...after }).map((key) => `${key}: ${before[key] ?? "none"} → ${after[key] ?? "none"}`) : [];
     const said = [`${action}${by && ` by ${by}`}`, ...what].join(", ");
-    return element("li", {}, element("span", { className: "quiet" }, `${new Date(1000 * time).toLocaleString()} `), said);
+    return element("li", {}, element("span", { className: "quiet" }, `${moment(time)} `), said);
   }
   list.replaceChildren();
   const lines = await api.history({ id: entry.id, count: MOST_RELATED }, signal).then((events) => events.map(line), (error) => [explain(error)]);

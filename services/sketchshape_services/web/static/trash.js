@@ -6,7 +6,7 @@ import { attempt, tell } from "./notices.js";
 import { ask } from "./questions.js";
 import { checkLibrary } from "./session.js";
 import { thumbnail } from "./views.js";
-import { counted, sides } from "./wording.js";
+import { counted, moment, sides } from "./wording.js";
 
 const REASONS = { removed: "Removed", gone: "Its file was gone", replaced: "An earlier version, replaced", overwritten: "Overwritten" };
 
@@ -24,7 +24,7 @@ export function dropForGood(what, keys = null) {
 
 export function trashRow(entry) {
   const { title, folder, size, units, triangles, tags, trashed } = entry;
-  const when = new Date(1000 * trashed.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const when = moment(trashed.time);
   const facts = [folder, sides(size, units), triangles && counted(triangles, "triangle"), tags.join(", ")];
   const about = element("div", {},
     element("strong", {}, title),

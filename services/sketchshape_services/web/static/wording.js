@@ -1,6 +1,7 @@
 // Counts, sizes and failures, in the words of someone who has never seen the command line.
 
 export const number = (value) => value.toLocaleString("en");
+export const moment = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const counted = (count, thing) => `${number(count)} ${thing}${count === 1 ? "" : "s"}`;
 export const fileName = (path) => path.split("/").at(-1) || path;
 export const folderOf = (path) => path.split("/").slice(0, -1).join("/");
