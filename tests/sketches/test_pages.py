@@ -87,7 +87,7 @@ def test_each_page_of_a_pdf_that_is_not_blank_is_a_drawing_of_its_own(tmp_path):
     assert np.array_equal(pages[f"{path}:3"].picture, read_drawing(path, 3).picture)
     with pytest.raises(InputError, match="no page 4; its last is 3"):
         read_drawing(path, 4)
-    with pytest.raises(InputError, match="only a PDF has several"):
+    with pytest.raises(InputError, match="only a PDF or a TIFF has several"):
         read_drawing(drawings.clean_plate(), 2)
     dot = Image.new("1", (9, 9))
     dot.save(path, save_all=True, append_images=[dot] * pdf.MAX_PAGES)

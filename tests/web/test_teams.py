@@ -133,7 +133,7 @@ def test_each_example_in_the_docs_works(page, shelf, tmp_path):
     page.goto(f"{address}/docs/")
     eventually(page.locator("pre").count)
     examples = page.locator("pre").all_text_contents()
-    assert len(examples) == page.locator("h2").count() == 24
+    assert len(examples) == page.locator("h2").count() == 25
     library.export(tmp_path / "library.zip")
     for example in examples:
         command = example.replace("curl", "curl --silent --fail-with-body --noproxy '*'", 1)
