@@ -73,7 +73,7 @@ def test_the_api_server_refuses_a_misspelt_field(kubectl):
 
 
 def test_compose_reads_its_file_and_every_image_that_it_builds_is_a_stage():
-    passwords = {f"{name}_PASSWORD": "secret" for name in ("MINIO", "VALKEY", "GRAFANA")}
+    passwords = {f"{name}_PASSWORD": "secret" for name in ("MINIO", "VALKEY", "GRAFANA", "METRICS")}
     command = [program("docker-compose"), "-f", ROOT / "deploy/compose.yaml", "config", "--format=json"]
     services = json.loads(subprocess.check_output(command, env=passwords))["services"]
     stages = re.findall(r"^FROM \S+ AS (\S+)", (ROOT / "deploy/Dockerfile").read_text(), re.M)

@@ -66,6 +66,7 @@ class Soak:
         child.join()
         assert child.exitcode == -signal.SIGKILL
         self.faults["kill"] += 1
+        assert self.library.check() == []  # which waits, if a search is finishing the change
         name = next((entry.name for entry in self.library.list() if entry.id == entry_id), None)
         if is_done.is_set() or name == (state and state[0]):
             self.note(entry_id, state)
@@ -124,7 +125,7 @@ class Soak:
 
     def verify(self):
         names = {entry_id: name for entry_id, (name, _) in self.held.items()}
-        assert {entry.id: entry.name for entry in self.library.list()} == names
+        assert (listed := {entry.id: entry.name for entry in self.library.list()}) == names, (listed, names)
         assert {hit.id: hit.name for hit in self.library.search(CHAIR, top_k=2 * IDS)} == names
         for entry_id, (_, data) in self.held.items():
             assert data is None or list(self.library.files(entry_id).values()) == [data]

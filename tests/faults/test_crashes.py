@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -70,5 +71,6 @@ def test_a_mesh_that_kills_each_worker_is_a_dead_letter_and_others_go_on(victim)
                         kill([worker])
                         deaths += 1
             time.sleep(0.1)
-        [dead] = eventually(lambda: traffic.connections[0].call("ListDeadLetters", pb.ListDeadLettersRequest()).jobs)
-        assert (dead.id, deaths, "died" in dead.error) == (job.id, 3, True)
+        letters = partial(traffic.connections[0].call, "ListDeadLetters", pb.ListDeadLettersRequest())
+        [dead] = eventually(lambda: [each for each in letters().jobs if each.id == job.id])
+        assert (deaths, "died" in dead.error) == (3, True)

@@ -13,6 +13,11 @@ def kinds(views):
     return [view.kind for view in views]
 
 
+def assert_same(hits, others):
+    """A service encodes a sketch in a batch with other callers', which moves a score's last digits."""
+    assert {hit.id: hit.score for hit in hits} == pytest.approx({hit.id: hit.score for hit in others}, abs=1e-5)
+
+
 @pytest.mark.served_quickly
 def test_a_part_is_found_from_its_print_its_sheet_and_its_section(default_library):
     library = drawings.add_parts(default_library)
@@ -26,14 +31,14 @@ def test_a_part_is_found_from_its_print_its_sheet_and_its_section(default_librar
     views = library.read(sheet := drawings.plate_sheet(10))
     assert kinds(views) == ["view"] * 3
     assert kinds(library.read(drawings.bush_section())) == ["section"]
-    assert library.search(views[0], other_sides=views[1:]) == library.search(sheet)
+    assert_same(library.search(views[0], other_sides=views[1:]), library.search(sheet))
     assert library.search(sheet, as_drawn=True)[0].score < library.search(sheet)[0].score - 0.1
     with pytest.raises(InputError, match="16 views, and the limit is 12"):
         library.search(drawings.many_views())
 
     for plain in (drawings.clean_plate(), SKETCHES / "chair.png", SKETCHES / "bed.ndjson"):
         assert kinds(library.read(plain)) == ["sketch"]
-        assert library.search(plain) == library.search(plain, as_drawn=True)
+        assert_same(library.search(plain), library.search(plain, as_drawn=True))
 
 
 @pytest.mark.slow
