@@ -21,10 +21,19 @@ from sketchshape.vectors.milvus import Connect, MilvusIndex
 from sketchshape.vectors.rows import IndexLayout
 from sketchshape_services.backends import Backends
 from sketchshape_services.hosting.scratch import Scratch
+from sketchshape_services.telemetry import timed
 
 FEWEST_ENTRIES = 200  # that are worth a snapshot
 
 log = logging.getLogger("sketchshape")
+
+
+class TimedIndex(MilvusIndex):
+    """Its work in this process counts as the index's time, as its calls to Milvus do."""
+
+    nearest = timed("index")(MilvusIndex.nearest)
+    shortlist = timed("index")(MilvusIndex.shortlist)
+    rows = timed("index")(MilvusIndex.rows)
 
 
 class ServedEngine(Engine):
@@ -48,7 +57,7 @@ class ServedEngine(Engine):
 
         def make_index(catalog: Catalog, generation: str, layout: IndexLayout) -> MilvusIndex:
             large = backends.settings.milvus_index
-            return MilvusIndex(catalog, generation, layout, self.home, connect, backends.place, large)
+            return TimedIndex(catalog, generation, layout, self.home, connect, backends.place, large)
 
         super().__init__(CatalogDatabase(catalog or backends.catalog, self.home), make_index, make_pipeline)
 
