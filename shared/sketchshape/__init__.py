@@ -17,7 +17,7 @@ from sketchshape.api.errors import (
 from sketchshape.api.filters import Filter
 from sketchshape.api.options import Runtime
 from sketchshape.api.queries import Drawing
-from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Event, Hit, Hits, LibraryInfo
+from sketchshape.api.results import AddResult, Damage, DuplicateGroup, Entry, Event, Hit, Hits, LibraryInfo, Pair
 from sketchshape.library import Library
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ __all__ = [
     "LibraryError",
     "LibraryInfo",
     "NotFoundError",
+    "Pair",
     "Runtime",
     "SketchshapeError",
     "UnavailableError",

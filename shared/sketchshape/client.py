@@ -14,6 +14,7 @@ from sketchshape.api.commands import LibraryCommand, Reindex
 from sketchshape.api.errors import LibraryError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.filters import Filter, Lookup, Slice
+from sketchshape.api.limits import check_id
 from sketchshape.api.queries import Drawing, Query, Viewpoint
 from sketchshape.api.records import Record
 from sketchshape.api.results import Damage, DuplicateGroup, Event, Hits, Labels, Overview, Page, Progress
@@ -22,6 +23,7 @@ from sketchshape.catalog.generations import live_model
 from sketchshape.library import Library
 from sketchshape.remote import messages, sending
 from sketchshape.remote.connection import Connection
+from sketchshape.sketches.keeping import joined
 from sketchshape.sketches.normal import Picture
 from sketchshape.sync.incoming import Apply
 from sketchshape.sync.reporting import Fates
@@ -45,6 +47,10 @@ class RemoteLibrary(Library):
     def overview(self) -> Overview:
         about = self._call("GetLibrary", pb.GetLibraryRequest())
         return messages.plain(Overview, about, entries=about.entry_count)
+
+    def pair_drawing(self, pair_id: str) -> Drawing:
+        found = self._call("GetPairDrawing", pb.GetPairDrawingRequest(id=check_id(pair_id)))
+        return joined(list(map(messages.to_drawing, found.views)))
 
     def close(self) -> None:
         self._connection.channel.close()

@@ -23,6 +23,7 @@ from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.catalog.generations import live_model
 from sketchshape.catalog.migrations import FORMAT
+from sketchshape.catalog.pairs import read_pair
 from sketchshape.catalog.trash import drop_expired
 from sketchshape.catalog.verifying import damaged_entries
 from sketchshape.library import Library, PathLike
@@ -112,6 +113,9 @@ class EmbeddedLibrary(Library):
 
     def overview(self) -> Overview:
         return self.engine.overview(self.model(), self._recovered().database.count(Filter()))
+
+    def pair_drawing(self, pair_id: str) -> Drawing:
+        return read_pair(self._recovered().database, pair_id)
 
     def close(self) -> None:
         """It holds no lock or connection between calls."""

@@ -12,14 +12,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
-import numpy as np
 from PIL import Image
 
 from sketchshape.api import limits
 from sketchshape.api.commands import Check, EntryCommand, LibraryCommand, Patch, Reindex, Remove, Restore
 from sketchshape.api.errors import BusyError, DamagedError, InputError, NotFoundError, UnavailableError
 from sketchshape.api.files import MeshFile
-from sketchshape.api.filters import Filter, Lookup, Order, Slice
+from sketchshape.api.filters import ANY_PAIR, Filter, Lookup, Order, Slice
 from sketchshape.api.options import Match, Mode, PrintFormat, Repair, ViewStyle
 from sketchshape.api.queries import Drawing, GivenShape, Query, StoredShape, Subject, Viewpoint
 from sketchshape.api.records import Record
@@ -33,20 +32,23 @@ from sketchshape.api.results import (
     Labels,
     Overview,
     Page,
+    Pair,
     Progress,
 )
 from sketchshape.api.shapes import Axis, Units
 from sketchshape.catalog.archive import check_record, read_archive
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.generations import live_model
+from sketchshape.catalog.pairs import find_pairs, pairs_of, removals
 from sketchshape.catalog.trash import ABSENT, recency
 from sketchshape.geometry.archives import is_archive
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.printing import for_a_slicer
 from sketchshape.models.folder import find_model
+from sketchshape.sketches.keeping import as_searched, by_digest
 from sketchshape.sketches.normal import Picture
 from sketchshape.sketches.photos import Photo, read_photo
-from sketchshape.sketches.reading import Sketch, read_drawing
+from sketchshape.sketches.reading import Sketch, read_drawing, read_sides
 from sketchshape.sync import repairing
 from sketchshape.sync.incoming import AddRequest, Apply, Edits, Inventory, carry_through
 from sketchshape.sync.naming import Names
@@ -233,12 +235,7 @@ class Library(ABC):
         """
         if sum(given is not None for given in (sketch, photo, like)) > 1:
             raise InputError("search with one of a sketch, a photo and a shape; only words can be added to it")
-        if isinstance(other_sides, str | bytes | os.PathLike | Image.Image | np.ndarray):
-            raise InputError("other_sides is a list of sketches; put this one in a list")
-        limits.check_sides(len(other_sides := tuple(other_sides)))
-
-        def drawing(given: Sketch, page: int | None = None) -> Drawing:
-            return read_drawing(given, page).as_drawn if as_drawn else read_drawing(given, page)
+        sides = read_sides(sketch, other_sides, page, as_drawn)
 
         def ids(entries: str | Iterable[str]) -> tuple[str, ...]:
             distinct = dict.fromkeys(limits.as_list(entries))
@@ -246,15 +243,15 @@ class Library(ABC):
             return tuple(dict.fromkeys(self.get(each).id for each in distinct))
 
         subject: Subject | None = None
-        if sketch is not None:
-            subject = drawing(sketch, page)
+        if sides:
+            subject = sides[0]
         elif photo is not None:
             subject = read_photo(photo)
         elif like is not None:
             subject = self._names.shape(like)
         query = Query(
             subject=subject,
-            other_sides=tuple(map(drawing, other_sides)),
+            other_sides=tuple(sides[1:]),
             more_like=ids(more_like),
             not_like=ids(not_like),
             text=text,
@@ -273,7 +270,34 @@ class Library(ABC):
 
         A plain sketch gives itself, and a page of text nothing. Each can be searched with, as a sketch or another side.
         """
-        return self._read(read_drawing(sketch, page))
+        return drawing.views if (drawing := read_drawing(sketch, page)).other_sides else self._read(drawing)
+
+    def add_pair(
+        self,
+        sketch: Sketch,
+        id: str,
+        *,
+        other_sides: Iterable[Sketch] = (),
+        page: int | None = None,
+        as_drawn: bool = False,
+    ) -> Pair:
+        """Keep a sketch, as `search` takes it, with the entry that it meant. Kept twice, it is one pair."""
+        entry_id, sides = self.get(id).id, read_sides(sketch, other_sides, page, as_drawn)
+        [digest] = by_digest(drawing := as_searched(sides, self._read))
+        [record] = self._carry_out([Patch(entry_id, add_pair=drawing)])
+        return next(pair for pair in record.pairs if pair.digest == digest)
+
+    def pairs(self, entry: str | None = None) -> builtins.list[Pair]:
+        """All that were kept, or one entry's by its id or name, the oldest first."""
+        return pairs_of(self._records(Lookup(pairs=(ANY_PAIR,), ids=() if entry is None else (self.get(entry).id,))))
+
+    @abstractmethod
+    def pair_drawing(self, pair_id: str) -> Drawing:
+        """To search with, as its user did. Of a page it is the first view, and its `views` are all of them."""
+
+    def remove_pairs(self, ids: str | Iterable[str]) -> None:
+        """Delete pairs and their drawings for good. If one is unknown, none is deleted."""
+        self._carry_out(removals(find_pairs(self._records, ids)))
 
     def count(self) -> int:
         """The number of entries."""

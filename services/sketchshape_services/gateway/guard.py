@@ -22,8 +22,9 @@ from sketchshape_services.gateway.load import CallLimit, Watchdog
 from sketchshape_services.telemetry import CALLS, tracing
 
 SCOPES: dict[str, tuple[Scope, ...]] = {
-    **dict.fromkeys(["Search", "StreamSearch", "ReadDrawing", "RenderView", "FindDuplicates"], ("search",)),
+    **dict.fromkeys(["Search", "StreamSearch", "RenderView", "FindDuplicates"], ("search",)),
     **dict.fromkeys(["GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries"], ("search", "write")),
+    **dict.fromkeys(["ReadDrawing", "GetPairDrawing"], ("search", "write")),
     **dict.fromkeys(["Download", "Export"], ("download",)),
     **dict.fromkeys(["Upload", "UpdateEntry", "DeleteEntry", "RestoreEntry", "Reindex", "Check"], ("write",)),
     **dict.fromkeys(["GetJob", "ListDeadLetters", "ReplayJob", "ListHistory"], ("write",)),

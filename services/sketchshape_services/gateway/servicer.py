@@ -19,12 +19,14 @@ from sketchshape.api.filters import Filter, Order, Slice
 from sketchshape.api.options import PrintFormat
 from sketchshape.api.results import DuplicateGroup
 from sketchshape.catalog.archive import write_archive
+from sketchshape.catalog.pairs import read_pair
 from sketchshape.catalog.verifying import damaged_entries
 from sketchshape.geometry.printing import for_a_slicer
 from sketchshape.local.engine import Engine
 from sketchshape.remote import messages
 from sketchshape.remote.commands import WHOLE, to_command, to_put
 from sketchshape.remote.connection import is_over
+from sketchshape.sketches.keeping import as_searched, encode_drawing
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape.v1.library_pb2_grpc import LibraryServiceServicer
 from sketchshape_services.gateway.dispatching import Dispatcher, checked
@@ -103,6 +105,9 @@ class LibraryServicer(LibraryServiceServicer):
             **{kind: [label(value=v, count=n) for v, n in counts.items()] for kind, counts in kinds}
         )
 
+    def GetPairDrawing(self, request: pb.GetPairDrawingRequest, context: ServicerContext) -> pb.GetPairDrawingResponse:
+        return pb.GetPairDrawingResponse(views=map(messages.from_drawing, read_pair(self.database, request.id).views))
+
     def FindDuplicates(
         self, request: pb.FindDuplicatesRequest, context: ServicerContext
     ) -> Iterator[pb.FindDuplicatesResponse]:
@@ -124,6 +129,10 @@ class LibraryServicer(LibraryServiceServicer):
         paths, patch = set(request.update_mask.paths), to_command(request, {})
         if not paths <= {*WHOLE, "origin"} or not (paths or patch != Patch(request.entry.id)):
             raise InputError(f"give a difference, or an update_mask with one or more of {', '.join(WHOLE)} and origin")
+        if isinstance(patch, Patch) and patch.add_pair:
+            with tracing(current_trace().request_id, "search"):
+                patch = replace(patch, add_pair=(drawing := as_searched(patch.add_pair.views, self.engine.read)))
+            encode_drawing(drawing)  # a blank one is refused now, and not as a dead letter
         if "origin" in paths:
             moved = to_put(pb.UploadRequest.Header(entry=request.entry, labelling="add"), {})
             job = self._submit(replace(moved, record=moved.record.without_labels()))

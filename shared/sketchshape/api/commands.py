@@ -9,6 +9,7 @@ from sketchshape.api import limits
 from sketchshape.api.errors import ConflictError, InputError, NotFoundError
 from sketchshape.api.files import MeshFile
 from sketchshape.api.options import Repair
+from sketchshape.api.queries import Drawing
 from sketchshape.api.records import Record, hashed
 from sketchshape.api.shapes import Axis
 
@@ -16,6 +17,7 @@ from sketchshape.api.shapes import Axis
 # "add": its tags, metadata and up axis are added, and the name stays.
 # "replace": they take the others' place.
 # "merge": it is a copy from elsewhere. Nothing is dropped, and where the two differ the later one counts.
+# An entry keeps its pairs under all three, and only a merge brings any.
 Labelling = Literal["add", "replace", "merge"]
 
 
@@ -37,6 +39,7 @@ class Put(Command):
     revives: bool = False  # its entry, if someone has removed that
     usual_up: Axis | None = None  # of the files that it lay among, which counts if nothing says its own
     in_passes: bool = False  # a new entry is listed at once, and embedded later
+    drawings: Mapping[str, bytes] = field(default_factory=dict)  # of its record's pairs, by digest
 
     @property
     def id(self) -> str:
@@ -61,6 +64,8 @@ class Patch(Command):
     set_metadata: Mapping[str, str] = field(default_factory=dict)
     unset_metadata: tuple[str, ...] = ()
     revision: int | None = None  # that the caller saw, if it is to be refused when the labels have changed since
+    add_pair: Drawing | None = None  # as a search compared it
+    remove_pairs: tuple[str, ...] = ()  # by their ids
 
     def __post_init__(self) -> None:
         limits.check_id(self.id)
@@ -70,7 +75,7 @@ class Patch(Command):
             limits.check_choice("up", self.up, Axis)
         if self.revision is not None:
             limits.check_count("a revision", self.revision, 0, 1 << 62)
-        for name in ("tags", "add_tags", "remove_tags", "unset_metadata"):
+        for name in ("tags", "add_tags", "remove_tags", "unset_metadata", "remove_pairs"):
             if (texts := getattr(self, name)) is not None:
                 is_new = name in ("tags", "add_tags")
                 object.__setattr__(self, name, limits.check_tags(texts) if is_new else limits.check_texts(name, texts))

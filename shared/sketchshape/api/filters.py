@@ -14,6 +14,7 @@ SizeRange = tuple[float | None, float | None]  # of the longest side; None leave
 SizeUnits = Literal["mm", "none"]
 Shelf = Literal["library", "trash", "anywhere"]  # the last also has the notes of files that a sync leaves out
 Texts = tuple[str, ...]
+ANY_PAIR = "*"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Lookup(Filter):
     called: str | None = None  # exactly its name, or its file's
     digest: str | None = None  # of its content, or of its source as that was last read
     waiting: Texts = ()  # for any of these channels
+    pairs: Texts = ()  # with any of these ids, which may be `ANY_PAIR`
 
 
 @dataclass(frozen=True)

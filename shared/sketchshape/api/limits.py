@@ -19,6 +19,7 @@ MAX_TEXTS = 1000  # in one field of a filter
 MAX_ID_BYTES, MAX_NAME_BYTES = 256, 1024
 MAX_TAGS, MAX_TAG_BYTES = 32, 128
 MAX_METADATA_KEYS, MAX_METADATA_BYTES = 64, 4096
+MAX_PAIRS = 100  # of one entry
 MAX_CREDIT_LETTERS = 300  # in each of its fields
 DEFAULT_LIBRARY, LIBRARY_NAME = "default", "[a-z0-9][a-z0-9_-]{0,39}"  # on a server
 
@@ -75,6 +76,11 @@ def check_metadata(metadata: Mapping[str, str]) -> dict[str, str]:
     if sum(_size("metadata", key + value) for key, value in metadata.items()) > MAX_METADATA_BYTES:
         raise InputError(f"metadata is larger than {MAX_METADATA_BYTES} bytes in all; shorten it")
     return dict(sorted(metadata.items()))
+
+
+def check_pairs(name: str, count: int) -> None:
+    if count > MAX_PAIRS:
+        raise InputError(f"{name} would have {count} kept drawings, and the limit is {MAX_PAIRS}; delete some first")
 
 
 def check_count(what: str, count: object, least: int, most: int) -> int:

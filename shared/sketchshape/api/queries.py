@@ -29,6 +29,7 @@ class Drawing:
     kind: DrawingKind = "sketch"
     # Gives the ink of the picture that it came from, in its weights and colours, if that may yet be read as a page.
     page: Callable[[], "Image"] | None = None
+    other_sides: tuple["Drawing", ...] = ()  # of a pair's drawing, the further views that a search takes with this one
 
     def __post_init__(self) -> None:
         limits.check_choice("a drawing's kind", self.kind, DrawingKind)
@@ -36,7 +37,12 @@ class Drawing:
     @property
     def as_drawn(self) -> "Drawing":
         """Not to be read as a page."""
-        return Drawing(self.picture, self.kind)
+        return Drawing(self.picture, self.kind, other_sides=self.other_sides)
+
+    @property
+    def views(self) -> list["Drawing"]:
+        """This one without its other sides, and then each of those."""
+        return [Drawing(self.picture, self.kind, self.page), *self.other_sides]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 from sketchshape.api.files import MeshFile, Stamp, is_photo, levels_up
 from sketchshape.api.options import COLOUR
-from sketchshape.api.results import Entry
+from sketchshape.api.results import Entry, Pair
 from sketchshape.api.shapes import Axis, MeshShape, PhotoShape, Shape, Units
 
 _FILE_NAME = re.compile(r"\.\d?[A-Za-z]\w{1,3}( \(plate \d+.*\))?$")
@@ -28,7 +28,7 @@ def _title(name: str, folder: str) -> str:
 
 @dataclass(frozen=True)
 class Record:
-    """What is stored of an entry. Its *labels* are what people said, and its *origin* is where a sync looks.
+    """What is stored of an entry. Its *labels* and *pairs* are what people said, and a sync looks at its *origin*.
 
     All else is what its file says. That file may be another than the one at its origin, if someone has replaced it.
     """
@@ -49,6 +49,7 @@ class Record:
         default="", compare=False
     )  # its hash; empty without any, and None if an earlier release read the file
     doubts: dict[Axis, float] = field(default_factory=dict, compare=False)  # each likely up axis's odds, until one wins
+    drawings: dict[str, float] = field(default_factory=dict)  # of its pairs: by digest, when each was kept
 
     def __post_init__(self) -> None:
         entry = self.entry
@@ -74,6 +75,12 @@ class Record:
         return self.entry.name, self.entry.tags, self.entry.metadata, self.said_up
 
     @property
+    def pairs(self) -> list[Pair]:
+        """The oldest first."""
+        kept, entry_id = sorted((time, digest) for digest, time in self.drawings.items()), self.entry.id
+        return [Pair(hashed(digest + entry_id)[:16], entry_id, time, digest) for time, digest in kept]
+
+    @property
     def fate(self) -> str | None:
         """Why it is not in the library, if it is not."""
         return self.entry.trashed.reason if self.entry.trashed else None
@@ -95,7 +102,7 @@ class Record:
     def digests(self) -> set[str]:
         """Of all that it shares with other entries."""
         attached = [] if self.linked else self.present_attachments.values()
-        return set() if self.fate == "left out" else {self.entry.digest, *attached}
+        return set() if self.fate == "left out" else {self.entry.digest, *attached, *self.drawings}
 
     @property
     def is_complete(self) -> bool:
@@ -138,4 +145,4 @@ class Record:
 
     def without_labels(self) -> Self:
         """For a `Put` that says nothing of them. It needs a name all the same, in case its entry is new."""
-        return replace(self.with_entry(tags=(), metadata={}), said_up=None)
+        return replace(self.with_entry(tags=(), metadata={}), said_up=None, drawings={})

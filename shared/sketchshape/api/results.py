@@ -14,7 +14,7 @@ Remedy = Literal["found", "rebuilt", "restored", "set aside"]
 TrashReason = Literal["removed", "gone", "replaced", "overwritten", "left out"]
 # Of an entry; "dropped" is for good. The last five are of a whole library.
 Action = Literal[
-    "added", "replaced", "changed", "moved", "removed", "restored", "dropped",
+    "added", "replaced", "changed", "moved", "paired", "unpaired", "removed", "restored", "dropped",
     "reindexed", "repaired", "created", "deleted", "reopened",
 ]  # fmt: skip
 Progress = Callable[[int, int], None]  # told how many steps are done, and how many there are
@@ -96,6 +96,16 @@ class Hits(list[Hit]):
 
 
 @dataclass(frozen=True)
+class Pair:
+    """A drawing that someone kept with the entry that it meant."""
+
+    id: str
+    entry: str  # its id
+    time: float  # when it was kept, in seconds since 1970
+    digest: str  # of the drawing, which other entries' pairs may have too
+
+
+@dataclass(frozen=True)
 class DuplicateGroup:
     """Copies of one file, or of one part however it is turned, saved or tessellated; or one entry of each variant."""
 
@@ -137,7 +147,7 @@ class Event:
     action: Action
     id: str = ""  # of the entry, unless it is of the whole library
     name: str = ""
-    # What differs, by "name", "tags", "metadata.KEY", "up", "digest", "source" or "model". Tags are a JSON list.
+    # What differs, by "name", "tags" (a JSON list), "metadata.KEY", "pair.ID", "up", "digest", "source" or "model".
     before: dict[str, str] = field(default_factory=dict)
     after: dict[str, str] = field(default_factory=dict)
 

@@ -22,7 +22,8 @@ from sketchshape.geometry.formats.limits import MAX_PLATES, check_bytes
 from sketchshape.geometry.signatures import Survey
 from sketchshape.models.folder import Model
 
-LEFT_OUT = "left-out.json"  # names the entries that were too damaged to be exported, if there were any
+LEFT_OUT = "left-out.json"  # names the entries and pairs that were too damaged to be exported, if there were any
+LATEST_TIME = 1e11  # in seconds since 1970; a much later one is no date that can be shown
 
 
 class ZipStore:
@@ -78,21 +79,25 @@ def write_archive(catalog: Catalog, model: Model, file: BinaryIO) -> None:
     """Each entry can be imported, even if a writer is at work, or is named as left out."""
     generation = model.fingerprint
 
-    def objects(slot: str) -> dict[str, bytes] | str:
+    def objects(slot: str) -> tuple[dict[str, bytes], list[str]]:
+        """And the names of what is left out."""
         try:
             if (record := catalog.read_record(slot)) is None:
-                return {}
+                return {}, []
         except DamagedError:
-            return layout.entry_key(slot)
+            return {}, [layout.entry_key(slot)]
         entry = {layout.entry_key(slot): layout.encode_record(record)}
         if all(key in archive.NameToInfo for key in needed_keys(catalog, record, generation)):
-            return entry
+            return entry, []
         contents = read_contents(catalog, record, generation)
         if contents.faults and catalog.record(slot) != record:
             return objects(slot)
         # An import makes the rest again.
         vital = layout.original_keys(record) or [layout.normal_form_key(record.shape)]
-        return contents.sound | entry if contents.faults.keys().isdisjoint(vital) else record.entry.name
+        if not contents.faults.keys().isdisjoint(vital):
+            return {}, [record.entry.name]
+        lost = [pair for pair in record.pairs if layout.drawing_key(pair.digest) in contents.faults]
+        return contents.sound | entry, [f"the pair {pair.id} of {record.entry.name}" for pair in lost]
 
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(layout.MANIFEST, layout.encode_manifest(generation))
@@ -100,10 +105,8 @@ def write_archive(catalog: Catalog, model: Model, file: BinaryIO) -> None:
         for name, data in (model.files() | ({layout.CHANNELS: json.dumps(listed).encode()} if listed else {})).items():
             archive.writestr(layout.model_key(generation, name), data)
         left_out = []
-        for found in catalog.each(objects, catalog.slots(), large=True):
-            if isinstance(found, str):
-                left_out.append(found)
-                continue
+        for found, lost in catalog.each(objects, catalog.slots(), large=True):
+            left_out += lost
             for key, data in found.items():
                 if key not in archive.NameToInfo:
                     archive.writestr(key, data)
@@ -124,10 +127,12 @@ def check_record(record: Record) -> None:
         limits.check_choice("units", record.units, Units)
     if entry.plate is not None:
         limits.check_count("a plate's number", entry.plate, 1, MAX_PLATES + 1)
-    if not all(
-        re.fullmatch("[0-9a-f]{64}", str(digest)) for digest in [entry.digest, *record.present_attachments.values()]
-    ):
+    digests = [entry.digest, *record.present_attachments.values(), *record.drawings]
+    if not all(re.fullmatch("[0-9a-f]{64}", str(digest)) for digest in digests):
         raise InputError(f"{entry.name} has no valid digest")
+    limits.check_pairs(entry.name, len(record.drawings))
+    if not all(isinstance(time, float) and 0 <= time < LATEST_TIME for time in record.drawings.values()):
+        raise InputError(f"{entry.name}: the time of a pair is damaged")
     if record.paint and (record.is_photo or not re.fullmatch(layout.PAINT, str(record.paint))):
         raise InputError(f"{entry.name} has no valid hash of its paint")
     for colour in entry.colours:

@@ -323,7 +323,7 @@ class Catalog:
         names = (key.removeprefix("meshes/").removesuffix(".safetensors") for key in self.keys(f"meshes/{digest}/"))
         possible = [*possible_shapes(digest), *map(shape_called, names)]
         shapes = {layout.normal_form_key(shape): shape for shape in possible}
-        unused = originals | set(filter(self.store.has, shapes))
+        unused = originals | set(filter(self.store.has, [*shapes, layout.drawing_key(digest)]))
         for slot in self.holder_slots(digest):
             try:
                 unused -= _needs(record) if (record := self.read_record(slot)) else set()
@@ -356,5 +356,6 @@ def _given_up(versions: Mapping[str, Iterable[Record]], now: Mapping[str, Record
 
 
 def _needs(record: Record) -> set[str]:
-    """The keys of an entry's normal forms and original files."""
-    return {*map(layout.normal_form_key, record.shapes), *layout.original_keys(record)} if record.digests else set()
+    """The keys of an entry's normal forms, original files and drawings."""
+    keys = {*map(layout.normal_form_key, record.shapes), *layout.original_keys(record), *layout.drawing_keys(record)}
+    return keys if record.digests else set()

@@ -58,6 +58,8 @@ def _action(was: dict[str, str], now: dict[str, str], is_in_trash: bool) -> Acti
         return "added"
     if was["digest"] != now["digest"]:
         return "replaced"
+    if all(name.startswith("pair.") for name, _ in was.items() ^ now.items()):
+        return "paired" if now.keys() - was.keys() else "unpaired"
     return "moved" if was | {"source": ""} == now | {"source": ""} else "changed"
 
 
@@ -67,4 +69,5 @@ def _facts(record: Record | None) -> dict[str, str]:
     entry, source = record.entry, record.entry.source.encode(errors="replace").decode()
     tags = entry.tags and json.dumps(entry.tags, ensure_ascii=False)
     facts = {"name": entry.name, "tags": tags, "up": record.said_up, "digest": entry.digest, "source": source}
+    facts |= {f"pair.{pair.id}": "kept" for pair in record.pairs}
     return {name: its for name, its in facts.items() if its} | {f"metadata.{k}": v for k, v in entry.metadata.items()}

@@ -32,6 +32,7 @@ _KEY = re.compile(
     rf"(entries|trash|left-out)/{_SLOT}\.json|holders/{_DIGEST}/{_SLOT}|originals/{_DIGEST}/\d+|meshes/{_SHAPE}"
     rf"|features/{GENERATION}/{_SHAPE}|models/{GENERATION}/(config\.json|weights\.safetensors|README\.md|channels\.json)"
     r"|log/\d{12}\.json|history/\d{16}-[0-9a-f]{8}\.json"
+    rf"|drawings/{_DIGEST}\.pbm"
 )
 
 
@@ -68,6 +69,14 @@ def original_key(digest: str, part: int) -> str:
 def original_keys(record: Record) -> list[str]:
     parts = [original_key(record.entry.digest, part) for part in range(len(record.files))]
     return [] if record.linked else parts + [original_key(digest, 0) for digest in record.present_attachments.values()]
+
+
+def drawing_key(digest: str) -> str:
+    return f"drawings/{digest}.pbm"
+
+
+def drawing_keys(record: Record) -> list[str]:
+    return list(map(drawing_key, record.drawings))
 
 
 def normal_form_key(shape: Shape) -> str:

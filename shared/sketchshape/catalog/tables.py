@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from sqlite3 import Connection
 from typing import Any
 
-from sketchshape.api.filters import Filter, Lookup, Order
+from sketchshape.api.filters import ANY_PAIR, Filter, Lookup, Order
 from sketchshape.api.records import Record
 from sketchshape.catalog.layout import encode_record, is_live
 from sketchshape.catalog.names import search_terms, searchable_text
@@ -71,6 +71,7 @@ def replace_rows(database: Connection, slot: str, record: Record | None, version
         "id": [entry.id],
         "source": [entry.source],
         "digest": [entry.digest, record.source_digest],
+        "pair": [name for pair in record.pairs for name in (pair.id, ANY_PAIR)],
     }
     rows = ((kind, _label(kind, value), slot) for kind, values in labels.items() for value in values if value)
     database.executemany("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", rows)
@@ -101,6 +102,7 @@ def condition(wanted: Filter) -> tuple[str, list[object]]:
         ("digest", [only.digest], (), ()),
         ("source", (), only.sources, ()),
         ("id", (), only.ids, ()),
+        ("pair", (), only.pairs, ()),
     ]:
         for values in [*zip(each_of), any_of]:
             labelled(kind, values)

@@ -27,6 +27,8 @@ def now() -> int:
 
 
 def into_trash(record: Record, reason: TrashReason, by: str) -> Writes:
+    """A version has no pairs. They stay with its entry, so that deleting one leaves no copy."""
+    record = record if reason in ABSENT else replace(record, drawings={})
     key = layout.trash_slot(record.slot, moment := now())
     return {key: record.with_entry(trashed=Trashed(key, reason, moment // 10**6, by))}
 

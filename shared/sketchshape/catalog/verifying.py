@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sketchshape.api.files import MeshFile
 from sketchshape.api.options import KIND
@@ -11,6 +11,7 @@ from sketchshape.api.results import Problem
 from sketchshape.catalog import layout
 from sketchshape.catalog.catalog import Catalog
 from sketchshape.catalog.features import Features
+from sketchshape.sketches.keeping import is_drawing
 from sketchshape.system import tensors
 
 
@@ -23,9 +24,10 @@ class Contents:
 
 
 def needed_keys(catalog: Catalog, record: Record, generation: str | None) -> list[str]:
-    """The normal forms, then the features of a generation if one is given, then the original files."""
+    """The normal forms, then the features of a generation if one is given, then the original files and drawings."""
     features = catalog.feature_keys(generation, record).values() if generation else ()
-    return [*map(layout.normal_form_key, record.shapes), *features, *layout.original_keys(record)]
+    given = *layout.original_keys(record), *layout.drawing_keys(record)
+    return [*map(layout.normal_form_key, record.shapes), *features, *given]
 
 
 def read_contents(catalog: Catalog, record: Record, generation: str | None) -> Contents:
@@ -48,6 +50,7 @@ def damaged_entries(catalog: Catalog, entry_ids: Iterable[str], thorough: bool) 
 
     def if_damaged(entry_id: str) -> str | None:
         record = catalog.record(hashed(entry_id))
+        record = record and replace(record, drawings={})  # which no file could bring back
         if record and not thorough and _has_its_lengths(catalog, record, generation):
             return None
         return None if record and not read_contents(catalog, record, generation).faults else entry_id
@@ -62,6 +65,8 @@ def _is_sound(key: str, data: bytes, record: Record) -> bool:
         return layout.is_normal_form(data)
     if kind == "features":
         return Features.if_whole(data, KIND) is not None
+    if kind == "drawings":
+        return is_drawing(name.removesuffix(".pbm"), data)
     return name == record.entry.digest or hashlib.sha256(data).hexdigest() == name
 
 

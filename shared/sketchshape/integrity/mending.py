@@ -35,14 +35,13 @@ def set_aside(catalog: Catalog, found: DamagedSlot) -> None:
     """An entry that can still be drawn stays, without the files that it has lost. No byte is deleted unsaved."""
     slot, record, store = found.slot, found.record, catalog.store
     kept = _without_lost_files(record, found) if record else None
-    if record:
-        keys = (
-            layout.original_keys(record)
-            if kept
-            else [layout.normal_form_key(record.shape), *layout.original_keys(record)]
-        )
+    if record and kept:
+        keys = [*found.faults, *(layout.original_keys(record) if _lacks(found, "originals/") else [])]
+    elif record:
+        keys = [layout.normal_form_key(record.shape), *layout.original_keys(record), *layout.drawing_keys(record)]
     else:
         keys = [key for digest in found.marked for key in catalog.keys(f"originals/{digest}/")]
+        keys += map(layout.drawing_key, found.marked)
     for key in [*keys, layout.entry_key(slot)]:
         if (data := store.get(key)) is not None:
             store.put(layout.SET_ASIDE + key, data)
@@ -53,6 +52,10 @@ def set_aside(catalog: Catalog, found: DamagedSlot) -> None:
 def _without_lost_files(record: Record, found: DamagedSlot) -> Record | None:
     if _lacks(found, "meshes/", "features/"):
         return None
+    drawings = {its: time for its, time in record.drawings.items() if layout.drawing_key(its) not in found.faults}
+    record = replace(record, drawings=drawings)
+    if not _lacks(found, "originals/"):
+        return record
     if _lacks(found, f"originals/{record.entry.digest}/"):
         return replace(record, linked=True)
     left = {name: "" if _lacks(found, f"originals/{its}/") else its for name, its in record.attachments.items()}

@@ -9,6 +9,7 @@ from sketchshape.api.errors import InputError
 from sketchshape.api.shapes import Axis
 from sketchshape.remote import messages
 from sketchshape.remote.messages import Parts
+from sketchshape.sketches.keeping import is_drawing, joined
 from sketchshape.v1 import library_pb2 as pb
 
 WHOLE = ("name", "tags", "metadata", "up")  # what an update's mask can replace
@@ -34,6 +35,7 @@ def from_command(command: Command) -> tuple[str, Any, Parts]:
                 key: its for key, its in {MESH: command.normal_form, PAINTED: command.painted_form}.items() if its
             }
             parts |= {(pb.Chunk.KIND_FEATURES, fingerprint): its for fingerprint, its in command.features.items()}
+            parts |= {(pb.Chunk.KIND_DRAWING, digest): its for digest, its in command.drawings.items()}
             entry = messages.from_record(command.record)
             if command.normal_form:  # or the server would work them out again, from that
                 entry.signatures = command.record.survey
@@ -41,7 +43,9 @@ def from_command(command: Command) -> tuple[str, Any, Parts]:
         case Patch():
             whole = {name: value for name in WHOLE if (value := getattr(command, name)) is not None}
             entry = pb.Entry(id=command.id, **whole)
-            return method, messages.filled(kind, command, entry=entry, update_mask={"paths": list(whole)}), {}
+            views, mask = command.add_pair.views if command.add_pair else [], {"paths": list(whole)}
+            sides = map(messages.from_drawing, views)
+            return method, messages.filled(kind, command, entry=entry, update_mask=mask, add_pair=sides), {}
         case Remove():
             return method, messages.filled(kind, command, undoable=not command.for_good), {}
         case Reindex():
@@ -58,7 +62,9 @@ def to_command(request: Any, parts: Parts) -> Command:
         case pb.UpdateEntryRequest():
             entry, paths = messages.to_record(request.entry).entry, request.update_mask.paths
             whole = {name: getattr(entry, name) or getattr(request.entry, name) for name in WHOLE if name in paths}
-            return messages.plain(Patch, request, id=entry.id, **whole)
+            limits.check_sides(len(request.add_pair) - 1)
+            views = list(map(messages.to_drawing, request.add_pair))
+            return messages.plain(Patch, request, id=entry.id, add_pair=joined(views) if views else None, **whole)
         case pb.DeleteEntryRequest():
             return messages.plain(Remove, request, for_good=request.HasField("undoable") and not request.undoable)
         case pb.RestoreEntryRequest():
@@ -86,8 +92,11 @@ def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
         record = replace(record, said_up=record.said_up or record.entry.up)
     source_digest = record.source_digest or (record.entry.digest if record.entry.source else "")
     record = replace(record.with_entry(name=record.entry.name or header.entry.file_name), source_digest=source_digest)
+    drawings = {digest: its for (kind, digest), its in parts.items() if kind == pb.Chunk.KIND_DRAWING}
+    if not all(is_drawing(*each) for each in drawings.items()):
+        raise InputError("a pair's drawing does not match its digest")
     return Put(
-        record,
+        replace(record, drawings={digest: time for digest, time in record.drawings.items() if digest in drawings}),
         file,
         parts.get(MESH),
         parts.get(PAINTED) if MESH in parts else None,
@@ -96,4 +105,5 @@ def to_put(header: pb.UploadRequest.Header, parts: Parts) -> Put:
         header.revives,
         cast(Axis, header.usual_up) or None,
         header.in_passes,
+        drawings,
     )

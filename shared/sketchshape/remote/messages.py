@@ -81,6 +81,7 @@ def from_record(record: Record) -> pb.Entry:
         origin=pb.Origin(
             path=path, stamps=stamps, relative_path=record.relative, mount=mount, digest=record.source_digest
         ),
+        pairs=[filled(pb.Pair, pair) for pair in record.pairs],
         file_name=name,
         side_files=record.files[1:],
         file_units=record.units,
@@ -107,6 +108,7 @@ def to_record(message: pb.Entry) -> Record:
         source_digest=origin.digest,
         units=message.file_units or None,
         survey=message.signatures,
+        drawings=dict(sorted((pair.digest, pair.time) for pair in message.pairs)),
     )
 
 
@@ -124,6 +126,7 @@ def to_filter(request: Any, kind: type[F], **special: Any) -> F:
 
 def to_lookup(request: pb.ListEntriesRequest) -> Lookup:
     check_count("the number of sources and ids", len(request.sources) + len(request.ids), 0, MAX_TEXTS)
+    check_count("the number of pairs", len(request.pairs), 0, MAX_TEXTS)
     check_choice("shelf", shelf := request.shelf or "library", Shelf)
     return to_filter(request, Lookup, sources=tuple(map(os.fsdecode, request.sources)), shelf=shelf)
 

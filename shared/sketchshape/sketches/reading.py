@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count, islice
@@ -57,6 +57,19 @@ def read_drawing(sketch: Sketch, page: int | None = None) -> Drawing:
         if isinstance(sketch, list | tuple):
             return Drawing(draw_strokes(parse_strokes(sketch)))
         raise InputError(f"it is of type {type(sketch).__name__}; give a path, bytes, an image or strokes")
+
+
+def read_sides(sketch: Sketch | None, others: Iterable[Sketch], page: int | None, as_drawn: bool) -> list[Drawing]:
+    """Of one query. `page` is that of the first."""
+    if isinstance(others, str | bytes | os.PathLike | Image.Image | np.ndarray):
+        raise InputError("other_sides is a list of sketches; put this one in a list")
+    limits.check_sides(len(others := tuple(others)))
+    if sketch is None and others:
+        raise InputError("other sides go with a sketch; give that too")
+    drawings = [] if sketch is None else [read_drawing(sketch, page), *map(read_drawing, others)]
+    sides = [view.as_drawn if as_drawn else view for drawing in drawings for view in drawing.views]
+    limits.check_sides(len(sides) - 1)
+    return sides
 
 
 def read_sketches(path: Path, page: int | None = None) -> Iterator[tuple[str, Drawing | InputError]]:

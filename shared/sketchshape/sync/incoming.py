@@ -129,6 +129,7 @@ class Incoming(ABC):
                 return put
             if self.inventory.damaged([before.entry.id], True):
                 self.is_mending = True
+            if self.is_mending or put.drawings:  # only the writer sees whether the store lacks those
                 return put
         put = replace(put, file=None, normal_form=None, painted_form=None, features={})
         return before if after_put(put, before) == before and not before.entry.waiting else put
@@ -158,6 +159,7 @@ class Incoming(ABC):
                 record.linked,
                 record.units,
                 record.present_attachments,
+                record.drawings,
             )
 
         if after.entry.waiting:

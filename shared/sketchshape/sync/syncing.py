@@ -10,10 +10,11 @@ from sketchshape.api.records import Record
 from sketchshape.api.results import AddResult
 from sketchshape.catalog.archive import check_record
 from sketchshape.catalog.catalog import Catalog
-from sketchshape.catalog.layout import entry_key
+from sketchshape.catalog.layout import drawing_key, entry_key
 from sketchshape.geometry.credits import credited
 from sketchshape.geometry.files import beside, read_mesh_file
 from sketchshape.models.folder import Model
+from sketchshape.sketches.keeping import is_drawing
 from sketchshape.sync.customs import Customs
 from sketchshape.sync.incoming import AddRequest, Apply, Incoming, Inventory, Skipped, carry_through
 from sketchshape.sync.matching import Matcher
@@ -145,8 +146,13 @@ class CopiedEntry(Incoming):
             record.content,
             self.inventory.entry(record.entry.id),
         )
+        stored = {digest: self.other.store.get(drawing_key(digest)) for digest in record.drawings}
+        drawings = {digest: data for digest, data in stored.items() if data is not None}  # the export named any other
+        if not all(is_drawing(*each) for each in drawings.items()):
+            raise InputError(str(self.other.damage(f"a drawing of {record.entry.name}")))
         # Its stamps are of files elsewhere. Without them, the first sync of its content finds it, wherever that is.
-        return self.least(replace(copy_of(replace(record, stamps=()), self.other, self.model), labelling="merge"))
+        record = replace(record, stamps=(), drawings={digest: record.drawings[digest] for digest in drawings})
+        return self.least(replace(copy_of(record, self.other, self.model), labelling="merge", drawings=drawings))
 
     def result(self, outcome: Outcome) -> AddResult:
         is_passed_over = isinstance(outcome, Record) and outcome.content != self.content

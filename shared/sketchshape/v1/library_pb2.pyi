@@ -66,7 +66,7 @@ STYLE_LINES: Style
 STYLE_PAINTED: Style
 
 class Entry(_message.Message):
-    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures", "colours", "family", "waiting", "paint", "doubts", "left_out", "straightened", "credit", "folder", "title")
+    __slots__ = ("id", "name", "tags", "metadata", "file_name", "side_files", "up", "linked", "origin", "digest", "triangles", "size", "units", "words", "plate", "file_units", "attachments", "revision", "trashed", "said_up", "stored", "signatures", "colours", "family", "waiting", "paint", "doubts", "left_out", "straightened", "credit", "folder", "title", "pairs")
     class MetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -127,6 +127,7 @@ class Entry(_message.Message):
     CREDIT_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     TITLE_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -159,7 +160,32 @@ class Entry(_message.Message):
     credit: _containers.ScalarMap[str, str]
     folder: str
     title: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., waiting: _Optional[_Iterable[str]] = ..., paint: _Optional[str] = ..., doubts: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Iterable[str]] = ..., straightened: _Optional[_Iterable[float]] = ..., credit: _Optional[_Mapping[str, str]] = ..., folder: _Optional[str] = ..., title: _Optional[str] = ...) -> None: ...
+    pairs: _containers.RepeatedCompositeFieldContainer[Pair]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., file_name: _Optional[str] = ..., side_files: _Optional[_Iterable[str]] = ..., up: _Optional[str] = ..., linked: _Optional[bool] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., digest: _Optional[str] = ..., triangles: _Optional[int] = ..., size: _Optional[_Iterable[float]] = ..., units: _Optional[str] = ..., words: _Optional[_Iterable[str]] = ..., plate: _Optional[int] = ..., file_units: _Optional[str] = ..., attachments: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ..., trashed: _Optional[_Union[Trashed, _Mapping]] = ..., said_up: _Optional[str] = ..., stored: _Optional[int] = ..., signatures: _Optional[str] = ..., colours: _Optional[_Iterable[str]] = ..., family: _Optional[str] = ..., waiting: _Optional[_Iterable[str]] = ..., paint: _Optional[str] = ..., doubts: _Optional[_Mapping[str, float]] = ..., left_out: _Optional[_Iterable[str]] = ..., straightened: _Optional[_Iterable[float]] = ..., credit: _Optional[_Mapping[str, str]] = ..., folder: _Optional[str] = ..., title: _Optional[str] = ..., pairs: _Optional[_Iterable[_Union[Pair, _Mapping]]] = ...) -> None: ...
+
+class Pair(_message.Message):
+    __slots__ = ("id", "entry", "time", "digest")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    entry: str
+    time: float
+    digest: str
+    def __init__(self, id: _Optional[str] = ..., entry: _Optional[str] = ..., time: _Optional[float] = ..., digest: _Optional[str] = ...) -> None: ...
+
+class GetPairDrawingRequest(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class GetPairDrawingResponse(_message.Message):
+    __slots__ = ("views",)
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
+    views: _containers.RepeatedCompositeFieldContainer[Side]
+    def __init__(self, views: _Optional[_Iterable[_Union[Side, _Mapping]]] = ...) -> None: ...
 
 class Trashed(_message.Message):
     __slots__ = ("key", "reason", "time", "by")
@@ -495,7 +521,7 @@ class GetEntryResponse(_message.Message):
     def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class ListEntriesRequest(_message.Message):
-    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset", "ids", "shelf", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "colour", "any_colours", "not_colours", "waiting")
+    __slots__ = ("page_size", "page_token", "tags", "name", "size", "called", "digest", "sources", "folder", "word", "order", "offset", "ids", "shelf", "any_tags", "not_tags", "not_name", "any_folders", "not_folders", "any_words", "not_words", "units", "colour", "any_colours", "not_colours", "waiting", "pairs")
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
@@ -522,6 +548,7 @@ class ListEntriesRequest(_message.Message):
     ANY_COLOURS_FIELD_NUMBER: _ClassVar[int]
     NOT_COLOURS_FIELD_NUMBER: _ClassVar[int]
     WAITING_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
     tags: _containers.RepeatedScalarFieldContainer[str]
@@ -548,7 +575,8 @@ class ListEntriesRequest(_message.Message):
     any_colours: _containers.RepeatedScalarFieldContainer[str]
     not_colours: _containers.RepeatedScalarFieldContainer[str]
     waiting: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., shelf: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ..., waiting: _Optional[_Iterable[str]] = ...) -> None: ...
+    pairs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., tags: _Optional[_Iterable[str]] = ..., name: _Optional[str] = ..., size: _Optional[_Union[SizeRange, _Mapping]] = ..., called: _Optional[str] = ..., digest: _Optional[str] = ..., sources: _Optional[_Iterable[bytes]] = ..., folder: _Optional[str] = ..., word: _Optional[str] = ..., order: _Optional[str] = ..., offset: _Optional[int] = ..., ids: _Optional[_Iterable[str]] = ..., shelf: _Optional[str] = ..., any_tags: _Optional[_Iterable[str]] = ..., not_tags: _Optional[_Iterable[str]] = ..., not_name: _Optional[str] = ..., any_folders: _Optional[_Iterable[str]] = ..., not_folders: _Optional[_Iterable[str]] = ..., any_words: _Optional[_Iterable[str]] = ..., not_words: _Optional[_Iterable[str]] = ..., units: _Optional[str] = ..., colour: _Optional[str] = ..., any_colours: _Optional[_Iterable[str]] = ..., not_colours: _Optional[_Iterable[str]] = ..., waiting: _Optional[_Iterable[str]] = ..., pairs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListEntriesResponse(_message.Message):
     __slots__ = ("entries", "next_page_token", "total")
@@ -652,11 +680,13 @@ class Chunk(_message.Message):
         KIND_RENDER_MESH: _ClassVar[Chunk.Kind]
         KIND_FEATURES: _ClassVar[Chunk.Kind]
         KIND_ATTACHMENT: _ClassVar[Chunk.Kind]
+        KIND_DRAWING: _ClassVar[Chunk.Kind]
     KIND_UNSPECIFIED: Chunk.Kind
     KIND_FILE: Chunk.Kind
     KIND_RENDER_MESH: Chunk.Kind
     KIND_FEATURES: Chunk.Kind
     KIND_ATTACHMENT: Chunk.Kind
+    KIND_DRAWING: Chunk.Kind
     DATA_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -695,7 +725,7 @@ class UploadResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class UpdateEntryRequest(_message.Message):
-    __slots__ = ("entry", "update_mask", "add_tags", "remove_tags", "set_metadata", "unset_metadata", "revision")
+    __slots__ = ("entry", "update_mask", "add_tags", "remove_tags", "set_metadata", "unset_metadata", "revision", "add_pair", "remove_pairs")
     class SetMetadataEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -710,6 +740,8 @@ class UpdateEntryRequest(_message.Message):
     SET_METADATA_FIELD_NUMBER: _ClassVar[int]
     UNSET_METADATA_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    ADD_PAIR_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_PAIRS_FIELD_NUMBER: _ClassVar[int]
     entry: Entry
     update_mask: _field_mask_pb2.FieldMask
     add_tags: _containers.RepeatedScalarFieldContainer[str]
@@ -717,7 +749,9 @@ class UpdateEntryRequest(_message.Message):
     set_metadata: _containers.ScalarMap[str, str]
     unset_metadata: _containers.RepeatedScalarFieldContainer[str]
     revision: int
-    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., add_tags: _Optional[_Iterable[str]] = ..., remove_tags: _Optional[_Iterable[str]] = ..., set_metadata: _Optional[_Mapping[str, str]] = ..., unset_metadata: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ...) -> None: ...
+    add_pair: _containers.RepeatedCompositeFieldContainer[Side]
+    remove_pairs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., add_tags: _Optional[_Iterable[str]] = ..., remove_tags: _Optional[_Iterable[str]] = ..., set_metadata: _Optional[_Mapping[str, str]] = ..., unset_metadata: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., add_pair: _Optional[_Iterable[_Union[Side, _Mapping]]] = ..., remove_pairs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class UpdateEntryResponse(_message.Message):
     __slots__ = ("job",)

@@ -92,6 +92,11 @@ class LibraryServiceStub:
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
                 response_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
                 _registered_method=True)
+        self.GetPairDrawing = channel.unary_unary(
+                '/sketchshape.v1.LibraryService/GetPairDrawing',
+                request_serializer=sketchshape_dot_v1_dot_library__pb2.GetPairDrawingRequest.SerializeToString,
+                response_deserializer=sketchshape_dot_v1_dot_library__pb2.GetPairDrawingResponse.FromString,
+                _registered_method=True)
         self.FindDuplicates = channel.unary_stream(
                 '/sketchshape.v1.LibraryService/FindDuplicates',
                 request_serializer=sketchshape_dot_v1_dot_library__pb2.FindDuplicatesRequest.SerializeToString,
@@ -221,7 +226,7 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReadDrawing(self, request, context):
-        """Finds the views on an engineering drawing, as Search does. Scope: search.
+        """Finds the views on an engineering drawing, as Search does. Scope: search or write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -262,6 +267,13 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPairDrawing(self, request, context):
+        """Gets the drawing of one of an entry's pairs. UpdateEntry keeps and deletes those. Scope: search or write.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FindDuplicates(self, request, context):
         """Finds the groups of entries that are copies, or variants, of one part. A first call on a large library may take
         minutes. Scope: search.
@@ -279,7 +291,8 @@ class LibraryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateEntry(self, request, context):
-        """Changes an entry's name, tags, metadata, origin or up axis. Only for the last is it embedded again. Scope: write.
+        """Changes an entry's name, tags, metadata, pairs, origin or up axis. Only for the last is it embedded again.
+        Scope: write.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -435,6 +448,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListLabels,
                     request_deserializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.FromString,
                     response_serializer=sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.SerializeToString,
+            ),
+            'GetPairDrawing': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPairDrawing,
+                    request_deserializer=sketchshape_dot_v1_dot_library__pb2.GetPairDrawingRequest.FromString,
+                    response_serializer=sketchshape_dot_v1_dot_library__pb2.GetPairDrawingResponse.SerializeToString,
             ),
             'FindDuplicates': grpc.unary_stream_rpc_method_handler(
                     servicer.FindDuplicates,
@@ -761,6 +779,33 @@ class LibraryService:
             '/sketchshape.v1.LibraryService/ListLabels',
             sketchshape_dot_v1_dot_library__pb2.ListLabelsRequest.SerializeToString,
             sketchshape_dot_v1_dot_library__pb2.ListLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPairDrawing(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sketchshape.v1.LibraryService/GetPairDrawing',
+            sketchshape_dot_v1_dot_library__pb2.GetPairDrawingRequest.SerializeToString,
+            sketchshape_dot_v1_dot_library__pb2.GetPairDrawingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -1,5 +1,6 @@
 """What a command comes to, given the entry and the trash as they now are: which slots get which records."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -12,6 +13,7 @@ from sketchshape.catalog import layout, trash
 from sketchshape.catalog.database import CatalogDatabase
 from sketchshape.channels.registry import Channels
 from sketchshape.geometry.formats.registry import suffix_of
+from sketchshape.sketches.keeping import by_digest
 from sketchshape.writer import rules
 from sketchshape.writer.drafts import Draft, turned_over, with_stored_form
 from sketchshape.writer.passes import after_pass
@@ -23,6 +25,7 @@ class Decision:
     record: Record | None  # the entry afterwards
     writes: trash.Writes = field(default_factory=dict)
     draft: Draft | None = None  # with the bytes that it needs
+    drawings: Mapping[str, bytes] = field(default_factory=dict)  # that the store lacks, by key
 
 
 class Decider:
@@ -58,7 +61,10 @@ class Decider:
                 case Patch():
                     before = self.catalog.find(prepared.id)
                     after = rules.after_patch(prepared, before)
-                    return Decision(before) if after == before else self._storing(after, before, None, {})
+                    drawings = self._lacking(after, by_digest(prepared.add_pair))
+                    if after == before and not drawings:
+                        return Decision(before)
+                    return replace(self._storing(after, before, None, {}), drawings=drawings)
                 case Remove():
                     return Decision(None, self._removal(prepared))
         except Exception as error:  # the writer raises or reports it, once its neighbours are safe
@@ -84,7 +90,13 @@ class Decider:
                 rules.check_is_whole(put.file.name, put.file.data, old or b"")
             writes |= trash.into_trash(before, reason, put.by)
         is_its_file = (put.record.content, put.record.paint) == (after.content, after.paint)
-        return self._storing(after, before, draft if is_its_file else None, writes)
+        decision = self._storing(after, before, draft if is_its_file else None, writes)
+        return replace(decision, drawings=self._lacking(after, put.drawings))
+
+    def _lacking(self, record: Record, drawings: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Those of its pairs' that are new, or were damaged."""
+        needed = {layout.drawing_key(digest): data for digest, data in drawings.items() if digest in record.drawings}
+        return {key: data for key, data in needed.items() if self.catalog.store.get(key) != data}
 
     def _storing(self, after: Record, before: Record | None, draft: Draft | None, writes: trash.Writes) -> Decision:
         """The shape is turned and embedded again if it does not stand as the record says."""

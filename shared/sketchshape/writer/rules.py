@@ -1,17 +1,19 @@
 """What an entry becomes when a command meets it. Nothing here reads or writes."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sketchshape.api.commands import Patch, Put
 from sketchshape.api.errors import ConflictError, InputError
 from sketchshape.api.files import PLATE_TITLE
-from sketchshape.api.limits import check_metadata, check_tags
+from sketchshape.api.limits import check_metadata, check_pairs, check_tags
 from sketchshape.api.records import Record
 from sketchshape.api.results import TrashReason
 from sketchshape.catalog.trash import now
 from sketchshape.geometry.credits import credited
 from sketchshape.geometry.formats.registry import suffix_of
+from sketchshape.sketches.keeping import by_digest
 
 
 def after_patch(patch: Patch, before: Record) -> Record:
@@ -25,7 +27,14 @@ def after_patch(patch: Patch, before: Record) -> Record:
     after = _labelled(before, replace(said, said_up=patch.up or before.said_up), before)
     if after.labels != before.labels and patch.revision not in (None, entry.revision):
         raise ConflictError(f"{entry.name} has changed since revision {patch.revision}; read it again, and then say so")
-    return after
+    left = {pair.digest: pair.time for pair in before.pairs if pair.id not in patch.remove_pairs}
+    return _paired(after, left, dict.fromkeys(by_digest(patch.add_pair), now() / 1e6))
+
+
+def _paired(record: Record, kept: Mapping[str, float], brought: Mapping[str, float]) -> Record:
+    """A drawing that was kept already keeps its time."""
+    check_pairs(record.entry.name, len(drawings := {**brought, **kept}))
+    return replace(record, drawings=dict(sorted(drawings.items())))
 
 
 def after_put(put: Put, before: Record | None) -> Record:
@@ -34,7 +43,7 @@ def after_put(put: Put, before: Record | None) -> Record:
         raise ConflictError(f"{new.entry.name} is no longer the file that the library had; add it again")
     is_merge = put.labelling == "merge"
     if before is None:
-        return new if is_merge else replace(new.with_entry(revision=now()), stored=now())
+        return new if is_merge else replace(new.with_entry(revision=now()), stored=now(), drawings={})
     content = _content(put, new, before)
     if content.content == before.content == new.content:
         content = content.with_entry(credit=credited(before.entry.credit, new.entry.credit))
@@ -44,7 +53,8 @@ def after_put(put: Put, before: Record | None) -> Record:
         keeps_origin = content.content == before.content or new.entry.source == before.entry.source
     else:
         keeps_origin = put.labelling == "add" and not new.entry.source
-    return _labelled(content.with_origin_of(before if keeps_origin else new), _said(put, content, before), before)
+    after = _labelled(content.with_origin_of(before if keeps_origin else new), _said(put, content, before), before)
+    return _paired(after, before.drawings, new.drawings if is_merge else {})
 
 
 def _content(put: Put, new: Record, before: Record) -> Record:

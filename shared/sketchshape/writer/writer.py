@@ -61,6 +61,8 @@ class Writer:
             senders = {hashed(each.id): each.by for each in commands if isinstance(each, EntryCommand) and each.by}
             with self.catalog.writing(writes, senders):
                 self.catalog.for_each(self._put_bytes, filter(None, (decision.draft for decision in decisions)))
+                drawings = {key: data for decision in decisions for key, data in decision.drawings.items()}
+                self.catalog.for_each(lambda each: self.store.put(*each), drawings.items())
             self.keep_log_short()
 
     def keep_log_short(self) -> None:
