@@ -95,6 +95,22 @@ def test_the_trash_the_filters_and_paging_have_their_commands(cli, tmp_path):
     )
 
 
+def test_pairs_are_kept_listed_drawn_and_deleted(cli, tmp_path):
+    cli("add", write_wedge(tmp_path / "a.obj"))
+    done = cli("pairs", "add", CHAIR, tmp_path / "absent.png", "a.obj", "--json")
+    kept, refused = json_lines(done.stdout)
+    assert (done.returncode, kept["error"], refused["id"], "absent.png" in refused["error"]) == (1, None, None, True)
+    assert cli("pairs", "add", CHAIR, SKETCHES / "lamp.png", "a.obj", "--together").returncode == 0
+    first, both = json_lines(cli("pairs", "list", "a.obj", "--json").stdout)
+    assert kept == first | {"path": str(CHAIR), "error": None}
+    assert (cli("pairs", "list").stdout.count("a.obj"), cli("history").stdout.count("paired")) == (2, 2)
+    cli("pairs", "get", both["id"], tmp_path / "pair.png")
+    assert Image.open(tmp_path / "pair.png").size == (512, 256)
+    done = cli("pairs", "remove", first["id"], "nothing", "--json")
+    assert (done.returncode, [line["status"] for line in json_lines(done.stdout)]) == (1, ["removed", "refused"])
+    assert json_lines(cli("pairs", "list", "--json").stdout) == [both]
+
+
 @pytest.mark.slow
 def test_updates_that_wait_for_each_other_both_count(cli, tmp_path):
     cli("add", write_wedge(tmp_path / "a.obj"))

@@ -65,6 +65,7 @@ def test_no_call_and_no_route_takes_the_key_of_another_library(stack, teams):
 def test_a_library_shows_nothing_of_another(stack, teams, served):
     ours, theirs = (team.connect() for team in teams)
     secret = theirs.upload("secret.obj", saved.obj(), tags=["secret"])
+    pair = theirs.add_pair(CHAIR, secret.id)
     other = Connection(teams[1].address, teams[1].key, 30)
     job = upload(other, pb.Entry(id="bad", file_name="bad.obj"), b"v 0 0 0")
     eventually(lambda: other.call("ListDeadLetters", pb.ListDeadLettersRequest()).jobs)
@@ -72,6 +73,8 @@ def test_a_library_shows_nothing_of_another(stack, teams, served):
     for call in (
         lambda: ours.get(secret.id),
         lambda: ours.view(secret.id),
+        lambda: ours.pair_drawing(pair.id),
+        lambda: ours.remove_pairs(pair.id),
         lambda: own.call("GetJob", pb.GetJobRequest(id=job.id)),
     ):
         with pytest.raises(NotFoundError):
@@ -85,6 +88,7 @@ def test_a_library_shows_nothing_of_another(stack, teams, served):
         1,
         0,
     )
+    assert (same.id, ours.pairs(), theirs.pairs()) == (secret.id, [], [pair])
     assert [hit.name for hit in ours.search(CHAIR, mode="refined")] == ["mine.obj"]
     assert [(event.action, event.by) for event in ours.history()] == [
         ("added", teams[0].name),

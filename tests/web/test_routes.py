@@ -99,22 +99,23 @@ def test_without_keys_the_page_answers_only_to_loopback_names(ui, tmp_path):
 
 def test_every_route_needs_a_key_and_a_search_key_can_only_search(stack, address, served, tmp_path):
     [added] = served.add(write_wedge(tmp_path / "a.obj"))
-    statuses = {}
+    statuses, params = {}, {"id": added.id, "pair": served.add_pair(SKETCHES / "chair.png", added.id).id}
     for path, methods in httpx2.get(f"{address}/openapi.json", trust_env=False).json()["paths"].items():
         files = {"sketch": (SKETCHES / "chair.png").read_bytes()}
         statuses[path.removeprefix("/api/v1/")] = [
             {
-                client(address, key).request(each, address + path, params={"id": added.id}, files=files).status_code
+                client(address, key).request(each, address + path, params=params, files=files).status_code
                 for each in methods
             }
             for key in (None, stack.key("search"))
         ]
     allowed, refused = [{401}, {200}], [{401}, {403}]
     reads = dict.fromkeys(
-        ["library", "libraries", "search", "view", "duplicates", "entries", "entry", "labels"], allowed
+        ["library", "libraries", "search", "view", "duplicates", "entries", "entry", "labels", "pairs", "pair-drawing"],
+        allowed,
     )
     writes = ["upload", "add", "update", "remove", "restore", "trash", "empty-trash", "import", "check", "reindex"]
-    writes += ["history", "create-library", "delete-library", "restore-library"]
+    writes += ["history", "add-pair", "remove-pairs", "create-library", "delete-library", "restore-library"]
     assert statuses == reads | dict.fromkeys(["download", "export", *writes], refused)
 
 

@@ -130,13 +130,14 @@ def test_each_example_in_the_docs_works(page, shelf, tmp_path):
     (tmp_path / "chair.png").symlink_to(SKETCHES / "chair.png")
     (tmp_path / "chair.glb").symlink_to(MODELS / "chair_oak.glb")
     library.upload("chair.glb", (MODELS / "chair_oak.glb").read_bytes(), id="ID")
+    pair = library.add_pair(SKETCHES / "lamp.png", "ID")
     page.goto(f"{address}/docs/")
     eventually(page.locator("pre").count)
     examples = page.locator("pre").all_text_contents()
-    assert len(examples) == page.locator("h2").count() == 25
+    assert len(examples) == page.locator("h2").count() == 29
     library.export(tmp_path / "library.zip")
     for example in examples:
-        command = example.replace("curl", "curl --silent --fail-with-body --noproxy '*'", 1)
+        command = example.replace("curl", "curl --silent --fail-with-body --noproxy '*'", 1).replace("PAIR", pair.id)
         done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0 or ("-library" in example and "only its default" in done.stdout), (
             example,

@@ -30,6 +30,8 @@ def history(
 
 
 def _differences(event: Event) -> str:
+    if event.action in ("paired", "unpaired"):
+        return ", ".join(sorted(event.before | event.after))
     if event.action not in ("changed", "moved"):
         return event.after.get("model", "")
     names = sorted(event.before | event.after)

@@ -20,6 +20,7 @@ from sketchshape_services.cli import (
     libraries,
     output,
     page,
+    pairs,
     removing,
     searching,
     serving,
@@ -57,6 +58,7 @@ for command in (
     serving.warm,
 ):
     app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
+app.add_typer(pairs.app, name="pairs")
 app.add_typer(keys.app, name="keys")
 app.add_typer(libraries.app, name="libraries")
 

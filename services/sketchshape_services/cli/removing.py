@@ -22,7 +22,7 @@ def remove(
 ) -> None:
     """Move entries to the trash, from which restore brings them back for 30 days. Their files are left alone."""
     with options.open_library(library, server) as shapes:
-        _each(ids, lambda each: shapes.remove(each, undoable=not for_good), "removed", as_json)
+        act_on_each(ids, lambda each: shapes.remove(each, undoable=not for_good), "removed", as_json)
 
 
 def restore(
@@ -33,7 +33,7 @@ def restore(
 ) -> None:
     """Bring back removed entries or, by its key, an earlier version. What that displaces goes to the trash."""
     with options.open_library(library, server) as shapes:
-        _each(ids, shapes.restore, "restored", as_json)
+        act_on_each(ids, shapes.restore, "restored", as_json)
 
 
 @options.filtered
@@ -67,7 +67,7 @@ def empty_trash(
         output.say(f"{shapes.empty_trash(ids):,} dropped for good")
 
 
-def _each(ids: list[str], act: Callable[[str], object], status: str, as_json: bool) -> None:
+def act_on_each(ids: list[str], act: Callable[[str], object], status: str, as_json: bool) -> None:
     refused = False
     for each in dict.fromkeys(ids):
         error = None

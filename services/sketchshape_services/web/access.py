@@ -17,10 +17,10 @@ from sketchshape_services.settings import ServiceSettings
 API = "/api/v1"
 SCOPES: dict[str, tuple[Scope, ...]] = {
     **dict.fromkeys(["search", "view", "duplicates"], ("search",)),
-    **dict.fromkeys(["entries", "entry", "labels"], ("search", "write")),
+    **dict.fromkeys(["entries", "entry", "labels", "pairs", "pair-drawing"], ("search", "write")),
     **dict.fromkeys(["download", "export"], ("download",)),
     **dict.fromkeys(["upload", "add", "update", "remove", "restore", "trash", "empty-trash"], ("write",)),
-    **dict.fromkeys(["import", "check", "reindex", "history"], ("write",)),
+    **dict.fromkeys(["import", "check", "reindex", "history", "add-pair", "remove-pairs"], ("write",)),
     **dict.fromkeys(["create-library", "delete-library", "restore-library"], ("manage",)),
     "library": ("search", "write", "download"),
     "libraries": (),

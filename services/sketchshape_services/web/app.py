@@ -19,7 +19,7 @@ from sketchshape import InputError
 from sketchshape.remote.failures import explain, reason_name
 from sketchshape.v1 import library_pb2 as pb
 from sketchshape_services.gateway.keys import ANYONE
-from sketchshape_services.web import browsing, changing, downloading, finding, managing
+from sketchshape_services.web import browsing, changing, downloading, finding, managing, pairing
 from sketchshape_services.web.access import API, Site
 
 CHANGES_AT_ONCE, VIEWS_AT_ONCE = 4, 2  # on threads of their own, so that they never hold up a search
@@ -58,7 +58,7 @@ def create_app(site: Site) -> FastAPI:
     app = FastAPI(title="sketchshape", description=DESCRIPTION, version=version, docs_url=None, redoc_url=None)
     app.state.site, app.state.comparisons = site, CapacityLimiter(1)
     app.state.changes, app.state.views = CapacityLimiter(CHANGES_AT_ONCE), CapacityLimiter(VIEWS_AT_ONCE)
-    for routes in (finding, browsing, downloading, changing, managing):
+    for routes in (finding, browsing, downloading, changing, pairing, managing):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=site.settings.max_upload_bytes + FORM_BYTES)

@@ -57,7 +57,7 @@ class Added(BaseModel):
     results: list[AddResult]
 
 
-async def _in_turn(request: Request, work: Callable[[], T]) -> T:
+async def in_turn(request: Request, work: Callable[[], T]) -> T:
     return await to_thread.run_sync(work, limiter=request.app.state.changes)
 
 
@@ -65,7 +65,7 @@ async def _send(request: Request, library: Library, mesh: UploadFile, beside: Si
     def work() -> Entry:
         return library.upload(mesh.filename or "", mesh.file.read(), side_files=by_name(beside), **options)
 
-    return await _in_turn(request, work)
+    return await in_turn(request, work)
 
 
 @router.post("/upload", **example("-F mesh=@chair.glb -F id=ID"))
@@ -123,26 +123,26 @@ async def update(request: Request, library: CallersLibrary, change: Update) -> E
         entries = list(map(library.get, change.ids))
         return [library.update(entry.id, **change.model_dump(exclude={"ids"})) for entry in entries]
 
-    return Entries(entries=as_shown(request, await _in_turn(request, work)))
+    return Entries(entries=as_shown(request, await in_turn(request, work)))
 
 
 @router.post("/remove", **example("""--json '{"ids": ["ID"]}'"""))
 async def remove(request: Request, library: CallersLibrary, removal: Removal) -> Some:
     """Move entries to the trash, for 30 days. If one id is unknown, none is removed. Scope: write."""
-    await _in_turn(request, lambda: library.remove(removal.ids, undoable=removal.undoable))
+    await in_turn(request, lambda: library.remove(removal.ids, undoable=removal.undoable))
     return removal
 
 
 @router.post("/restore", **example("""--json '{"ids": ["ID"]}'"""))
 async def restore(request: Request, library: CallersLibrary, some: Some) -> Entries:
     """Bring back removed entries by their ids, or anything by its key in the trash. Scope: write."""
-    return Entries(entries=as_shown(request, await _in_turn(request, lambda: library.restore(some.ids))))
+    return Entries(entries=as_shown(request, await in_turn(request, lambda: library.restore(some.ids))))
 
 
 @router.post("/empty-trash", **example("""--json '{"ids": null}'"""))
 async def empty_trash(request: Request, library: CallersLibrary, emptying: Emptying) -> dict[str, int]:
     """Drop what is in the trash for good, and say how many were dropped. Scope: write."""
-    return {"dropped": await _in_turn(request, lambda: library.empty_trash(emptying.ids))}
+    return {"dropped": await in_turn(request, lambda: library.empty_trash(emptying.ids))}
 
 
 @router.post("/import", **example("-F export=@library.zip"))
@@ -155,16 +155,16 @@ async def import_(request: Request, library: CallersLibrary, export: UploadFile)
             file.flush()
             return [replace(result, path=sendable(result.path)) for result in library.import_(file.name)]
 
-    return Added(results=await _in_turn(request, work))
+    return Added(results=await in_turn(request, work))
 
 
 @router.post("/check", **example("-F repair=true"))
 async def check(request: Request, library: CallersLibrary, repair: Annotated[bool, Form()] = False) -> list[Damage]:
     """Verify every stored object, and perhaps mend what can be. Scope: write."""
-    return await _in_turn(request, lambda: library.check(repair=repair))
+    return await in_turn(request, lambda: library.check(repair=repair))
 
 
 @router.post("/reindex", **example("-X POST"))
 async def reindex(request: Request, library: CallersLibrary) -> None:
     """Rebuild the index from the stored features. Scope: write."""
-    await _in_turn(request, library.reindex)
+    await in_turn(request, library.reindex)

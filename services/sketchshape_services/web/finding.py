@@ -9,13 +9,11 @@ from fastapi import File, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel
 
 from sketchshape import DuplicateGroup, Hit, InputError
-from sketchshape.api.limits import check_sides
 from sketchshape.api.options import Match, Mode, ViewStyle
 from sketchshape.api.queries import GivenShape, StoredShape
 from sketchshape.geometry.files import gather_mesh_file
 from sketchshape.geometry.loading import read_given_shape
 from sketchshape.sketches.images import MAX_IMAGE_BYTES
-from sketchshape.sketches.pages import of_one_query
 from sketchshape.sketches.telling import is_a_photo
 from sketchshape_services.web import reading
 from sketchshape_services.web.fields import (
@@ -29,6 +27,11 @@ from sketchshape_services.web.fields import (
     example,
     new_router,
 )
+
+OtherSides = Annotated[list[UploadFile] | None, File(description="Up to three more sketches of the thing.")]
+PageNumber = Annotated[int | None, Form(description="Of a PDF, from 1. By default, the first that shows a part.")]
+AsDrawn = Annotated[bool, Form(description="Do not look for views among dimensions, notes and frames.")]
+DroppedViews = Annotated[list[int] | None, Form(description="Places, from 0, in `views` of an earlier search.")]
 
 router = new_router()
 
@@ -62,15 +65,15 @@ def search(
     match: Annotated[Match, Form(description="By kind and look together, by kind alone, or by look alone.")] = "best",
     mode: Annotated[Mode, Form(description="Refined also renders a sketch's best hits again.")] = "fast",
     top_k: Annotated[int, Form(description="From 1 to 10,000.")] = 10,
-    other_side: Annotated[list[UploadFile] | None, File(description="Up to three more sketches of the thing.")] = None,
+    other_side: OtherSides = None,
     containing: Annotated[str | None, Form(description="Only entries that hold the entry of this id.")] = None,
     distinct: Annotated[bool, Form(description="Leave out the copies of better hits.")] = False,
     offset: Annotated[int, Form(description="How many better hits to pass over.")] = 0,
     more_like: Annotated[list[str] | None, Form(description="Ids of entries to steer towards.")] = None,
     not_like: Annotated[list[str] | None, Form(description="Ids of entries to steer away from.")] = None,
-    page: Annotated[int | None, Form(description="Of a PDF, from 1. By default, the first that shows a part.")] = None,
-    as_drawn: Annotated[bool, Form(description="Do not look for views among dimensions, notes and frames.")] = False,
-    drop_view: Annotated[list[int] | None, Form(description="Places, from 0, in `views` of an earlier answer.")] = None,
+    page: PageNumber = None,
+    as_drawn: AsDrawn = False,
+    drop_view: DroppedViews = None,
 ) -> Found:
     """Find the entries most like one of a sketch, a photo, an entry and a mesh, or words, or both. Scope: search."""
     if like and mesh:
@@ -85,11 +88,8 @@ def search(
     )
     if either is not None:
         drawn, seen = (None, either) if is_a_photo(either) else (either, None)
-    check_sides(len(other_side or []))
-    given = [side.file.read(MAX_IMAGE_BYTES + 1) for side in other_side or []]
     first = None if drawn is None else reading.read(library, drawn, page, as_drawn)
-    others = [reading.read(library, side, None, as_drawn).sketches(()) for side in given]
-    sides = of_one_query([first.sketches(drop_view or ()), *others] if first else others)
+    sides = reading.sides(library, first, drop_view or (), other_side or [], as_drawn)
     hits = library.search(
         sides.pop(0) if first else None,
         text=text,

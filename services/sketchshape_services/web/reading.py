@@ -2,16 +2,20 @@
 
 import base64
 import io
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from fastapi import UploadFile
 from PIL import Image
 from pydantic import BaseModel
 
 from sketchshape import Drawing, InputError, Library
 from sketchshape.api.errors import BlankSketchError, SeveralPagesError
+from sketchshape.api.limits import check_sides
 from sketchshape.api.queries import DrawingKind
+from sketchshape.sketches.images import MAX_IMAGE_BYTES
+from sketchshape.sketches.pages import of_one_query
 from sketchshape.sketches.photos import open_photo
 from sketchshape.sketches.reading import read_drawing
 
@@ -56,6 +60,15 @@ def read(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Rea
                 if (reading := _of_page(library, data, number, as_drawn)).found:
                     return replace(reading, pages=several.pages)
         raise
+
+
+def sides(
+    library: Library, first: Reading | None, dropped: Container[int], others: Sequence[UploadFile], as_drawn: bool
+) -> list[Drawing]:
+    """All the views of one query."""
+    check_sides(len(others))
+    pages = [read(library, side.file.read(MAX_IMAGE_BYTES + 1), None, as_drawn).sketches(()) for side in others]
+    return of_one_query([first.sketches(dropped), *pages] if first else pages)
 
 
 def _of_page(library: Library, data: bytes, page: int | None, as_drawn: bool) -> Reading:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from PIL import Image
 
 from sketchshape.api.errors import BlankSketchError, InputError
 from sketchshape.api.limits import check_sides
@@ -28,6 +29,10 @@ def joined(views: Sequence[Drawing]) -> Drawing:
         raise InputError("a pair needs a sketch")
     check_sides(len(views) - 1)
     return replace(views[0], other_sides=tuple(views[1:]))
+
+
+def side_by_side(drawing: Drawing) -> Image.Image:
+    return Image.fromarray(np.hstack([view.picture for view in drawing.views]))
 
 
 def encode_drawing(drawing: Drawing) -> bytes:

@@ -54,6 +54,10 @@ export const remove = (ids) => post("remove", { ids });
 export const restore = (ids) => post("restore", { ids });
 export const trash = (fields, signal) => get("trash", fields, { signal });
 export const emptyTrash = (ids) => post("empty-trash", { ids });
+export const addPair = (fields) => postForm("add-pair", fields);
+export const pairs = async (id, signal) => (await get("pairs", { id }, { signal })).pairs;
+export const pairDrawing = async (pair) => (await call(`pair-drawing?${new URLSearchParams({ pair })}`)).blob();
+export const removePairs = (ids) => post("remove-pairs", { ids });
 export const view = async (fields) => (await call(`view?${new URLSearchParams(fields)}`)).blob();
 
 // One model's files, or a ZIP of several. With no format, they are the originals.

@@ -5,6 +5,7 @@ import { $, arrange, chip } from "./dom.js";
 import { download } from "./downloads.js";
 import { toggleFamily } from "./families.js";
 import { filterBy } from "./filters.js";
+import { keep } from "./pairs.js";
 import { isSelected, select } from "./selection.js";
 import { may } from "./session.js";
 import { change } from "./state.js";
@@ -42,6 +43,7 @@ class Card {
     const open = () => change({ model: this.item.id });
     this.turning = new Turning($("img", this.element), { onClick: open, retry: () => this.#again() });
     $(".name", this.element).addEventListener("click", open);
+    $(".keep", this.element).addEventListener("click", () => keep(this.item));
     $(".like", this.element).addEventListener("click", () => moreLike(this.item.id));
     $(".unlike", this.element).addEventListener("click", () => notLike(this.item.id));
     $(".trace", this.element).addEventListener("click", () => startFrom(this.item.id, this.turning.camera));

@@ -1,4 +1,4 @@
-// One model, large: what is known of it, its copies and variants, and what contains it.
+// One model, large: what is known of it, its kept drawings, its copies and variants, and what contains it.
 
 import * as api from "./api.js";
 import { moreLike, startFrom } from "./asking.js";
@@ -8,6 +8,7 @@ import { download } from "./downloads.js";
 import { editMetadata, remove, rename, standUp, tag } from "./editing.js";
 import { filterBy } from "./filters.js";
 import { tell } from "./notices.js";
+import { keep, showPairs } from "./pairs.js";
 import { may } from "./session.js";
 import { change, state } from "./state.js";
 import { Turning } from "./turning.js";
@@ -17,6 +18,7 @@ import { counted, explain, moment, number, sides } from "./wording.js";
 const [DRAGGED, AT_REST] = [384, Math.min(1024, 640 * Math.ceil(devicePixelRatio))]; // pixels
 const MOST_RELATED = 24;
 const CREDITS = { author: "Made by", url: "From", licence: "Licence", copyright: "Copyright", from: "According to" };
+const DEEDS = { paired: "drawing kept", unpaired: "drawing deleted" };
 const dialog = $("#model");
 const options = (isDragged) => ({ steady: true, size: isDragged ? DRAGGED : AT_REST });
 const turning = new Turning($("img", dialog), { options, degreesAPixel: 0.5 });
@@ -47,6 +49,7 @@ export async function showModel() {
   if (!dialog.open) dialog.showModal();
   if (isAnother) [copies, variants, containers].forEach((grid) => related(grid, "Looking…", []));
   if (isAnother) dialog.scrollTo(0, 0);
+  showPairs(entry.id, isAnother, signal);
   if (may("write")) showHistory(signal);
   if (may("search")) await showRelated(signal);
 }
@@ -55,7 +58,7 @@ async function showHistory(signal) {
   const list = $(".history ol", dialog);
   function line({ time, by, action, before, after }) {
     const what = action === "changed" ? Object.keys({ ...before, ...after }).map((key) => `${key}: ${before[key] ?? "none"} → ${after[key] ?? "none"}`) : [];
-    const said = [`${action}${by && ` by ${by}`}`, ...what].join(", ");
+    const said = [`${DEEDS[action] ?? action}${by && ` by ${by}`}`, ...what].join(", ");
     return element("li", {}, element("span", { className: "quiet" }, `${moment(time)} `), said);
   }
   list.replaceChildren();
@@ -130,6 +133,7 @@ function close() {
 
 const ACTIONS = {
   close,
+  keep: () => keep(entry),
   like: () => moreLike(entry.id),
   trace: () => startFrom(entry.id, turning.camera),
   download: () => download(entry),

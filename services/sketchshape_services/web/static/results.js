@@ -7,6 +7,7 @@ import { $, element } from "./dom.js";
 import { closeFamilies, folded, onFamily } from "./families.js";
 import { checkSize } from "./files.js";
 import { filterFields } from "./filters.js";
+import { noteSearch } from "./pairs.js";
 import { showReading } from "./reading.js";
 import { keepShownSelected } from "./selection.js";
 import { library, may } from "./session.js";
@@ -39,7 +40,8 @@ function showCards() {
   keepShownSelected();
 }
 
-function lay({ items = [], groups = [], trashed = [], reading, more = null }) {
+function lay({ items = [], groups = [], trashed = [], reading, asked = [], more = null }) {
+  noteSearch(...asked);
   showReading(reading);
   ranked = items;
   if (!groups.length) groupGrids.splice(0).forEach((grid) => grid.show([]));
@@ -125,7 +127,7 @@ async function search(fields, signal) {
   noteReadAs(readAs, preview);
   // Beside a drawing, a named model's place among the hits says something too.
   const items = hasSubject() ? hits : hits.filter(({ id }) => !byName.some((entry) => entry.id === id));
-  lay({ items, reading, more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
+  lay({ items, reading, asked: [fields, readAs], more: hits.length === count && count < MOST_HITS && ((next) => search(fields, next)) });
   const unseen = waiting ? ` ${counted(waiting, "model")} could not be searched yet.` : "";
   if (items.some(({ good }) => good !== false)) say(`${byName.length ? "By what they look like, the" : "The"} best first. Drag one to turn it.${unseen}`);
   else if (items.length) say(`Nothing ${byName.length ? "else " : ""}like this was found. These are the nearest, the best first.${unseen}`);
