@@ -6,7 +6,7 @@ SKETCHSHAPE := $(BIN)/sketchshape
 DATA ?= $(HOME)/.cache/sketchshape-data
 DEMO := build/demo
 
-.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-adding bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models upright paper
+.PHONY: install demo serve protos browser firefox setup test test-with-servers test-the-rest test-slow setup-cluster test-cluster test-installs lint bench bench-adding bench-index bench-collection bench-page bench-service bench-load bench-stores bench-gpu bench-limits models paper
 
 install: .venv/installed
 

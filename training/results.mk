@@ -53,7 +53,7 @@ results/cameras-turned: install
 	$(call best-and,instance,$(CAMERAS) --queries $(DATA)/cameras/sketches --turn random)
 results/viewer: install
 	$(call best-and,instance,$(CAMERAS) --drawn 5 --mode both)
-results/open-419 results/open-quickdraw results/text results/like results/up-z results/up-random: UP := auto
+results/open-419 results/open-quickdraw results/tuning results/text results/like results/up-z results/up-random: UP := auto
 results/open-419: install
 	$(call best-and,category,$(GALLERY) $(THE_419))
 results/open-quickdraw: install
@@ -115,14 +115,25 @@ MODELS ?= $(SHREC)/models
 CLASSES ?= $(SHREC)/SHREC13_SBR_Model.cla
 SKETCHES ?= $(SHREC)/sketches
 EXPERIMENT = $(BIN)/python -m sketchshape_training.paper --models $(MODELS) --classes $(CLASSES) --sketches $(SKETCHES)
+BRIEFLY = --out $(RUNS)/viewer --preset paper --set rendered_steps=150 --rounding 15 \
+	--set model.viewer.surface_size=128 --set model.viewer.predictor_size=256
 results/viewer-gain: install
-	$(EXPERIMENT) small --out $(RUNS)/viewer-gain --preset paper --set rendered_steps=150 --rounding 15
+	$(EXPERIMENT) small $(BRIEFLY)
+results/viewer-causes: install
+	$(EXPERIMENT) causes $(BRIEFLY)
+results/viewer-gradients: install
+	$(BIN)/python -m tests.benchmarks.gradients $(SHREC)/models
+
+results/tuning: install
+	$(BIN)/python -m tests.benchmarks.tuning $(DATA)/cameras/models $(DATA)/cameras/sketches $(RUNS)/tuning
+	for half in 0 1; do $(MEASURE) $(GALLERY) $(THE_419) --model $(RUNS)/tuning/tuned-$$half; done
 
 # The paper's whole experiment, at its own sizes. The hub has no weights for Inception-V2, so ResNet-34 stands in.
 BENCHMARK ?= shrec13
 RAY ?= auto
+GPUS ?= 1
 paper: install
-	$(EXPERIMENT) $(BENCHMARK) --out $(RUNS)/paper-$(BENCHMARK) --address $(RAY) --device cuda \
+	$(EXPERIMENT) $(BENCHMARK) --out $(RUNS)/paper-$(BENCHMARK) --address $(RAY) --device cuda --at-once $(GPUS) \
 		--set 'model.backbone={"kind":"resnet","depth":34}' --set first_log_variance=-8 --set losses.triplet=100 \
 		--set losses.semantic_margin=1 --set losses.fused_margin=0.6 $(PAPER)
 

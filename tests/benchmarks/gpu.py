@@ -40,7 +40,7 @@ from sketchshape.system.vectors import unit
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.pages.composing import compose_drawing
 from sketchshape_training.data.parts import generate_part
-from sketchshape_training.objective import Objective
+from sketchshape_training.heads import HeadsObjective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from tests.benchmarks.limits import terrain
@@ -103,7 +103,7 @@ def training(meshes, sketches, runtime, is_small):
     drawn = Sketches(inputs, targets, labels, np.full(len(labels), NONE), np.full((len(labels), 2), np.nan, np.float32))
     points = np.stack([sample_surface(mesh, model.viewer.points) for mesh in meshes])
     corpus = Corpus(list("abcd"), drawn, Shapes(meshes, labels, points, np.zeros((len(meshes), 0)), np.zeros(0)))
-    return Optimisation(Objective(Network(model), recipe, corpus, runtime, runtime.device).to(runtime.device))
+    return Optimisation(HeadsObjective(Network(model), recipe, corpus, runtime).to(runtime.device))
 
 
 def main(device, scratch, place="default"):

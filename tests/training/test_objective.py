@@ -12,12 +12,13 @@ from sketchshape.models.network import load_network
 from sketchshape_training.data.corpus import NONE, Corpus, Shapes, Sketches
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import TrainingData, select_files
-from sketchshape_training.distributed import RECIPE, RUN, claim_checkpoints
+from sketchshape_training.heads import HeadsObjective
 from sketchshape_training.initial import initial_network, with_vocabulary
-from sketchshape_training.objective import Objective
 from sketchshape_training.optimisation import Optimisation
 from sketchshape_training.recipes import make_recipe
 from sketchshape_training.tasks import TaskSampler
+from sketchshape_training.trainer import RECIPE, RUN, Cluster, Trainer
+from sketchshape_training.viewing import telling_views
 from tests.samples import SKETCHES, SMALL_PAPER
 
 CPU = Runtime(device="cpu")
@@ -30,7 +31,7 @@ def begin(classes, preset, *settings, unlabelled=False, start=None):
     recipe = make_recipe(preset, settings)
     corpus = prepare(files, recipe, CPU)
     recipe = with_vocabulary(recipe, corpus.labels, ["zebra"], start)
-    return Optimisation(Objective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU, "cpu"))
+    return Optimisation(HeadsObjective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU))
 
 
 def step(optimisation, number):
@@ -98,14 +99,17 @@ def test_training_further_on_a_few_classes_keeps_what_was_known_of_others(classe
 
 
 def test_a_run_resumes_when_its_recipe_lacks_a_setting_that_has_its_default(tmp_path):
-    claim_checkpoints(str(tmp_path), False, make_recipe("default", []))
+    def claim(resume, *settings):  # it connects to nothing yet
+        Trainer(tmp_path / "out", Cluster(1, "auto", str(tmp_path), resume)).claim(make_recipe("default", settings))
+
+    claim(False)
     (tmp_path / RUN).mkdir()
     stored = json.loads((tmp_path / RECIPE).read_text())
     del stored["losses"]["anchor"]
     (tmp_path / RECIPE).write_text(json.dumps(stored))
-    claim_checkpoints(str(tmp_path), True, make_recipe("default", []))
+    claim(True)
     with pytest.raises(InputError, match="other settings"):
-        claim_checkpoints(str(tmp_path), True, make_recipe("default", ["losses.anchor=1"]))
+        claim(True, "losses.anchor=1")
 
 
 @pytest.mark.parametrize(
@@ -120,6 +124,24 @@ def test_the_ablations_are_settings(classes, settings, views):
     result = step(begin(classes, "paper", *SMALL_PAPER, *settings), 0)
     assert result.pictures.shape[1] == 1 + views
     assert result.loss.isfinite()
+
+
+def test_a_choosing_viewer_learns_the_views_that_a_search_found(classes):
+    search = "model.viewer.chooses=true", "model.viewer.cameras=1", "viewing.searches=[1]", "viewing.random_steps=1"
+    optimisation = begin(classes, "paper", *SMALL_PAPER, *search, "annealed=false")
+    _, first, *_, last = (step(optimisation, number).terms["choice"] for number in range(12))
+    assert last < first / 4 and len(optimisation.objective.targets.unique()) > 1
+
+
+def test_the_telling_view_is_the_one_that_no_other_class_is_like():
+    views = torch.tensor([[[1.0, 1, 0], [1, 0, 1.5]], [[0, 1, 0], [1, 0, 0]]])
+    assert telling_views(views, torch.eye(3)[:2], [([0], [0]), ([1], [1])], 1).tolist() == [[1], [0]]
+
+
+def test_offsets_from_the_fixed_cameras_can_start_at_zero(classes):
+    viewer = begin(classes, "paper", *SMALL_PAPER, "viewing.from_fixed=true").objective.network.viewer
+    cameras = viewer(torch.rand(1, 64), torch.rand(1, 16), None)
+    assert cameras.round().tolist() == [[[0, 22], [180, 22]]]
 
 
 def test_a_restored_run_takes_the_steps_that_it_would_have_taken(classes, tmp_path):

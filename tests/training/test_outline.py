@@ -1,5 +1,6 @@
 """Training an outline network, and joining it to a kind model."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -11,6 +12,7 @@ from sketchshape.models.folder import find_model
 from sketchshape.models.heads.latent import SKETCH
 from sketchshape.models.network import load_network
 from sketchshape.sketches.reading import read_sketch
+from sketchshape_training.data.pairs import Subjects
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import TrainingData, select_files
 from sketchshape_training.initial import initial_network
@@ -26,6 +28,17 @@ CPU = Runtime(device="cpu")
 SMALL = "model.backbone.size=64", "outline.parts=16", "outline.sets=2", "outline.set_size=3"
 
 
+class Here:
+    """Takes a run's steps in this process. `test_loop` takes them on Ray."""
+
+    runtime = CPU
+
+    def fit(self, goal, network, recipe, data, name):
+        optimisation = Optimisation(goal(network, recipe, data, CPU))
+        for step in range(recipe.steps):
+            optimisation.step(optimisation.objective, step, 0)
+
+
 def test_a_pair_that_looks_the_same_is_no_negative():
     vectors, same = torch.eye(2)[[0, 0, 1]], torch.tensor([[1, 1, 0], [1, 1, 0], [0, 0, 1]]).bool()
     assert info_nce(vectors, vectors, same, 0.05) < 1e-6 < 0.4 < info_nce(vectors, vectors, ~same & same, 0.05)
@@ -34,8 +47,9 @@ def test_a_pair_that_looks_the_same_is_no_negative():
 def test_the_outline_network_learns_a_batch_and_goes_on_from_a_checkpoint_as_if_never_stopped(classes, tmp_path):
     recipe = make_recipe("outline", [*SMALL, "annealed=false"])
     corpus = prepare(select_files(TrainingData(unlabelled=[classes / "meshes"]))[0], recipe, CPU)
+    subjects = Subjects(corpus.shapes.meshes, [(read_sketch(SKETCHES / "chair.png"), 0, np.array([30.0, 20, 0]))])
     first, second = (
-        Optimisation(OutlineObjective(initial_network(recipe, corpus, CPU, "default"), recipe, corpus, CPU, "cpu"))
+        Optimisation(OutlineObjective(initial_network(recipe, corpus, CPU, "default"), recipe, subjects, CPU))
         for _ in range(2)
     )
 
@@ -61,7 +75,7 @@ def test_a_student_comes_nearer_to_its_teacher_and_is_the_same_once_merged():
             made = student(torch.tensor(inputs) / 255)
         return torch.cosine_similarity(*(network.heads.centred(each, SKETCH) for each in (made, wanted))).item()
 
-    taught = distilled(network, pictures * 48, CPU, lambda *_: None)
+    taught = distilled(network, pictures * 48, Here(), 1)
     size, rank = taught.config.student.size, taught.config.student.rank
     before = likeness(backbone.student(Corrections(size, rank), size, CPU))
     after = likeness(student := backbone.student(taught.student, size, CPU))
@@ -76,7 +90,7 @@ def test_a_trained_outline_network_joins_a_kind_model_and_the_two_search(classes
     settings = set_flags(*SMALL, "rendered_steps=4", "checkpoint_every=2")
     run_process("train", outline, "--preset", "outline", "--init", "default", *meshes, *settings, check=True)
     sizes = set_flags("parts=8", "drawings=3")
-    done = run(
+    done = run_process(
         "join", joined, "--kind", "classic", "--look", outline, "--sketches", classes / "sketches", *meshes, *sizes
     )
     assert done.returncode == 0, done.stderr
@@ -97,14 +111,12 @@ def test_models_that_cannot_be_joined_are_refused_by_their_cause(classes, tmp_pa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("match", ["category", "instance"])
-def test_training_the_default_further_keeps_its_look_unless_pairs_train_another(classes, tmp_path, match):
-    data = ["--sketches", classes / "sketches", "--shapes", classes / "meshes", "--match", match]
+def test_training_the_defaults_kind_further_keeps_its_look(classes, tmp_path):
+    data = ["--sketches", classes / "sketches", "--shapes", classes / "meshes"]
     done = run("train", tmp_path, "--init", "default", *data, *set_flags("cached_steps=0", "rendered_steps=0"))
     trained, shipped = load_network(find_model(tmp_path)), load_network(find_model("default"))
-    assert (trained.config.has_viewer, trained.look is None) == (True, match == "instance"), done.stderr
-    if trained.look:
-        torch.testing.assert_close(trained.look.state_dict(), shipped.look.state_dict())
+    assert trained.config.has_viewer, done.stderr
+    torch.testing.assert_close(trained.look.state_dict(), shipped.look.state_dict())
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def test_the_reader_learns_a_batch_alone_and_goes_on_from_a_checkpoint_as_if_nev
     recipe = make_recipe("reader", [*SMALL, "annealed=false"])
     corpus = prepare(select_files(TrainingData(unlabelled=[classes / "meshes"]))[0], recipe, CPU)
     first, second = (
-        Optimisation(ReaderObjective(initial_network(recipe, corpus, CPU, "default"), recipe, corpus, CPU, "cpu"))
+        Optimisation(ReaderObjective(initial_network(recipe, corpus, CPU, "default"), recipe, corpus, CPU))
         for _ in range(2)
     )
 

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,12 +15,11 @@ from sketchshape.models.network import load_network
 from sketchshape.sketches.reading import read_sketch
 from sketchshape.stages.local import LocalViewpointPredictor
 from sketchshape_training.data.corpus import Shapes
-from sketchshape_training.paper import __main__ as experiment
-from sketchshape_training.paper import runs
-from sketchshape_training.paper.plans import PLANS, PUBLISHED, Variant
+from sketchshape_training.paper.plans import PLANS, PUBLISHED
 from sketchshape_training.paper.runs import similarities
 from sketchshape_training.paper.tables import interval
 from sketchshape_training.recipes import make_recipe
+from tests.benchmarks.gradients import errors
 from tests.commands import set_flags
 from tests.ray_node import ray_node
 from tests.samples import ROOT, SKETCHES, SMALL_PAPER, example_mesh, write_unwhitened_model
@@ -48,29 +48,24 @@ def download(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_experiment_prints_each_gain_with_its_interval_and_trains_nothing_twice(
-    download, tmp_path, monkeypatch, capsys
-):
-    monkeypatch.setitem(
-        PLANS, "small", [Variant(1, turned=True), Variant(1, False, True), Variant(1, True, True, 3, "no")]
+def test_an_experiment_prints_each_gain_with_its_interval_and_trains_nothing_twice(download, tmp_path):
+    program = (
+        "import sys; from sketchshape_training.paper import __main__ as experiment;"
+        "experiment.PLANS['small'] = experiment.PLANS['small'][3:5]; experiment.main(experiment.parse(sys.argv[1:]))"
     )
-    arguments = [
-        "small",
-        "--preset",
-        "paper",
-        "--seeds=2",
-        f"--out={tmp_path}/out",
-        "--rounding=15",
-        *set_flags(*SMALL),
-    ]
-    options = experiment.parse([*arguments, *(f"--{name}={path}" for name, path in download.items())])
-    experiment.main(options)
-    printed = capsys.readouterr().out
-    gains = [line for line in printed.splitlines() if line.startswith("| the view")]
-    assert len(gains) == 2 and all("1 predicted, turned" in line and " to " in line for line in gains)
-    monkeypatch.setattr(runs, "Optimisation", None)
-    experiment.main(options)
-    assert capsys.readouterr().out == printed
+    command = [sys.executable, "-c", program, "small", "--preset=paper", "--seeds=2", "--at-once=2", "--rounding=15"]
+    command += [f"--out={tmp_path}/out", *set_flags(*SMALL), *(f"--{name}={path}" for name, path in download.items())]
+    printed = subprocess.check_output(command, text=True)
+    [gain] = [line for line in printed.splitlines() if line.startswith("| the view")]
+    assert "1 predicted by search, turned" in gain and " to " in gain
+    made = {path: path.stat().st_mtime_ns for path in (tmp_path / "out").rglob("*")}
+    assert subprocess.check_output(command, text=True) == printed
+    assert made == {path: path.stat().st_mtime_ns for path in (tmp_path / "out").rglob("*")}
+
+
+@pytest.mark.slow
+def test_gradients_through_a_frozen_encoder_lead_a_near_camera_to_the_best_view():
+    assert np.median(errors([example_mesh(name) for names in KINDS.values() for name in names], [8])) < 4
 
 
 def test_the_interval_is_students():

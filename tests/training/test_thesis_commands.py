@@ -28,7 +28,7 @@ def siamese(classes, *settings, labelled=False, start=None):
     data = TrainingData([classes / "sketches"], meshes) if labelled else TrainingData(unlabelled=[meshes])
     recipe = make_recipe("edgemac", [*SMALL, *settings])
     corpus = prepare(select_files(data)[0], recipe, CPU)
-    return Optimisation(SiameseObjective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU, "cpu"))
+    return Optimisation(SiameseObjective(initial_network(recipe, corpus, CPU, start), recipe, corpus, CPU))
 
 
 @pytest.mark.slow

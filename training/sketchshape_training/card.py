@@ -4,6 +4,7 @@ import numpy as np
 
 from sketchshape.api.options import COLOUR
 from sketchshape.models.config import ModelConfig
+from sketchshape.models.folder import CARD, Model
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.recipes import Recipe
 
@@ -68,4 +69,11 @@ def kept_look(first: ModelConfig) -> str:
     return (
         f"\n## Look\n\nIts outline network, viewpoint predictor, views and ranking are those of `{first.name}`, "
         f"unchanged. That model learned from:\n\n{sources}"
+    )
+
+
+def tuned_card(first: Model, meshes: int, pairs: int) -> str:
+    return (
+        f"{first.files().get(CARD, b'').decode(errors='replace')}\n## Tuning\n\nIts outline network and its blend were "
+        f"tuned on {meshes:,} meshes and {pairs:,} drawings of one collection, whose terms of use also apply.\n"
     )

@@ -19,6 +19,7 @@ from sketchshape.models.heads.latent import LINES, SHADED, SKETCH
 from sketchshape.models.heads.perceptron import PerceptronHeads
 from sketchshape.models.heads.whitening import WhiteningHeads, pool_views
 from sketchshape.models.network import Network, load_network
+from sketchshape.models.viewer import ViewGenerator
 from sketchshape_training.data.corpus import NONE, Corpus
 from sketchshape_training.data.vocabulary import as_word, embed_words
 from sketchshape_training.recipes import Recipe
@@ -59,6 +60,9 @@ def initial_network(recipe: Recipe, corpus: Corpus, runtime: Runtime, start: str
     if isinstance(heads, PerceptronHeads) and recipe.first_log_variance:
         with torch.no_grad():
             heads.encoder[-1].get_parameter("bias").chunk(3)[2].fill_(recipe.first_log_variance)
+    if network.viewer and recipe.viewing.from_fixed and isinstance(network.viewer.generator, ViewGenerator):
+        for weights in network.viewer.generator.regress[-1].parameters():
+            torch.nn.init.zeros_(weights)
     drawn = {as_word(corpus.labels[label]) for label in np.unique(corpus.sketches.label) if label != NONE}
     if start:
         drawn |= _take_weights(network, start)

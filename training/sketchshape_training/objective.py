@@ -1,29 +1,20 @@
-"""One training step's losses: the network, with the parts that only training needs around it."""
+"""What the one training loop is given: an objective, which holds a network and its data, and a schedule."""
 
-from contextlib import nullcontext
-from typing import NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from sketchshape.api.options import Runtime
-from sketchshape.models.backbones.frozen import FrozenBackbone
-from sketchshape.models.heads.aligned import NEVER, AlignedHeads
-from sketchshape.models.heads.latent import LINES, SKETCH, Latent
-from sketchshape.models.heads.whitening import WhiteningHeads
-from sketchshape.models.network import Network
-from sketchshape.rendering.cameras import Cameras
-from sketchshape.rendering.choice import mesh_renderer
-from sketchshape_training import losses
-from sketchshape_training.data.corpus import NONE, Corpus
-from sketchshape_training.data.vocabulary import as_word
-from sketchshape_training.recipes import Recipe
-from sketchshape_training.tasks import Task, TaskSampler
+from sketchshape_training.recipes import Schedule
 
-COMMON_SIZE = 32  # of the space in which equation 7 compares
-WORD_SHARPNESS = {"adapter": 30, "expert": 20, "shape": 50}
+
+class Step(NamedTuple):
+    loss: Tensor
+    terms: dict[str, Tensor]  # unweighted
+    pictures: Tensor | None = None  # (rows, columns, side, side), for the logs
 
 
 def has_bfloat16() -> bool:
@@ -31,186 +22,25 @@ def has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-class Decoder(nn.Module):
-    """The VAE's: transposed convolutions from latents (N, D) to pictures (N, size, size) between −1 and 1."""
-
-    def __init__(self, latent_size: int, size: int, width: int) -> None:
-        super().__init__()
-        side = 7 if size % 7 == 0 else 4
-        self.layers = nn.Sequential(nn.ConvTranspose2d(latent_size, width, side, bias=False))
-        while side < size:
-            side, narrower = 2 * side, max(width // 2, 8) if 2 * side < size else 1
-            self.layers.extend([nn.BatchNorm2d(width), nn.ReLU(), nn.ConvTranspose2d(width, narrower, 4, 2, 1)])
-            width = narrower
-        self.layers.append(nn.Tanh())
-
-    def forward(self, latents: Tensor) -> Tensor:
-        return self.layers(latents[:, :, None, None])[:, 0]
-
-
-class Step(NamedTuple):
-    loss: Tensor
-    terms: dict[str, Tensor]  # unweighted
-    pictures: Tensor | None  # (pairs, 1 + N_v, side, side): each sketch, then the views rendered for it
-
-
-def _word_weights(heads: AlignedHeads) -> list[Tensor]:
-    return [heads.sketch_adapter, heads.shape_adapter, *heads.expert.parameters()]
-
-
 class Objective(nn.Module):
-    """The paper's losses, and those of the default heads, as one module whose `forward` is a training step.
+    """A network with its data and its losses. `forward(step, worker)` draws a batch, and gives a `Step`.
 
-    It draws the step's batch itself. It holds the decoder and the projections of equation 7, which are trained and
-    checkpointed with the network but never shipped. Cached steps use stored descriptors of the fixed views, and
-    rendered steps draw the predicted views.
+    A batch depends on the seed, the step and the worker alone, so a resumed run repeats it. All submodules are trained
+    and checkpointed, but only `network` is handed back.
     """
 
-    def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
+    def __init__(self, network: Any, recipe: Schedule, data: Any, runtime: Runtime) -> None:
         super().__init__()
-        assert not isinstance(network.heads, WhiteningHeads)
-        self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
-        self.sampler = TaskSampler(corpus)
-        self.renderer = mesh_renderer(recipe.model.rendering, runtime.renderer, device)
-        config, size = recipe.model, recipe.model.heads.view_size
-        self.decoder = Decoder(size, recipe.decoded_size, recipe.decoder_width)
-        self.to_common = nn.ModuleList(
-            nn.Sequential(nn.Linear(size, 4 * COMMON_SIZE), nn.ReLU(), nn.Linear(4 * COMMON_SIZE, COMMON_SIZE))
-            for _ in ("sketch", "view")
-        )
-        # In a list, so that a frozen backbone is in neither checkpoints nor the optimiser.
-        self.backbones: list[nn.Module] = [network.backbone] if network.backbone else []
-        if isinstance(config.backbone, FrozenBackbone) and recipe.rendered_steps:
-            self.backbones.append(config.backbone.load(config.backbone.size, runtime).to(device))
-        words = {word: n for n, word in enumerate(getattr(config.heads, "words", ()))}
-        self.word_of = np.array([*(words.get(as_word(label), NONE) for label in corpus.labels), NONE])
-        self.anchors: list[Tensor] = []
-        if isinstance(network.heads, AlignedHeads):
-            if network.heads.sketch_adapter.any():  # it has been trained before
-                self.anchors = [weights.detach().to(device, copy=True) for weights in _word_weights(network.heads)]
-            network.heads.grid.projection.requires_grad_(True)
-            # Without labelled shapes, renders stay where SigLIP puts them.
-            network.heads.shape_adapter.requires_grad_(bool((self.word_of[corpus.shapes.label] != NONE).any()))
+        self.network, self.schedule, self.data, self.device = network, recipe, data, runtime.device
 
-    def forward(self, step: int, worker: int) -> Step:
-        """A step's batch depends on the seed, the step and the worker alone, so a resumed run repeats it."""
-        recipe, weights = self.recipe, self.recipe.losses
-        random = np.random.default_rng([recipe.seed, step, worker])
-        rendered = step >= recipe.cached_steps
-        terms, pictures = self._word_terms(random), None
-        if len(self.sampler.groups) > 1:
-            classes = recipe.rendered_classes if rendered else recipe.classes
-            task = self.sampler.sample(random, classes, recipe.pairs, recipe.support, recipe.alike)
-            task_terms, pictures = self._task_terms(task, rendered)
-            terms |= task_terms
-        loss = torch.stack([getattr(weights, name) * term.float() for name, term in terms.items()]).sum()
-        return Step(loss, {name: term.detach() for name, term in terms.items()}, pictures)
+    def random(self, *place: int) -> np.random.Generator:
+        return np.random.default_rng([self.schedule.seed, *place])
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        tensor = torch.as_tensor(array, device=self.device)
-        if array.dtype == np.uint8:
-            return tensor / 255
-        return tensor.float() if tensor.is_floating_point() else tensor
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """On the device. Bytes are pictures, and come to lie between 0 and 1."""
+        tensor = torch.tensor(array, device=self.device)
+        return tensor / 255 if array.dtype == np.uint8 else tensor.float() if tensor.is_floating_point() else tensor
 
-    def _describe(self, pictures: Tensor) -> Tensor:
-        is_quick = self.network.backbone and self.device == "cpu" and has_bfloat16()
-        with torch.autocast("cpu", torch.bfloat16) if is_quick else nullcontext():
-            return self.backbones[0](pictures).float()
-
-    def _word_terms(self, random: np.random.Generator) -> dict[str, Tensor]:
-        heads, sketches, shapes = self.network.heads, self.corpus.sketches, self.corpus.shapes
-        if not isinstance(heads, AlignedHeads):
-            return {}
-
-        def batch(labels: np.ndarray, size: int) -> tuple[np.ndarray, Tensor]:
-            chosen = random.permutation(np.flatnonzero(self.word_of[labels] != NONE))[:size]
-            return chosen, self._tensor(self.word_of[labels[chosen]])
-
-        terms = []
-        chosen, words = batch(sketches.label, self.recipe.word_batch)
-        if len(chosen):
-            # Words without sketches are no negatives, or sketches would learn to avoid them.
-            descriptors, novel = self._tensor(sketches.inputs[chosen]), NEVER * (1 - heads.drawn)
-            cosines = {
-                "adapter": heads.aligned_sketch(descriptors) @ heads.words.T,
-                "expert": heads.expert_cosines(descriptors),
-            }
-            terms += [functional.cross_entropy(WORD_SHARPNESS[k] * c + novel, words) for k, c in cosines.items()]
-        chosen, words = batch(shapes.label, self.recipe.word_batch // 2)
-        if len(chosen):
-            views = self._tensor(shapes.descriptors[chosen, :, :1])
-            is_shaded = torch.arange(views.shape[1], device=self.device) >= shapes.targets.shape[1]
-            aligned = heads.aligned_shape(views, is_shaded.float())
-            terms.append(functional.cross_entropy(WORD_SHARPNESS["shape"] * aligned @ heads.words.T, words))
-        found = {"word": torch.stack(terms).sum()} if terms else {}
-        if self.anchors:  # a few classes would otherwise wipe out what the heads know of all others
-            moves = [now - first for now, first in zip(_word_weights(heads), self.anchors, strict=True)]
-            return found | {"anchor": torch.stack([move.square().sum() for move in moves]).sum()}
-        return found | {"adapter": heads.sketch_adapter.square().sum()}
-
-    def _task_terms(self, task: Task, rendered: bool) -> tuple[dict[str, Tensor], Tensor | None]:
-        heads, viewer = self.network.heads, self.network.viewer
-        assert not isinstance(heads, WhiteningHeads)
-        sketches, shapes, pairs = self.corpus.sketches, self.corpus.shapes, len(task.sketch)
-        used = np.union1d(task.sketch, task.support if viewer else task.sketch)
-        descriptors = self._tensor(sketches.inputs[used])
-        descriptors = self._describe(descriptors) if self.network.backbone else descriptors
-        query, support = np.searchsorted(used, [task.sketch, task.support])
-        every = heads.latent(descriptors, SKETCH)
-        sketch = Latent(*(part[query] for part in every))
-        distinct, own = np.unique(task.shape, return_inverse=True)
-        terms = {}
-
-        likeness = torch.zeros(pairs, len(self.recipe.model.angles("lines")), device=self.device)
-        if not self.network.backbone:
-            fixed = heads.latent(self._tensor(shapes.descriptors[distinct, : likeness.shape[1]]), LINES)
-            likeness = functional.cosine_similarity(sketch.mean[:, None], fixed.mean[own], dim=2).detach()
-            if (exact := sketches.shape[task.sketch] != NONE).any():
-                terms["instance"] = losses.instance(sketch.mean[exact], fixed.mean, self._tensor(own[exact]))
-
-        cameras = self._tensor(self.recipe.model.angles("lines")[:, :2]).expand(pairs, -1, -1)
-        if viewer:
-            surfaces = viewer.surface(self._tensor(shapes.points[distinct]))[own]
-            cameras = viewer(heads.viewer_descriptor(descriptors, every)[support], surfaces, likeness)
-            terms["spread"] = losses.camera_crowding(cameras)
-            if (known := ~np.isnan(sketches.camera[task.sketch, 0])).any():
-                true = self._tensor(sketches.camera[task.sketch[known]])
-                terms["camera"] = losses.camera_error(cameras[known], true, viewer.config.anchored)
-
-        drawn, pictures = self._tensor(sketches.targets[task.sketch]), None
-        if rendered:
-            views, seen, pictures = self._render(task, cameras, drawn)
-            terms["pixel"] = losses.pixel(drawn, seen)
-        else:  # the fixed views that match best stand in for predicted ones
-            best = likeness.topk(cameras.shape[1], dim=1).indices.cpu().numpy()
-            views = Latent(*(part[own[:, None], best] for part in fixed))
-            seen = self._tensor(shapes.targets[task.shape[:, None], best])
-        return terms | self._vae_terms(sketch, views, drawn, seen, self._tensor(task.group)), pictures
-
-    def _render(self, task: Task, cameras: Tensor, drawn: Tensor) -> tuple[Latent, Tensor, Tensor]:
-        """The views' latents, the views at the decoder's size, and a picture for the log."""
-        heads, size = self.network.heads, self.recipe.model.backbone.side("lines")
-        assert not isinstance(heads, WhiteningHeads)
-        meshes = [self.corpus.shapes.meshes[shape] for shape in task.shape]
-        views = self.renderer(meshes, Cameras(*cameras.unbind(dim=2)), "lines", size).to(self.device)
-        descriptors = self._describe(views.flatten(0, 1)).unflatten(0, views.shape[:2])
-        picture = torch.cat([functional.interpolate(drawn[:, None], (size, size)), views.detach()], dim=1)
-        return heads.latent(descriptors, LINES), functional.adaptive_avg_pool2d(views, drawn.shape[-1]), picture
-
-    def _vae_terms(
-        self, sketch: Latent, views: Latent, drawn: Tensor, seen: Tensor, group: Tensor
-    ) -> dict[str, Tensor]:
-        """`sketch` and `drawn` have a row a pair; `views` and `seen` have N_v a pair."""
-        weights = self.recipe.losses
-        both = Latent(*(torch.cat([a[:, None], b], dim=1).float() for a, b in zip(sketch, views, strict=True)))
-        specific = both.mean + (both.log_variance / 2).exp() * torch.randn_like(both.mean)
-        fused = both.semantic + specific
-        pictures = torch.cat([drawn[:, None], seen.detach()], dim=1).flatten(0, 1) * 2 - 1
-        margins = (both.semantic, weights.semantic_margin), (fused, weights.fused_margin)
-        triplets = [losses.triplet(z[:, 0], z[:, 1:].mean(dim=1), group, margin) for z, margin in margins]
-        return {
-            "reconstruction": losses.reconstruction(self.decoder(fused.flatten(0, 1)), pictures),
-            "kl": losses.kl_divergence(both.mean, both.log_variance),
-            "triplet": triplets[0] + triplets[1],
-            "view": losses.view_mining(self.to_common[0](specific[:, 0]), self.to_common[1](specific[:, 1:])),
-        }
+    def quickly(self) -> AbstractContextManager[object]:
+        """Mixed precision on a CPU, where only convolutions gain by it. A GPU has it for the whole step."""
+        return torch.autocast("cpu", torch.bfloat16) if self.device == "cpu" and has_bfloat16() else nullcontext()

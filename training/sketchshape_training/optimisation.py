@@ -10,28 +10,17 @@ from torch import nn
 from sketchshape.models.runtime.devices import half_precision
 from sketchshape_training.muon import Muon
 from sketchshape_training.objective import Objective, Step
-from sketchshape_training.outline import OutlineObjective
-from sketchshape_training.reading import ReaderObjective
-from sketchshape_training.recipes import Recipe
-from sketchshape_training.siamese import SiameseObjective
 
 WARM_UP, FLOOR = 0.1, 0.01  # shares of the steps and of the learning rate
 SCALAR_PACE = 10  # a lone number, such as GeM's power, has further to go than any one weight
 CHECKPOINT = "state.safetensors"
 
 
-AnyObjective = Objective | SiameseObjective | OutlineObjective | ReaderObjective
-
-
-def objective_for(recipe: Recipe) -> type[AnyObjective]:
-    if recipe.siamese:
-        return SiameseObjective
-    return OutlineObjective if recipe.outline else ReaderObjective if recipe.pages else Objective
-
-
 class Optimisation:
-    def __init__(self, objective: AnyObjective) -> None:
-        self.objective, self.recipe = objective, objective.recipe
+    """Steps an objective's weights, in mixed precision on a GPU."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.recipe = objective, objective.schedule
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
         matrices = [p for p in self.parameters if p.ndim > 1] if self.recipe.muon else []
         groups = [

@@ -1,10 +1,10 @@
 """One step of training the outline network: each drawing must pick its own view from the batch, and the reverse."""
 
-from collections.abc import Mapping
+import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from sketchshape.api.options import Runtime
@@ -14,10 +14,10 @@ from sketchshape.models.network import Network
 from sketchshape.search.patches import DISTANCE_COST, inked, squared_distances
 from sketchshape_training import losses
 from sketchshape_training.data.batches import Batches
-from sketchshape_training.data.corpus import Corpus
-from sketchshape_training.data.pairs import Pairs
-from sketchshape_training.objective import Step, has_bfloat16
+from sketchshape_training.data.pairs import Pairs, Subjects
+from sketchshape_training.objective import Objective, Step
 from sketchshape_training.recipes import Recipe
+from sketchshape_training.trainer import Trainer
 
 SAME_VIEW = 0.95  # two shapes whose views correlate better are no negatives for each other
 CPU_BATCH = 16  # more pictures at once only spill the cache
@@ -25,14 +25,14 @@ RIVALS = 7  # the views most like a drawing, with which its own is compared patc
 LOOSELY = 0.15  # of the cost of distance, for a drawing that is unfinished, and so framed otherwise
 
 
-class OutlineObjective(nn.Module):
-    """InfoNCE on the view-specific vectors, and on the patches, in the place of `Objective`."""
+class OutlineObjective(Objective):
+    """InfoNCE on the view-specific vectors, and on the patches."""
 
-    def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
-        super().__init__()
+    def __init__(self, network: Network, recipe: Recipe, subjects: Subjects, runtime: Runtime) -> None:
+        super().__init__(network, recipe, subjects, runtime)
         assert recipe.outline and isinstance(network.heads, WhiteningHeads)
-        self.network, self.recipe, self.settings, self.device = network, recipe, recipe.outline, device
-        self.batches = Batches(Pairs(corpus.shapes.meshes, recipe.model, recipe.outline).sample, recipe, device)
+        self.recipe, self.settings = recipe, recipe.outline
+        self.batches = Batches(Pairs(subjects, recipe.model, recipe.outline).sample, recipe, self.device)
         network.heads.grid.projection.requires_grad_(True)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         for name, weights in network.named_parameters():
@@ -54,7 +54,7 @@ class OutlineObjective(nn.Module):
                 scores[:, 1:] -= 2 * same.gather(1, rivals)
                 terms["patches"] = -(scores / self.settings.patch_temperature).log_softmax(dim=1)[:, 0].mean()
         shown = torch.stack([drawings, views], dim=1)
-        return Step(torch.stack([*terms.values()]).sum(), {name: term.detach() for name, term in terms.items()}, shown)
+        return Step(torch.stack([*terms.values()]).sum(), terms, shown)
 
     def _describe(self, pictures: Tensor, modality: int) -> tuple[Tensor, Tensor | None]:
         """Vectors, and any patches."""
@@ -62,19 +62,20 @@ class OutlineObjective(nn.Module):
         heads, on_cpu = self.network.heads, self.device == "cpu"
         assert isinstance(heads, WhiteningHeads)
         describe = backbone.with_patches if self.recipe.model.has_patches else lambda batch: (backbone(batch),)
-        with torch.autocast("cpu", torch.bfloat16, enabled=on_cpu and has_bfloat16()):
+        with self.quickly():
             parts = list(map(describe, pictures.split(CPU_BATCH if on_cpu else 1024)))
         descriptors, *patches = (torch.cat(each).float() for each in zip(*parts, strict=True))
         return heads.encode(descriptors, modality)[1].float(), next(iter(patches), None)
 
 
-def pull_back(network: Network, first: Mapping[str, Tensor], share: float) -> None:
-    """Towards its first weights. Those that may have begun at random are left as they are."""
+def train_outline(trainer: Trainer, network: Network, recipe: Recipe, subjects: Subjects) -> None:
+    """In place, and then some way back towards its first weights."""
+    assert recipe.outline
+    first = copy.deepcopy(network.state_dict())
+    if recipe.steps:
+        trainer.fit(OutlineObjective, network, recipe, subjects)
     for name, weights in network.state_dict().items():
-        if not name.startswith(
-            ("backbone.context.narrow", "backbone.context.places", "backbone.context.layers", "backbone.patch")
-        ):
-            weights.lerp_(first[name], share)
+        weights.lerp_(first[name], recipe.outline.kept)
 
 
 def _varied(pictures: Tensor, step: int) -> Tensor:

@@ -35,6 +35,7 @@ class Losses(Section):
     anchor: NonNegativeFloat = 0.1  # in its place, keeps trained adapters and their expert near where they start
     instance: NonNegativeFloat = 0  # a drawing towards the best view of its own shape
     camera: NonNegativeFloat = 0  # predicted cameras towards those that drawings were made from
+    choice: NonNegativeFloat = 1  # chosen cameras towards those that a search found
     semantic_margin: NonNegativeFloat = 0.5  # the paper gives no margins
     fused_margin: NonNegativeFloat = 0.3
 
@@ -62,6 +63,7 @@ class Outline(Section):
     unfinished: float = Field(default=0.22, ge=0, le=1)  # the share of drawings of which only a part is drawn
     # The share of the first weights in the last. Long training fits the imitations' own hand, and this undoes that.
     kept: float = Field(default=0, ge=0, lt=1)
+    held_out: float = Field(default=0.2, ge=0, lt=1)  # of the entries that have pairs, when a model is tuned
     temperature: PositiveFloat = 0.06
     patch_temperature: PositiveFloat = 0.03
     # How the names of untrained weights begin. Leaving out the first stage saves a quarter of a step.
@@ -77,22 +79,43 @@ class Pages(Section):
     sketch_share: float = Field(default=0.17, ge=0, le=0.9)  # of the pages that are a plain sketch or a doodle
 
 
-class Recipe(Section):
+class Viewing(Section):
+    """Where the cameras of rendered steps stand. The defaults are the paper's: wherever the viewer says."""
+
+    jitter: NonNegativeFloat = 0  # degrees, added to every camera
+    random_steps: NonNegativeInt = 0  # the first steps take random views
+    from_fixed: bool = False  # a regressing viewer's offsets from the fixed cameras start at zero
+    searches: tuple[NonNegativeInt, ...] = ()  # steps at which a choosing viewer's targets are found anew
+
+
+class Schedule(Section):
+    """How any network's steps are taken."""
+
+    seed: NonNegativeInt = 0
+    cached_steps: NonNegativeInt = 0  # on what was made beforehand, such as a frozen backbone's descriptors
+    rendered_steps: NonNegativeInt = 0  # then through the renderer or the backbone
+    learning_rate: PositiveFloat = 1e-4
+    muon: bool = False  # in Adam's place, for matrices and convolutions
+    annealed: bool = False
+    weight_decay: NonNegativeFloat = 0
+    checkpoint_every: PositiveInt = 500
+    failures: NonNegativeInt = 3  # lost workers that a run outlives
+
+    @property
+    def steps(self) -> int:
+        return self.cached_steps + self.rendered_steps
+
+
+class Recipe(Schedule):
     model: ModelConfig
     losses: Losses = Losses()
+    viewing: Viewing = Viewing()
     siamese: Siamese | None = None
     outline: Outline | None = None
     pages: Pages | None = None
     uses: PositiveInt = 1  # of each batch that `outline` or `pages` makes
     loaders: NonNegativeInt = 0  # processes of each worker that make those batches, for a GPU's sake
-    seed: NonNegativeInt = 0
-    cached_steps: NonNegativeInt = 0  # on the frozen backbone's descriptors of the fixed views
-    rendered_steps: NonNegativeInt = 0  # then through the renderer and the backbone
-    learning_rate: PositiveFloat = 1e-4
     first_log_variance: float = 0  # of perceptron heads. At 0, z_vs's noise drowns z_sem for the first steps.
-    muon: bool = False  # in Adam's place, for matrices and convolutions
-    annealed: bool = False
-    weight_decay: NonNegativeFloat = 0
     classes: int = Field(default=4, ge=2)  # N_c, in each worker's batch
     rendered_classes: int = Field(default=4, ge=2)
     alike: PositiveInt = 1  # classes are drawn in sets of this many that look alike; needs a frozen backbone
@@ -106,12 +129,6 @@ class Recipe(Section):
     whitening_power: NonNegativeFloat = 0.25
     decoded_size: Literal[16, 32, 64, 128, 224] = 224
     decoder_width: int = Field(default=512, ge=32)
-    checkpoint_every: PositiveInt = 500
-    failures: NonNegativeInt = 3  # lost workers that a run outlives
-
-    @property
-    def steps(self) -> int:
-        return self.cached_steps + self.rendered_steps
 
 
 _model = partial(ModelConfig, licence="not stated")
@@ -152,6 +169,15 @@ _outline = partial(
     backbone=EdgeMacConfig(cell_share=0.375, context_layers=3, patch_size=64),
     views=every_side() + SECTIONS,
     heads=WhiteningConfig(cell_size=24),
+)
+_on_imitations = partial(
+    _small,
+    model=_outline(name="outline"),
+    whitening="learned",
+    muon=True,
+    annealed=True,
+    drawings=1,
+    checkpoint_every=200,
 )
 PRESETS = {
     "untrained": _small(model=_model(name="untrained", heads=WhiteningConfig()), drawings=0),
@@ -197,29 +223,19 @@ PRESETS = {
         drawings=4,
         checkpoint_every=100,
     ),
-    "outline": _small(
-        model=_outline(name="outline"),
-        outline=Outline(),
-        whitening="learned",
-        rendered_steps=2500,
-        learning_rate=8e-4,
-        muon=True,
-        annealed=True,
-        drawings=1,
-        checkpoint_every=200,
+    "outline": _on_imitations(outline=Outline(), rendered_steps=2500, learning_rate=8e-4),
+    "library": _on_imitations(
+        outline=Outline(sets=8, set_size=8, parts=2000, part_share=0.25, kept=0.3),
+        rendered_steps=400,
+        learning_rate=3e-4,
     ),
-    "reader": _small(
+    "reader": _on_imitations(
         model=_outline(name="reader", reader=ReaderConfig()),
         pages=Pages(),
-        whitening="learned",
         rendered_steps=6600,
         uses=3,
         learning_rate=5e-3,
-        muon=True,
         weight_decay=0.02,
-        annealed=True,
-        drawings=1,
-        checkpoint_every=200,
     ),
     "bow": _small(model=_model(name="bow", backbone=BowConfig(), views=ring(12), heads=WhiteningConfig()), drawings=4),
 }
@@ -240,6 +256,10 @@ def make_recipe(preset: str, settings: Iterable[str] = ()) -> Recipe:
         raise InputError(f"{method} training is for a backbone that sees edges and has gradients, such as edgemac")
     if others:
         raise InputError(f"{method} and {others[0]} are two ways to train; set one of them to null")
+    if bool(recipe.viewing.searches) != bool(recipe.model.viewer and recipe.model.viewer.chooses):
+        raise InputError("viewing.searches teach a viewer that chooses, so set them with model.viewer.chooses")
+    if recipe.viewing.searches and isinstance(backbone, FrozenBackbone):
+        raise InputError("viewing.searches are for a backbone that is trained, as in the paper preset")
     if recipe.pages and not recipe.model.reader:
         raise InputError("pages train a reader, so the model needs one; use the reader preset")
     if recipe.steps and recipe.model.heads.kind == "whitening" and not method:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from sketchshape.api.options import Runtime
 from sketchshape.models.network import Network
@@ -14,7 +14,7 @@ from sketchshape_training import losses
 from sketchshape_training.data.corpus import Corpus
 from sketchshape_training.data.edge_views import EdgeViews
 from sketchshape_training.mining import hard_negatives, hard_positive
-from sketchshape_training.objective import Step
+from sketchshape_training.objective import Objective, Step
 from sketchshape_training.recipes import Recipe
 
 POOL_BATCH = 16
@@ -30,22 +30,21 @@ class Pool:
     vectors: Tensor
 
 
-class SiameseObjective(nn.Module):
-    """The thesis's contrastive loss for an edge backbone, in the place of `Objective`."""
+class SiameseObjective(Objective):
+    """The thesis's contrastive loss for an edge backbone."""
 
-    def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime, device: str) -> None:
-        super().__init__()
+    def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
+        super().__init__(network, recipe, corpus, runtime)
         assert recipe.siamese
-        self.network, self.recipe, self.corpus, self.device = network, recipe, corpus, device
-        self.settings, self.queries = recipe.siamese, corpus.sketches.imitations
-        self.views = EdgeViews(corpus.shapes.meshes, recipe.model, runtime, device)
+        self.corpus, self.settings, self.queries = corpus, recipe.siamese, corpus.sketches.imitations
+        self.views = EdgeViews(corpus.shapes.meshes, recipe.model, runtime, self.device)
         self.pool: Pool | None = None
 
     def forward(self, step: int, worker: int) -> Step:
         settings, sketches = self.settings, self.corpus.sketches
-        random, pool = np.random.default_rng([self.recipe.seed, step, worker]), self._pool(step, worker)
+        random, pool = self.random(step, worker), self._pool(step, worker)
         chosen = random.choice(self.queries, settings.tuples)
-        drawn = torch.as_tensor(sketches.inputs[chosen], device=self.device) / 255
+        drawn = self.tensor(sketches.inputs[chosen])
         queries = self._describe(drawn)
         tuples = []
         for number, query in zip(chosen, _joined(queries).detach(), strict=True):
@@ -64,18 +63,18 @@ class SiameseObjective(nn.Module):
             for name, query, other in zip(("whole", "grid"), queries, others, strict=True)
         }
         shown = torch.cat([drawn[:, None], pictures], dim=1)
-        return Step(terms["whole"] + terms["grid"], {name: term.detach() for name, term in terms.items()}, shown)
+        return Step(terms["whole"] + terms["grid"], terms, shown)
 
     def _describe(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        assert self.network.backbone
-        descriptors = self.network.backbone(pictures)
+        with self.quickly():
+            descriptors = self.network.backbone(pictures).float()
         return descriptors[:, 0], descriptors[:, 1:].flatten(1)
 
     def _pool(self, step: int, worker: int) -> Pool:
         """Described again each epoch, by the weights as they then are."""
         epoch = step // self.settings.epoch_steps
         if self.pool is None or self.pool.epoch != epoch:
-            random, sketches = np.random.default_rng([self.recipe.seed, epoch, worker, 1]), self.corpus.sketches
+            random, sketches = self.random(epoch, worker, 1), self.corpus.sketches
             meshes = np.resize(random.permutation(np.unique(sketches.shape[self.queries])), self.settings.pool)
             cameras = sketches.camera[random.choice(self.queries, len(meshes))]
             pictures = torch.cat([self.views.lines(*view) for view in zip(meshes, cameras, strict=True)])

@@ -1,4 +1,4 @@
-"""Training the perceptron that judges from geometry which way is up: `make upright`."""
+"""Training the perceptron that judges from geometry which way is up, for `make models`."""
 
 import argparse
 from pathlib import Path
@@ -8,18 +8,24 @@ import safetensors.torch
 import torch
 import trimesh
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from sketchshape.api.shapes import Mesh
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.geometry.loading import load_mesh
 from sketchshape.geometry.mesh import MAX_PASSING_FACES, normalise, simplify
+from sketchshape.models.folder import WEIGHTS
+from sketchshape.rendering.angles import Floats
 from sketchshape.sync.sources import find_meshes
 from sketchshape.upright.choosing import AXES, geometry_odds
 from sketchshape.upright.cues import geometric_cues
+from sketchshape_training.objective import Objective, Step
+from sketchshape_training.recipes import Schedule
+from sketchshape_training.trainer import Trainer
 
-HIDDEN, STEPS, BATCH = 128, 1500, 256
+HIDDEN, BATCH = 128, 256
+SCHEDULE = Schedule(cached_steps=1500, learning_rate=5e-3, weight_decay=0.3, annealed=True)
 NOISE = 0.3  # on the cues, in their spreads, so that unfamiliar shapes get cautious odds
 AIRCRAFT = 150
 
@@ -50,36 +56,34 @@ def aircraft(random: np.random.Generator) -> Mesh:
     return normalise(Mesh(np.concatenate([p.vertices for p in parts]), np.concatenate([p.faces for p in parts])))
 
 
-def fit(cues: Tensor) -> dict[str, Tensor]:
-    """From the cues (shapes, 6, C) of shapes that are Y-up."""
-    torch.manual_seed(0)
-    fixed = {"mean": cues.mean(dim=(0, 1)), "spread": cues.std(dim=(0, 1))}
-    learned = {
-        "hidden": torch.randn(cues.shape[2], HIDDEN) / cues.shape[2] ** 0.5,
-        "bias": torch.zeros(HIDDEN),
-        "output": torch.zeros(HIDDEN),
-    }
-    optimiser = torch.optim.AdamW([tensor.requires_grad_() for tensor in learned.values()], weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, STEPS)
-    for _ in range(STEPS):
-        batch = cues[torch.randint(len(cues), (BATCH,))]
-        odds = geometry_odds(batch + NOISE * fixed["spread"] * torch.randn_like(batch), fixed | learned)
-        optimiser.zero_grad()
-        functional.cross_entropy(odds, torch.full((BATCH,), AXES.index("y"))).backward()
-        optimiser.step()
-        schedule.step()
-    return fixed | {name: tensor.detach() for name, tensor in learned.items()}
+class UprightObjective(Objective):
+    """Its data are the cues (shapes, 6, C) of shapes that are Y-up."""
+
+    def forward(self, step: int, worker: int) -> Step:
+        batch = self.tensor(self.data[self.random(step, worker).integers(len(self.data), size=BATCH)])
+        odds = geometry_odds(batch + NOISE * self.network["spread"] * torch.randn_like(batch), self.network)
+        return Step(functional.cross_entropy(odds, torch.full([BATCH], AXES.index("y"), device=self.device)), {})
+
+
+def fit(cues: Floats, recipe: Schedule, trainer: Trainer) -> dict[str, Tensor]:
+    torch.manual_seed(recipe.seed)
+    first = torch.randn(cues.shape[2], HIDDEN) / cues.shape[2] ** 0.5
+    weights = nn.ParameterDict({"hidden": first, "bias": torch.zeros(HIDDEN), "output": torch.zeros(HIDDEN)})
+    for name, values in {"mean": cues.mean(axis=(0, 1)), "spread": cues.std(axis=(0, 1))}.items():
+        weights[name] = nn.Parameter(torch.tensor(values), requires_grad=False)
+    trainer.fit(UprightObjective, weights, recipe, cues)
+    return weights.state_dict()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", type=Path)
+    parser.add_argument("out", type=Path, help="a folder for the weights; a run that it holds is continued")
     parser.add_argument("folders", type=Path, nargs="+", help="of meshes that are Y-up")
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     meshes = [load_mesh(read_mesh_file(path)).mesh for path in find_meshes(arguments.folders)]
     meshes += [aircraft(random) for _ in range(AIRCRAFT)]
     cues = np.array([geometric_cues(simplify(mesh, MAX_PASSING_FACES)) for mesh in meshes], np.float32)
-    arguments.weights.write_bytes(safetensors.torch.save(fit(torch.tensor(cues))))
+    safetensors.torch.save_file(fit(cues, SCHEDULE, Trainer(arguments.out)), arguments.out / WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -17,10 +17,10 @@ from ray.util.queue import Queue
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.options import Runtime
-from sketchshape.models.network import Network
 from sketchshape.models.runtime.devices import resolve_device
-from sketchshape_training.optimisation import Optimisation, objective_for
-from sketchshape_training.recipes import Recipe
+from sketchshape_training.optimisation import Optimisation
+from sketchshape_training.recipes import Schedule
+from sketchshape_training.trainer import Event
 
 LOG_EVERY = 10
 PICTURE_ROWS = 8
@@ -28,22 +28,11 @@ PICTURE_ROWS = 8
 
 @dataclass(frozen=True)
 class Job:
-    recipe: Recipe
-    corpus: ray.ObjectRef
-    weights: ray.ObjectRef  # the network's first
+    objective: ray.ObjectRef  # a function from a runtime to it, which holds the data and the first weights
+    recipe: Schedule
     runtime: Runtime
     events: Queue
     on_gpu: bool
-
-
-@dataclass(frozen=True)
-class Event:
-    """News from the first worker. The driver writes the logs, so that workers need no shared disk."""
-
-    steps_done: int
-    losses: dict[str, float]  # means since the last event
-    picture: NDArray[np.floating] | None
-    process: int
 
 
 def work(config: dict[str, Any]) -> None:
@@ -53,12 +42,8 @@ def work(config: dict[str, Any]) -> None:
         resolve_device("cuda")  # where Ray would fall back to the CPU without a word
     # On a CPU that has bfloat16 instructions, this lets matrix products use them. Others ignore it.
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
-    torch.backends.mkldnn.conv.fp32_precision = "bf16" if recipe.siamese else "none"  # type: ignore[attr-defined]
     torch.manual_seed(recipe.seed)
-    network = Network(recipe.model)
-    network.load_state_dict({name: torch.tensor(array) for name, array in ray.get(job.weights).items()})
-    runtime = replace(job.runtime, device=str(device))
-    objective = objective_for(recipe)(network, recipe, ray.get(job.corpus), runtime, str(device)).to(device)
+    objective = ray.get(job.objective)(replace(job.runtime, device=str(device))).to(device).train()
     optimisation, first = Optimisation(objective), 0
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:
@@ -69,16 +54,16 @@ def work(config: dict[str, Any]) -> None:
     recent = defaultdict(list)
     for step in range(first, recipe.steps):
         result, done = optimisation.step(forward, step, rank), step + 1
-        for name, term in (result.terms | {"total": result.loss.detach()}).items():
-            recent[name].append(float(term))
+        for name, term in (result.terms | {"total": result.loss}).items():
+            recent[name].append(term.item())
         if not np.isfinite(recent["total"][-1]):
             raise InputError(f"the loss is not finite at step {done}; lower learning_rate")
-        if done % recipe.checkpoint_every == 0 or done == recipe.steps:
+        if is_saved := done % recipe.checkpoint_every == 0 or done == recipe.steps:
             _report(optimisation, done, rank)
-        if done % LOG_EVERY == 0 or done == recipe.steps:
+        if done % LOG_EVERY == 0 or is_saved:
             if rank == 0:
                 means = {name: float(np.mean(values)) for name, values in recent.items()}
-                job.events.put(Event(done, means, _tiled(result.pictures), os.getpid()))
+                job.events.put(Event(done, recipe.steps, means, _tiled(result.pictures), os.getpid()))
             recent.clear()
 
 
@@ -99,4 +84,4 @@ def _report(optimisation: Optimisation, done: int, rank: int) -> None:
 def _tiled(pictures: torch.Tensor | None) -> NDArray[np.floating] | None:
     if pictures is None:
         return None
-    return pictures[:PICTURE_ROWS].transpose(1, 2).flatten(2).flatten(0, 1).float().cpu().numpy()
+    return pictures[:PICTURE_ROWS].detach().transpose(1, 2).flatten(2).flatten(0, 1).float().cpu().numpy()

@@ -1,11 +1,14 @@
 """The evaluate command. It imports the training package only when it runs."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sketchshape.api.options import Mode
+from sketchshape import Library
+from sketchshape.api.options import Match, Mode
 from sketchshape.models.folder import find_model
 from sketchshape_services.cli import options, output, pictures
 from sketchshape_services.settings import Settings
@@ -15,7 +18,11 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    gallery: Annotated[Path, typer.Option(metavar="DIR", help="The meshes, or photos, to rank.")],
+    gallery: Annotated[Path | None, typer.Option(metavar="DIR", help="The meshes, or photos, to rank.")] = None,
+    library: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Or score this library as it stands, on its pairs.")
+    ] = None,
+    server: options.ServerOption = None,
     queries: Annotated[Path | None, typer.Option(metavar="DIR", help="The sketches to search with.")] = None,
     drawn: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Search with N jittered line renders of each mesh instead.")
@@ -56,7 +63,16 @@ def evaluate(
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Measure retrieval on labelled data. Without a .cla file, a subfolder's or a file's name is its label."""
+    """Measure retrieval on a library, or on data that .cla files, subfolders or file names label."""
+    modes: list[Mode] = ["fast", "refined"] if mode == "both" else [mode]
+    if not gallery:
+        of_a_gallery = queries, text, like, turn, ground_truth, distractors, settings, gallery_classes, class_map, split
+        if not (library or server) or any(of_a_gallery) or (model and model != os.environ.get("SKETCHSHAPE_MODEL")):
+            raise typer.BadParameter("give --gallery, or a library, which brings its own model, shapes and drawings")
+        with options.open_library(library, server) as opened:
+            return _report(*_of_a_library(opened, drawn, share, match, modes), None, opened.count(), as_json, plot)
+    if library or server:
+        raise typer.BadParameter("give a gallery or a library, not both")
     if sum(map(bool, (queries, drawn, text, like))) != 1:
         raise typer.BadParameter("give one of --queries, --drawn, --text and --like")
     if share and not queries:
@@ -94,7 +110,6 @@ def evaluate(
     elif drawn and match == "instance":
         shapes = [Labelled(shape.path, str(shape.path)) for shape in shapes]
 
-    modes: list[Mode] = ["fast", "refined"] if mode == "both" else [mode]
     runtime, viewer = options.read_settings(Settings).runtime, None
     shapes = turned(shapes, turn, runtime.cache) if turn else shapes
     with output.progress_bar("Evaluating") as bar, open_gallery(shapes, chosen, runtime, up, bar, others) as indexed:
@@ -111,18 +126,40 @@ def evaluate(
         scores = {name: score(indexed, output.track(asked, bar), match, name) for name in modes}
         if drawn and "refined" in modes:
             viewer = judge_viewer(indexed, output.track(imitations, bar))
-    _report(scores, viewer, len(asked), len(indexed.ids), as_json)
+    return _report(scores, len(asked), viewer, len(indexed.ids), as_json, plot)
+
+
+def _of_a_library(
+    library: Library, drawn: int | None, share: float | None, match: Match, modes: list[Mode]
+) -> tuple[dict[Mode, "Scores"], int]:
+    """The scores, and the number of queries."""
+    from sketchshape_training.evaluation.gallery import Gallery
+    from sketchshape_training.evaluation.pairs import imitated_pairs, kept_pairs, questions
+    from sketchshape_training.evaluation.ranking import score, unfinished
+
+    if not (pairs := [] if drawn else kept_pairs(library)):
+        output.say("Searching with imitation drawings of the library's own meshes, which are easier than real ones")
+    asked = questions(library, pairs or imitated_pairs(library, drawn or 1))
+    asked = unfinished(asked, share) if share else asked
+    with output.progress_bar("Evaluating") as bar:
+        scores = {mode: score(Gallery(library), output.track(asked, bar), match, mode) for mode in modes}
+    return {mode: replace(each, protocols={}) for mode, each in scores.items()}, len(asked)
+
+
+def _report(
+    scores: dict[Mode, "Scores"],
+    queries: int,
+    viewer: dict[str, float] | None,
+    shapes: int,
+    as_json: bool,
+    plot: Path | None,
+) -> None:
+    from sketchshape_training.evaluation.metrics import paired_interval
+
     if plot:
         from sketchshape_training.evaluation.plot import plot_precision
 
         pictures.save(plot_precision({name: result.precision for name, result in scores.items()}), plot)
-
-
-def _report(
-    scores: dict[Mode, "Scores"], viewer: dict[str, float] | None, queries: int, shapes: int, as_json: bool
-) -> None:
-    from sketchshape_training.evaluation.metrics import paired_interval
-
     first, gains = next(iter(scores.values())).per_query, None
     if len(scores) == 2:
         gains = {name: paired_interval(values, scores["refined"].per_query[name]) for name, values in first.items()}

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sketchshape_services.cli import options, output
-from sketchshape_services.settings import Settings
+from sketchshape_services.cli import options, output, training
 
 
 def join(
@@ -19,6 +18,11 @@ def join(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="How many examples are made.")
     ] = None,
+    workers: training.Workers = 1,
+    address: training.Address = None,
+    checkpoints: training.Checkpoints = None,
+    resume: training.Resume = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Make one model of two, and fit its viewpoint predictor and how it blends kind and look."""
     from sketchshape_training.joining import run
@@ -27,7 +31,8 @@ def join(
 
     with options.usage():
         amounts = override(Amounts(), settings or [], ", ".join(Amounts.model_fields))
-    runtime, axis = options.read_settings(Settings).runtime, None if up == "auto" else up
-    with output.progress_bar("Drawing and embedding") as bar:
-        run.join(out, kind, look, sketches, unlabelled, axis, amounts, runtime, bar)
+    with training.training(out, workers, address, checkpoints, resume, as_json) as (trainer, bar):
+        run.join(trainer, kind, look, sketches, unlabelled, None if up == "auto" else up, amounts, bar)
+    if as_json:
+        output.print_json({"model": str(out), "weight_digests": trainer.digests})
     output.say(f"Wrote {out}; use it with --model {out}")

@@ -11,7 +11,7 @@ from sketchshape.models.backbones.interface import Backbone, EdgeBackbone
 from sketchshape.models.backbones.registry import AnyBackbone
 from sketchshape.models.heads.config import AlignedConfig, PerceptronConfig, RewhiteningConfig, WhiteningConfig
 from sketchshape.models.search_config import GoodMatchConfig, SearchConfig
-from sketchshape.models.views import SHADED_VIEWS, Poses, View, poses_of, ring
+from sketchshape.models.views import ALL_ROUND, SHADED_VIEWS, Poses, View, poses_of, ring
 from sketchshape.rendering.appearance import Appearance
 from sketchshape.sketches.normal import Picture, shrink, with_stroke_width
 from sketchshape.system.sections import Section
@@ -31,6 +31,7 @@ class ViewerConfig(Section):
     head_sizes: tuple[PositiveInt, ...] = (512, 256)  # of each MLP that writes a layer
     rank: PositiveInt | None = None  # of what a sketch adds to each weight matrix; None writes all of it
     anchored: bool = False  # predict offsets from the fixed views that match best
+    chooses: bool = False  # among 24 cameras all round, in place of regressing angles
     predictor_size: PositiveInt = 256
     points: PositiveInt = 1024
     neighbours: PositiveInt = 20
@@ -119,6 +120,8 @@ class ModelConfig(Section):
             raise ValueError("a viewer needs trained heads")
         if self.viewer and self.viewer.anchored and self.viewer.cameras > lines:
             raise ValueError(f"an anchored viewer has at most one camera for each of the {lines} line views")
+        if self.viewer and self.viewer.chooses and (self.viewer.anchored or self.viewer.cameras > len(ALL_ROUND)):
+            raise ValueError(f"a viewer that chooses is not anchored, and has at most {len(ALL_ROUND)} cameras")
         view_heads = self.look.heads if self.look else self.heads
         if self.heads.semantic_size + lines * view_heads.view_size + self.surface_size > MAX_FEATURES:
             raise ValueError(f"a shape's features would be more than {MAX_FEATURES:,} numbers")

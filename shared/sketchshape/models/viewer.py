@@ -11,6 +11,7 @@ from torch.nn import functional
 from sketchshape.models.anchors import PROFILE_SIZE
 from sketchshape.models.config import LookViewerConfig, ViewerConfig
 from sketchshape.models.dgcnn import Dgcnn
+from sketchshape.models.views import ALL_ROUND
 
 HIGHEST = 75  # degrees of elevation; at a pole, "up" is undefined
 WIDEST_OFFSET = 45  # degrees of azimuth from an anchor
@@ -102,6 +103,26 @@ class AnchoredViewGenerator(nn.Module):
         return torch.stack([(azimuth + WIDEST_OFFSET * turn.tanh()) % 360, HIGHEST * (tilt + 0.3).tanh()], dim=2)
 
 
+class ChoosingViewGenerator(nn.Module):
+    """The likeliest N_v of some cameras all round.
+
+    Gradients through a renderer lead a camera only a few degrees, and a shape's good views lie far apart.
+    """
+
+    choices: Tensor
+
+    def __init__(self, config: ViewerConfig, inputs: int) -> None:
+        super().__init__()
+        self.cameras, hidden = config.cameras, config.predictor_size
+        self.register_buffer("choices", torch.tensor(ALL_ROUND, dtype=torch.float32), persistent=False)
+        # At first all shapes have nearly the same descriptor, and only its differences say which is which.
+        layers = nn.BatchNorm1d(inputs, eps=1e-3), *_perceptron([inputs, hidden]), nn.Linear(hidden, len(ALL_ROUND))
+        self.odds = nn.Sequential(*layers)
+
+    def forward(self, descriptors: Tensor, likeness: Tensor, fixed: Tensor) -> Tensor:
+        return self.choices[self.odds(descriptors).topk(self.cameras, dim=1).indices]
+
+
 class DynamicViewer(nn.Module):
     fixed: Tensor
 
@@ -116,14 +137,16 @@ class DynamicViewer(nn.Module):
             [sketch_size, *config.head_sizes], config.rank, [config.surface_size, *config.layers]
         )
         inputs = config.layers[-1] + config.surface_size
-        self.generator = (
-            AnchoredViewGenerator(config, inputs, len(fixed)) if config.anchored else ViewGenerator(config, inputs)
-        )
+        free = ChoosingViewGenerator if config.chooses else ViewGenerator
+        self.generator = AnchoredViewGenerator(config, inputs, len(fixed)) if config.anchored else free(config, inputs)
+
+    def describe(self, sketch: Tensor, surface: Tensor) -> Tensor:
+        """The projected descriptor of each surface, beside its plain one."""
+        return torch.cat([self.learner(self.dropout(sketch), surface), surface], dim=1)
 
     def forward(self, sketch: Tensor, surface: Tensor, likeness: Tensor) -> Tensor:
         """Azimuths and elevations (pairs, N_v, 2), for each pair of a sketch's and a surface's descriptor."""
-        projected = self.learner(self.dropout(sketch), surface)
-        return self.generator(torch.cat([projected, surface], dim=1), likeness, self.fixed)
+        return self.generator(self.describe(sketch, surface), likeness, self.fixed)
 
 
 class LookViewer(nn.Module):

@@ -15,6 +15,7 @@ from sketchshape.system.sections import Section
 
 FACES = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 THREE_QUARTERS = tuple((quarter + azimuth, 20) for quarter in range(0, 360, 90) for azimuth in (25, 65))
+ALL_ROUND = tuple((a, e) for e, step in ((-50, 90), (0, 45), (22, 45), (65, 90)) for a in range(0, 360, step))
 
 
 class View(Section):

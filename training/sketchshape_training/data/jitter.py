@@ -46,19 +46,19 @@ def _in_perspective(mesh: Mesh, camera: NDArray[np.float32], nearness: float) ->
     return Mesh(mesh.vertices / (1 - nearness * mesh.vertices @ towards)[:, None], mesh.faces)
 
 
-def jitter(render: Picture, random: np.random.Generator) -> Picture:
+def jitter(render: Picture, random: np.random.Generator, strength: float = 1) -> Picture:
     """A sketch in normal form, from a (256, 256) line render."""
     ink = np.pad(render < 128, MARGIN)
     ground = ndimage.label(~ink)[0] == 1
     outline = ink & ndimage.maximum_filter(ground, 7)
     gaps = _field(random, 7)
-    ink = outline | (ink & (gaps >= np.quantile(gaps, random.uniform(0, MOST_OMITTED))))
+    ink = outline | (ink & (gaps >= np.quantile(gaps, random.uniform(0, strength * MOST_OMITTED))))
 
     centre = len(ink) / 2
-    distortion = np.eye(2) + random.normal(size=(2, 2)).clip(-2, 2) * [[STRETCH, SHEAR], [SHEAR, STRETCH]]
+    distortion = np.eye(2) + strength * random.normal(size=(2, 2)).clip(-2, 2) * [[STRETCH, SHEAR], [SHEAR, STRETCH]]
     source = np.tensordot(distortion, np.indices(ink.shape) - centre, 1) + centre
     for points, spread in WOBBLES:
-        source += spread * np.stack([_field(random, points), _field(random, points)])
+        source += strength * spread * np.stack([_field(random, points), _field(random, points)])
     ink = ndimage.map_coordinates(ink, source, order=0)
     if not ink.any():  # a sheet seen edge on
         ink[len(ink) // 2] = True

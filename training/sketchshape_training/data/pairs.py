@@ -1,6 +1,7 @@
 """Batches for the outline network: sets of shapes that look alike, each with a line view and a freehand imitation."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +17,7 @@ from sketchshape.rendering.fused import FusedRenderer
 from sketchshape.sketches.normal import Picture
 from sketchshape.system.vectors import unit
 from sketchshape_training.data.freehand import Subject, draw_freehand
+from sketchshape_training.data.jitter import jitter
 from sketchshape_training.data.parts import generate_part
 from sketchshape_training.data.unfinished import around_a_point, here_and_there, one_side
 from sketchshape_training.recipes import Outline
@@ -32,15 +34,26 @@ CUT, CUT_PARTS = 0.05, 0.27  # of the square views of given meshes, and of parts
 VARIETY = (
     0.12  # the spread of the logarithm by which given meshes are stretched, so that they cannot be learned by heart
 )
+REAL = 0.7  # the share of given meshes' sets that start from a person's drawing, if there are any
+UNSTEADIER = 0.5  # of the usual jitter, which such a drawing gets
 PARTS = (one_side, 0.4, 0.9), (one_side, 0.5, 0.8), (around_a_point, 0.25, 0.8), (here_and_there, 0.5, 0.9)
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Meshes, and any drawings that people made of them, each with its mesh's number and its camera."""
+
+    meshes: Sequence[Mesh]
+    drawings: Sequence[tuple[Picture, int, Floats]] = ()
 
 
 class Pairs:
     """A set shares its camera, so that only the shapes themselves tell its members apart."""
 
-    def __init__(self, meshes: Sequence[Mesh], model: ModelConfig, settings: Outline) -> None:
-        self.model, self.settings, self.given = model, settings, len(meshes)
-        everything = [*(simplify(mesh, MOST_FACES) for mesh in meshes), *map(generate_part, range(settings.parts))]
+    def __init__(self, given: Subjects, model: ModelConfig, settings: Outline) -> None:
+        self.model, self.settings, self.given, self.real = model, settings, len(given.meshes), given.drawings
+        everything = [simplify(mesh, MOST_FACES) for mesh in given.meshes]
+        everything += map(generate_part, range(settings.parts))
         self.subjects = list(map(Subject.of, everything))
         self.occupancy = np.stack(list(map(_occupancy, everything)))
         self.renderer = FusedRenderer(model.rendering)
@@ -50,17 +63,23 @@ class Pairs:
         pairs, settings = [], self.settings
         for _ in range(settings.sets):
             is_part = settings.parts and random.random() < settings.part_share
-            first = random.integers(self.given, len(self.subjects)) if is_part else random.integers(self.given)
+            first = int(random.integers(self.given, len(self.subjects)) if is_part else random.integers(self.given))
             angles, is_square = pick_camera(random)
             is_cut = is_square and random.random() < (CUT_PARTS if is_part else CUT)
             pose = _pose(random, 1 if is_cut else OVERTURNED_PARTS if is_part else OVERTURNED)
             stretch = np.exp(random.normal(0, VARIETY, 3)) ** (not is_part)
-            for number in self._alike(int(first), random):
+            real = None
+            if self.real and not is_part and random.random() < REAL:
+                real, first, angles = self.real[int(random.integers(len(self.real)))]
+                is_square, is_cut, pose, stretch = False, False, np.eye(3), np.ones(3)
+            for number in self._alike(first, random):
                 is_neat = random.random() < (NEAT_CUTS if is_cut else NEAT)
                 error = np.zeros(3) if is_cut else _camera_error(angles, is_square, is_neat, random)
                 subject = self.subjects[number].stretched(stretch)
                 roughness = random.uniform(*settings.roughness) * (random.random() if is_neat else 1)
                 drawing = draw_freehand(subject, camera_axes(angles + error) @ pose, roughness, random, is_neat, is_cut)
+                if real is not None and number == first:
+                    drawing = jitter(real, random, UNSTEADIER)
                 if not (is_whole := random.random() > settings.unfinished):
                     part_of, least, most = PARTS[random.integers(len(PARTS))]
                     drawing = part_of(drawing, random.uniform(least, most), random)

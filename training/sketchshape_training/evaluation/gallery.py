@@ -5,7 +5,7 @@ import logging
 import tempfile
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +18,8 @@ from sketchshape.api.records import hashed
 from sketchshape.api.results import Hit, Progress
 from sketchshape.api.shapes import Axis
 from sketchshape.embedded import EmbeddedLibrary
+from sketchshape.library import Library
+from sketchshape.local.engine import Engine
 from sketchshape.models.folder import CONFIG, Model
 from sketchshape.search.finder import Finder
 from sketchshape.search.probes import make_probe
@@ -33,26 +35,33 @@ log = logging.getLogger("sketchshape")
 
 @dataclass(frozen=True)
 class Gallery:
-    library: EmbeddedLibrary
-    ids: dict[Path, str]  # of every entry, distractors too
-    labels: dict[str, str]  # by entry id; the library itself never sees them
+    """A library, with what is known of its entries. Only an embedded one has an engine."""
+
+    library: Library
+    ids: dict[Path, str] = field(default_factory=dict)  # of every entry, distractors too
+    labels: dict[str, str] = field(default_factory=dict)  # by entry id; the library itself never sees them
+
+    @property
+    def engine(self) -> Engine:
+        assert isinstance(self.library, EmbeddedLibrary)
+        return self.library.engine
 
     @property
     def pipeline(self) -> Pipeline:
-        live = self.library.engine.live()
+        live = self.engine.live()
         assert live
         return live.pipeline
 
     def best_without(self, drawing: Drawing, match: Match, ids: Container[str]) -> list[Hit]:
         """A first screen of hits, as if those entries were not there."""
-        engine, query = self.library.engine, Query(subject=drawing, match=match, top_k=36)
+        engine, query = self.engine, Query(subject=drawing, match=match, top_k=36)
         live, others = engine.live(), frozenset(hashed(each) for each in self.ids.values() if each not in ids)
         assert live
         probe = make_probe(query, live.channels, engine.catalog)
         return search(live.channels, Finder(live.index, engine.database, query, others, False), probe, query)
 
     def candidate(self, entry_id: str) -> Row:
-        catalog = self.library.engine.catalog
+        catalog = self.engine.catalog
         record = catalog.find(entry_id)
         return Row(entry_id, "", record.shape, catalog.features(self.pipeline.model.fingerprint, record))
 

@@ -71,7 +71,7 @@ def unfinished(queries: Sequence[Asked], share: float) -> list[Asked]:
 
 
 def score(gallery: Gallery, queries: Iterable[Asked], match: Match, mode: Mode) -> Scores:
-    sizes, depth = Counter(gallery.labels.values()), min(len(gallery.ids), MAX_TOP_K)
+    sizes, depth = Counter(gallery.labels.values()), min(gallery.library.count(), MAX_TOP_K)
     outcomes, rankings, judgements = [], [], []  # an outcome is the right hits' ranks, and how many there could be
     verdicts: defaultdict[str, list[bool]] = defaultdict(list)
     by_kind: defaultdict[str, list[list[int]]] = defaultdict(list)

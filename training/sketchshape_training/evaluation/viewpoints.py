@@ -31,7 +31,7 @@ class Imitation:
 
 
 def imitate(gallery: Gallery, count: int) -> Iterator[Imitation]:
-    catalog = gallery.library.engine.catalog
+    catalog = gallery.engine.catalog
     renderer = picture_renderer(gallery.pipeline.model.config.rendering, "numba")
     records = [record for record in map(catalog.find, gallery.labels) if not record.is_photo]
     if not records:

@@ -52,13 +52,19 @@ def tasks(examples: Examples, config: ModelConfig) -> list[Task]:
     return [doodles, drawings, among_its_kind]
 
 
-def fit_blend(all_tasks: list[Task], first: BlendConfig) -> BlendConfig:
-    """The likeliest first hits are to be right ones. Each task counts alike."""
-    weights = torch.zeros(4 + all_tasks[0].latents.shape[1], requires_grad=True)
-    sharpness = torch.full((len(all_tasks),), FIRST_SHARPNESS).log().requires_grad_()
-    optimiser, prepared = torch.optim.Adam([weights, sharpness], LEARNING_RATE), list(map(_tensors, all_tasks))
+def fit_blend(all_tasks: list[Task], first: BlendConfig, doubt: float | None = None) -> BlendConfig:
+    """The likeliest first hits are to be right ones. Each task counts alike.
 
-    def losses() -> Iterator[torch.Tensor]:
+    With `doubt`, that much holds it near `first`, and only how it weighs the query changes. So it changes for drawings
+    that are like these, and hardly for others.
+    """
+    size, gains = all_tasks[0].latents.shape[1], np.array([first.look_gain, first.kind_gain, first.agreement_gain])
+    start = torch.tensor([first.bias + gains.sum() / 2, *gains / 4, *np.resize(first.query_gains, size) / QUERY_SCALE])
+    change, is_free = torch.zeros(4 + size, requires_grad=True), torch.arange(4 + size) >= (4 if doubt else 0)
+    sharpness = torch.full((len(all_tasks),), FIRST_SHARPNESS).log().requires_grad_()
+    optimiser, prepared = torch.optim.Adam([change, sharpness], LEARNING_RATE), list(map(_tensors, all_tasks))
+
+    def losses(weights: torch.Tensor) -> Iterator[torch.Tensor]:
         for number, (cues, kinds, looks, right) in enumerate(prepared):
             share = torch.sigmoid(weights[0] + cues @ weights[1:])[:, None]
             chances = (sharpness[number].exp() * (kinds + share * (looks - kinds))).softmax(dim=1)
@@ -67,9 +73,11 @@ def fit_blend(all_tasks: list[Task], first: BlendConfig) -> BlendConfig:
 
     for _ in range(STEPS):
         optimiser.zero_grad()
-        torch.stack([*losses(), SHRINKAGE * weights.square().sum()]).sum().backward()
+        torch.stack(
+            [*losses(start.float() + is_free * change), (doubt or SHRINKAGE) * change.square().sum()]
+        ).sum().backward()
         optimiser.step()
-    centred, gains, of_query = np.split(weights.detach().double().numpy(), [1, 4])
+    centred, gains, of_query = np.split((start + is_free * change).detach().numpy(), [1, 4])
     values = np.round([*(centred - 2 * gains.sum()), *(4 * gains)], 2).tolist()
     named = dict(zip(("bias", "look_gain", "kind_gain", "agreement_gain"), values, strict=True))
     return first.model_copy(update=named | {"query_gains": tuple(np.round(QUERY_SCALE * of_query, 2).tolist())})

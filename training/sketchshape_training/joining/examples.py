@@ -43,6 +43,8 @@ class Amounts(Section):
     doodles: PositiveInt = 6  # of each word that some shape has, at most
     distilled_doodles: NonNegativeInt = 0  # that a student learns from, beyond any that the kind model's has seen
     distilled_imitations: NonNegativeInt = 0
+    viewer_passes: PositiveInt = 30  # over the drawings
+    checkpoint_every: PositiveInt = 200  # steps
 
 
 @dataclass(frozen=True)

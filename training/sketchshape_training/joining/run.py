@@ -1,6 +1,7 @@
 """A whole join, from two models and folders of files to a model folder. `sketchshape join` only calls `join`."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,12 +10,12 @@ import numpy as np
 import torch
 
 from sketchshape.api.errors import InputError
-from sketchshape.api.options import COLOUR, Runtime
+from sketchshape.api.options import COLOUR
 from sketchshape.api.results import Progress
 from sketchshape.api.shapes import Axis, Mesh
 from sketchshape.geometry.files import read_mesh_file
 from sketchshape.models.config import GOOD_BY_WORDS, LookViewerConfig, ModelConfig
-from sketchshape.models.folder import check_is_free, find_model, save_model
+from sketchshape.models.folder import find_model, save_model
 from sketchshape.models.network import Network, load_network
 from sketchshape.sketches.normal import Picture
 from sketchshape_training.card import card
@@ -25,7 +26,8 @@ from sketchshape_training.joining.assembling import as_model, assemble
 from sketchshape_training.joining.blend import fit_blend, good_look, tasks
 from sketchshape_training.joining.distilling import distilled, some_of_each
 from sketchshape_training.joining.examples import Amounts, Examples, imitations, make_examples
-from sketchshape_training.joining.viewer import fit_viewer
+from sketchshape_training.joining.viewer import BATCH, SCHEDULE, ViewerObjective, viewer_data
+from sketchshape_training.trainer import Trainer
 
 FIRST_PART = 1_000_000  # a seed beyond those that training uses
 # docs/results.md says how these were chosen.
@@ -35,32 +37,31 @@ log = logging.getLogger("sketchshape")
 
 
 def join(
-    out: Path,
+    trainer: Trainer,
     kind: str,
     look: str,
     sketches: Sequence[Path],
     unlabelled: Sequence[Path],
     up: Axis | None,
     amounts: Amounts,
-    runtime: Runtime,
     progress: Progress,
 ) -> None:
     """Write a model folder, whose name is the model's. `kind` and `look` are models, and neither is changed."""
-    check_is_free(out)
     network = assemble(load_network(find_model(kind)), load_network(find_model(look)))
+    trainer.claim(amounts)
     doodles = [sketch for folder in sketches for sketch in find_sketches(folder, split="validation")]
     meshes = list(islice(_shuffled_meshes(unlabelled, up), amounts.shapes))
     meshes += [generate_part(FIRST_PART + number) for number in range(amounts.parts)]
     if len(meshes) < 2:
         raise InputError("a blend is fitted on two meshes or more; give more with --unlabelled")
     if amounts.distilled_doodles or amounts.distilled_imitations:
-        network = distilled(network, _lessons(network, sketches, meshes, amounts), runtime, progress)
-    examples = make_examples(as_model(network), meshes, doodles, amounts, runtime, progress)
-    network = fitted(network, examples, out.resolve().name)
-    save_model(out, network.config, network.encode_weights(), _card(network.config, examples, amounts))
+        network = distilled(network, _lessons(network, sketches, meshes, amounts), trainer, amounts.checkpoint_every)
+    examples = make_examples(as_model(network), meshes, doodles, amounts, trainer.runtime, progress)
+    network = fitted(network, examples, amounts, trainer)
+    save_model(trainer.out, network.config, network.encode_weights(), _card(network.config, examples, amounts))
 
 
-def fitted(network: Network, examples: Examples, name: str) -> Network:
+def fitted(network: Network, examples: Examples, amounts: Amounts, trainer: Trainer) -> Network:
     """With a viewpoint predictor, a blend and a rule for good matches."""
     config, poses, all_tasks = network.config, network.config.poses, tasks(examples, network.config)
     assert config.look
@@ -68,11 +69,14 @@ def fitted(network: Network, examples: Examples, name: str) -> Network:
     search = config.search.model_copy(update={"blend": fit_blend(all_tasks, config.search.blend), "good": good})
     look = config.look.model_copy(update={"viewer": (viewer := LookViewerConfig())})
     torch.manual_seed(0)
-    whole = network.altered(name=name, look=look, search=search)
+    whole = network.altered(name=trainer.out.resolve().name, look=look, search=search)
     assert whole.look_viewer
     likeness = np.einsum("sdte,sve->sdtv", examples.drawn_views, examples.views, optimize=True)
     of_each_drawing = examples.drawn_views[:, :, 0], likeness[:, :, poses.turn, poses.view], examples.drawn_axes
-    fit_viewer(whole.look_viewer, viewer.cameras, poses, *map(np.concatenate, of_each_drawing))
+    data = viewer_data(viewer.cameras, poses, *map(np.concatenate, of_each_drawing))
+    steps = math.ceil(amounts.viewer_passes * len(data[0]) / BATCH)
+    recipe = SCHEDULE.model_copy(update={"cached_steps": steps, "checkpoint_every": amounts.checkpoint_every})
+    trainer.fit(ViewerObjective, whole.look_viewer, recipe, data, "viewer")
     return whole
 
 

@@ -3,12 +3,10 @@
 import argparse
 import logging
 import sys
-from collections import defaultdict
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
-from functools import cache, partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,10 +22,9 @@ from sketchshape_training.paper.plans import PLANS, PUBLISHED, Variant
 from sketchshape_training.paper.runs import Data, Measures, run
 from sketchshape_training.paper.tables import tables
 from sketchshape_training.recipes import Recipe, make_recipe
+from sketchshape_training.trainer import Cluster, Trainer, connected
 
 VALIDATION_EVERY = 5  # of the training sketches, one in so many validates
-
-Begin = Callable[..., Callable[[], Measures]]  # a run, and then wait for it
 
 log = logging.getLogger("sketchshape")
 
@@ -51,37 +48,27 @@ def load(options: argparse.Namespace, recipe: Recipe, runtime: Runtime, is_turne
     return Data(corpus, pictures, np.array([corpus.labels.index(label) for _, label in tests]))
 
 
-def _here(options: argparse.Namespace, load_data: Callable[[bool], Data]) -> Begin:
-    data = cache(load_data)
-    return lambda recipe, is_turned, *rest: partial(run, recipe, data(is_turned), *rest)
-
-
-def _on_cluster(options: argparse.Namespace, load_data: Callable[[bool], Data]) -> Begin:
-    import ray
-
-    ray.init(options.address, log_to_driver=False, logging_level=logging.ERROR)
-    data = cache(lambda is_turned: ray.put(load_data(is_turned)))
-    task: Any = ray.remote(run).options(num_gpus=int(options.device.startswith("cuda")))
-    return lambda recipe, is_turned, *rest: partial(ray.get, task.remote(recipe, data(is_turned), *rest))
-
-
 def main(options: argparse.Namespace) -> None:
     base, runtime = make_recipe(options.preset, options.set), Runtime(device=options.device)
     assert base.model.viewer
-    begin = (_on_cluster if options.address else _here)(options, partial(load, options, base, Runtime(device="cpu")))
+    layers, variants = base.model.viewer.layers, PLANS[options.plan]
+    data = {way: load(options, base, Runtime(device="cpu"), way) for way in {variant.turned for variant in variants}}
     # With the recipe and the variant, whatever would change a result, so that no folder is taken for another run's.
     protocol = options.models.resolve(), options.sketches.resolve(), options.validate, options.rounding
-    begun = []
-    for seed in range(options.seeds):
-        for variant in PLANS[options.plan]:
-            settings = [*options.set, *variant.settings(base.model.viewer.layers), f"seed={seed}"]
-            recipe = make_recipe(options.preset, settings)
-            folder = options.out.resolve() / hashed(repr((recipe, variant, *protocol)))
-            begun.append((variant, begin(recipe, variant.turned, runtime, options.rounding, folder)))
-    results: dict[Variant, list[Measures]] = defaultdict(list)
-    for done, (variant, result) in enumerate(begun, start=1):
-        results[variant].append(result())
-        log.info("%d of %d: %s, mAP %.1f", done, len(begun), variant.title, results[variant][-1]["mAP"])
+
+    def measured(seed: int, variant: Variant) -> Measures:
+        recipe = make_recipe(options.preset, [*options.set, *variant.settings(layers), f"seed={seed}"])
+        folder = options.out.resolve() / hashed(repr((recipe, variant, *protocol)))
+        # Ray is connected by then, so each run joins it.
+        measures = run(
+            recipe, data[variant.turned], Trainer(folder, Cluster(1, "auto", threads=1), runtime), options.rounding
+        )
+        log.info("%s, seed %d: mAP %.1f", variant.title, seed, measures["mAP"])
+        return measures
+
+    with connected(options.address), ThreadPoolExecutor(options.at_once) as pool:
+        every = list(pool.map(measured, *zip(*product(range(options.seeds), variants), strict=True)))
+    results = {variant: every[number :: len(variants)] for number, variant in enumerate(variants)}
     print(f"{base.model.backbone.summary}, at {base.model.backbone.size} px, for {base.steps:,} steps", end="\n\n")
     print(*tables(results, PUBLISHED.get(options.plan, {})), sep="\n")
 
@@ -100,7 +87,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--rounding", type=float, default=0, help="degrees, of predicted cameras while scoring")
     parser.add_argument("--validate", action="store_true", help="score held-out training sketches, not the test ones")
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--address", help="of a Ray cluster, on which each run is a task")
+    parser.add_argument("--address", help="of a Ray cluster")
+    parser.add_argument("--at-once", type=int, default=1, help="runs side by side, each on a GPU or a core")
     return parser.parse_args(arguments)
 
 

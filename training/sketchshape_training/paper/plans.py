@@ -7,6 +7,16 @@ MEASURES = ("NN", "FT", "ST", "E", "DCG", "mAP")
 FIRST_ELEVATION = 22  # of the viewer's cameras, before it has learned anything
 
 
+# Ways to place cameras, beside the paper's, with their settings.
+WAYS = {
+    "": [],
+    "jittered": ["viewing.jitter=15"],
+    "from fixed": ["viewing.from_fixed=true"],
+    "after random views": ["viewing.random_steps=50"],
+    "by search": ["model.viewer.chooses=true", "viewing.random_steps=10", "viewing.searches=[10,30]"],
+}
+
+
 @dataclass(frozen=True)
 class Variant:
     """Of a preset."""
@@ -16,10 +26,11 @@ class Variant:
     turned: bool = False  # each mesh lies in a random one of 24 orientations
     heads: int = 3
     view_loss: str = "view"  # or "no" or "pixel"
+    way: str = ""
 
     @property
     def title(self) -> str:
-        words = [f"{self.cameras} {'predicted' if self.has_viewer else 'fixed'}"]
+        words = [f"{self.cameras} {'predicted' if self.has_viewer else 'fixed'} {self.way}".strip()]
         words += ["turned"] * self.turned + [f"{self.heads} heads"] * (self.heads != 3)
         return ", ".join(words + [f"{self.view_loss} view loss"] * (self.view_loss != "view"))
 
@@ -30,7 +41,12 @@ class Variant:
         sizes = list((layers + layers[-1:] * self.heads)[: self.heads])
         viewer = [f"model.viewer.cameras={self.cameras}", f"model.viewer.layers={sizes}"]
         losses = {"view": [], "no": ["losses.view=0"], "pixel": ["losses.view=0", "losses.pixel=1"]}[self.view_loss]
-        return [f"model.views={views}", *(viewer if self.has_viewer else ["model.viewer=null"]), *losses]
+        return [
+            f"model.views={views}",
+            *(viewer if self.has_viewer else ["model.viewer=null"]),
+            *losses,
+            *WAYS[self.way],
+        ]
 
 
 # What the paper reports for each variant, in the order of MEASURES: tables I to IV.
@@ -58,6 +74,12 @@ PUBLISHED: dict[str, dict[Variant, tuple[float, ...]]] = {
 }
 PLANS = {name: list(published) for name, published in PUBLISHED.items()}
 PLANS["small"] = [
-    *(Variant(cameras, viewer, turned) for cameras in (1, 3) for turned in (False, True) for viewer in (True, False)),
-    *(Variant(1, turned=turned, view_loss="no") for turned in (False, True)),
+    Variant(1, viewer, turned, way=way)
+    for turned in (False, True)
+    for viewer, way in ((False, ""), (True, "by search"), (True, ""))
+]
+PLANS["causes"] = [
+    Variant(1, way != "jittered", turned, way=way)
+    for turned in (False, True)
+    for way in ("jittered", "from fixed", "after random views")
 ]

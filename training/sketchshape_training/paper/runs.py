@@ -1,9 +1,10 @@
 """One run of an experiment: train, checkpointing as it goes, then score. A finished run is never made again."""
 
 import json
-import math
-from dataclasses import dataclass, replace
-from pathlib import Path
+import shutil
+import threading
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sketchshape.api.errors import InputError
 from sketchshape.api.options import Runtime
 from sketchshape.api.shapes import Mesh
 from sketchshape.models.heads.latent import LINES
@@ -23,12 +23,15 @@ from sketchshape.rendering.choice import picture_renderer
 from sketchshape.system.atomic import write_atomically
 from sketchshape_training.data.corpus import Corpus, Shapes
 from sketchshape_training.evaluation.metrics import measure
+from sketchshape_training.heads import HeadsObjective
 from sketchshape_training.initial import initial_network
-from sketchshape_training.objective import Objective, has_bfloat16
-from sketchshape_training.optimisation import CHECKPOINT, Optimisation
+from sketchshape_training.objective import has_bfloat16
 from sketchshape_training.recipes import Recipe
+from sketchshape_training.trainer import Trainer
 
 AT_ONCE = 256  # views of one shape, and pairs for the viewer
+
+SEEDING = threading.Lock()  # torch has one generator for all threads
 
 Measures = dict[str, float]
 
@@ -40,25 +43,20 @@ class Data:
     labels: NDArray[np.int64]  # of the queries
 
 
-def run(recipe: Recipe, data: Data, runtime: Runtime, rounding: float, folder: Path) -> Measures:
-    """`folder` must be this run's alone."""
-    if (result := folder / "measures.json").exists():
+def run(recipe: Recipe, data: Data, trainer: Trainer, rounding: float) -> Measures:
+    """The trainer's folder must be this run's alone, and Ray must be connected."""
+    import ray
+
+    if (result := trainer.out / "measures.json").exists():
         return dict(json.loads(result.read_text()))
-    runtime = replace(runtime, device=resolve_device(runtime.device))
-    network = initial_network(recipe, data.corpus, runtime, None)
-    objective = Objective(network, recipe, data.corpus, runtime, runtime.device).to(runtime.device)
-    optimisation, partial = Optimisation(objective), folder / "partial"
-    for step in range(optimisation.restore(folder) if (folder / CHECKPOINT).exists() else 0, recipe.steps):
-        if not math.isfinite(optimisation.step(objective, step, 0).loss.item()):
-            raise InputError(f"the loss of {folder.name} is not finite at step {step + 1}; lower learning_rate")
-        if (step + 1) % recipe.checkpoint_every == 0:
-            partial.mkdir(parents=True, exist_ok=True)
-            optimisation.save(partial, step + 1)
-            (partial / CHECKPOINT).replace(folder / CHECKPOINT)
-    scores = similarities(network, data.queries, data.corpus.shapes, runtime, rounding)
+    with SEEDING:
+        network = initial_network(recipe, data.corpus, trainer.runtime, None)
+    trainer.fit(HeadsObjective, network, recipe, data.corpus)
+    scoring: Any = ray.remote(similarities).options(num_gpus=int(trainer.runtime.device.startswith("cuda")))
+    scores = ray.get(scoring.remote(network, data.queries, data.corpus.shapes, trainer.runtime, rounding))
     measures = mean_measures(scores, data.labels, data.corpus.shapes.label)
     write_atomically(result, json.dumps(measures).encode())
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    shutil.rmtree(trainer.checkpoints)
     return measures
 
 
@@ -71,7 +69,8 @@ def similarities(
     They are as refined mode scores them. Sketches are as the backbone takes them.
     Predicted cameras are rounded to multiples of `rounding` degrees unless that is 0, so that sketches share views.
     """
-    config, heads, device = network.config, network.eval().to(runtime.device).heads, runtime.device
+    device = resolve_device(runtime.device)
+    config, heads = network.config, network.eval().to(device).heads
     assert network.backbone and isinstance(heads, PerceptronHeads)
     half = runtime.precision != "fp32" and (device != "cpu" or has_bfloat16())
     describe = torch_describer(network.backbone, device, half)

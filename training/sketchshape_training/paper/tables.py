@@ -22,7 +22,7 @@ def tables(results: Results, published: Mapping[Variant, Sequence[float]]) -> It
     yield ""
     yield from _head("Gain in mAP of", "With", "Ours", "95% interval over seeds", "The paper's")
     wholes = [variant for variant in results if variant.has_viewer and variant.view_loss == "view"]
-    pairs = [("the viewer", whole, replace(whole, has_viewer=False)) for whole in wholes]
+    pairs = [("the viewer", whole, replace(whole, has_viewer=False, way="")) for whole in wholes]
     pairs += [("the view loss", whole, replace(whole, view_loss="no")) for whole in wholes]
     for part, whole, other in (pair for pair in pairs if pair[2] in results):
         gains = [ours["mAP"] - theirs["mAP"] for ours, theirs in zip(results[whole], results[other], strict=True)]
