@@ -115,12 +115,11 @@ MODELS ?= $(SHREC)/models
 CLASSES ?= $(SHREC)/SHREC13_SBR_Model.cla
 SKETCHES ?= $(SHREC)/sketches
 EXPERIMENT = $(BIN)/python -m sketchshape_training.paper --models $(MODELS) --classes $(CLASSES) --sketches $(SKETCHES)
-BRIEFLY = --out $(RUNS)/viewer --preset paper --set rendered_steps=150 --rounding 15 \
-	--set model.viewer.surface_size=128 --set model.viewer.predictor_size=256
+BRIEFLY = --out $(RUNS)/viewer --preset paper --set rendered_steps=150 --rounding 5
 results/viewer-gain: install
 	$(EXPERIMENT) small $(BRIEFLY)
 results/viewer-causes: install
-	$(EXPERIMENT) causes $(BRIEFLY)
+	$(EXPERIMENT) causes $(BRIEFLY) --seeds 1
 results/viewer-gradients: install
 	$(BIN)/python -m tests.benchmarks.gradients $(SHREC)/models
 

@@ -191,12 +191,16 @@ class HeadsObjective(Objective):
             )
             drawn = self._semantics(self.corpus.sketches.inputs)
             self.targets.copy_(telling_views(views, drawn, self.sampler.groups, self.targets.shape[1]))
-        some = random.permutation(len(shapes.meshes))[:TAUGHT_SHAPES]
-        surfaces, sketches = viewer.surface(self.tensor(shapes.points[some])), sketches[some % len(sketches)]
+        some = np.append(task.shape, random.permutation(len(shapes.meshes))[:TAUGHT_SHAPES])
+        surfaces, sketches = (
+            viewer.surface(self.tensor(shapes.points[some])),
+            sketches[np.arange(len(some)) % len(sketches)],
+        )
         odds = CHOICE_SHARPNESS * viewer.generator.odds(viewer.describe(sketches, surfaces))
-        return self.tensor(CHOICES)[self.targets[task.shape]], -odds.log_softmax(dim=1).gather(
-            1, self.targets[some]
-        ).mean()
+        chosen = self.targets[task.shape]
+        if step >= self.recipe.viewing.led_steps:  # so that the encoder learns the views that are chosen in error too
+            chosen = odds[: len(chosen)].topk(chosen.shape[1], dim=1).indices
+        return self.tensor(CHOICES)[chosen], -odds.log_softmax(dim=1).gather(1, self.targets[some]).mean()
 
     def _semantics(self, pictures: np.ndarray) -> Tensor:
         with torch.no_grad():

@@ -86,6 +86,7 @@ class Viewing(Section):
     random_steps: NonNegativeInt = 0  # the first steps take random views
     from_fixed: bool = False  # a regressing viewer's offsets from the fixed cameras start at zero
     searches: tuple[NonNegativeInt, ...] = ()  # steps at which a choosing viewer's targets are found anew
+    led_steps: NonNegativeInt = 0  # until which those targets are rendered, and not the viewer's own choices
 
 
 class Schedule(Section):

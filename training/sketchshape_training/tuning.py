@@ -30,7 +30,7 @@ from sketchshape_training.recipes import Recipe
 from sketchshape_training.trainer import Trainer
 
 MOST_MESHES = 3000  # beside those that have pairs
-DOUBT = 0.5  # divided by the number of pairs, it is how hard the blend is held where it was
+DOUBT = 0.05  # divided by the number of pairs, it is how hard the blend is held where it was
 
 
 def tune(

@@ -13,7 +13,10 @@ WAYS = {
     "jittered": ["viewing.jitter=15"],
     "from fixed": ["viewing.from_fixed=true"],
     "after random views": ["viewing.random_steps=50"],
-    "by search": ["model.viewer.chooses=true", "viewing.random_steps=10", "viewing.searches=[10,30]"],
+    "by search": [
+        *("model.viewer.chooses=true", "model.viewer.surface_size=512", "model.viewer.predictor_size=512"),
+        *("viewing.random_steps=25", "viewing.searches=[25,50]", "viewing.led_steps=80"),
+    ],
 }
 
 

@@ -67,7 +67,7 @@ def similarities(
     """(sketches, shapes), by the paper's section IV-C: each shape of the gallery is rendered anew for each sketch.
 
     They are as refined mode scores them. Sketches are as the backbone takes them.
-    Predicted cameras are rounded to multiples of `rounding` degrees unless that is 0, so that sketches share views.
+    Regressed cameras are rounded to multiples of `rounding` degrees unless that is 0, so that sketches share views.
     """
     device = resolve_device(runtime.device)
     config, heads = network.config, network.eval().to(device).heads
@@ -90,7 +90,8 @@ def similarities(
             surface = network.viewer.surface(torch.as_tensor(points[None], device=device))
             parts = descriptors.split(AT_ONCE)
             cameras = torch.cat([network.viewer(part, surface.expand(len(part), -1), part[:, :0]) for part in parts])
-            cameras = (cameras / rounding).round() * rounding if rounding else cameras
+            if rounding and not network.viewer.config.chooses:
+                cameras = (cameras / rounding).round() * rounding
         columns.append((wanted * semantics(mesh, cameras)).sum(dim=1))
     return torch.stack(columns, dim=1).cpu().numpy()
 
