@@ -118,9 +118,6 @@ def connected(address: str | None) -> Iterator[None]:
         import ray
 
         where: dict[str, Any] = {"address": address} if address else {"address": "local", "include_dashboard": False}
-        with (
-            nullcontext()
-            if ray.is_initialized()
-            else ray.init(**where, log_to_driver=False, logging_level=logging.ERROR)
-        ):
+        where |= {"log_to_driver": False, "logging_level": logging.ERROR}
+        with nullcontext() if ray.is_initialized() else ray.init(**where):
             yield

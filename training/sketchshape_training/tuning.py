@@ -30,7 +30,7 @@ from sketchshape_training.recipes import Recipe
 from sketchshape_training.trainer import Trainer
 
 MOST_MESHES = 3000  # beside those that have pairs
-DOUBT = 0.05  # divided by the number of pairs, it is how hard the blend is held where it was
+DOUBT = 0.5  # divided by the number of pairs, it is how hard the blend is held where it was
 
 
 def tune(
@@ -40,16 +40,15 @@ def tune(
     network = load_network(first := find_model(init))
     if not (network.look and network.look.config.takes_photos and recipe.outline):
         raise InputError(f"{first.config.name} has no outline network to tune; start from the default model")
-    recipe = recipe.model_copy(update={"model": network.look.config})
+    share, recipe = recipe.outline.held_out, recipe.model_copy(update={"model": network.look.config})
     trainer.claim(recipe if recipe.steps else None)
+    own = None if isinstance(source, Library) else init  # a library's export brings its model
     with (
         tempfile.TemporaryDirectory() as folder,
-        EmbeddedLibrary(
-            Path(folder, "copy"), None if isinstance(source, Library) else init, trainer.runtime, 0
-        ) as copy,
+        EmbeddedLibrary(Path(folder, "copy"), own, trainer.runtime, 0) as copy,
     ):
         pairs = _fill(copy, source, Path(folder, "export.zip"), progress)
-        taught, held = held_out(pairs, recipe.outline.held_out if recipe.outline else 0)
+        taught, held = held_out(pairs, share)
         tests = {"held-out pairs": questions(copy, held), "imitation drawings": questions(copy, imitated_pairs(copy))}
         before = {name: score(Gallery(copy), asked, "best", "fast") for name, asked in tests.items() if asked}
 
@@ -103,10 +102,9 @@ def _lessons(gallery: Gallery, pairs: Sequence[Meant]) -> tuple[Subjects, Task |
                 drawings.append((view.picture, numbers[entry_id], compare(probe, [own], config).cameras[0]))
             if view.kind == "sketch":  # a page's blend is fixed
                 rivals = [hit.id for hit in library.search(view, top_k=ONE_KIND) if hit.id != entry_id]
-                among = [own, *map(gallery.candidate, rivals[: min(ONE_KIND, library.count()) - 1])]
+                among = [own, *map(gallery.candidate, rivals[: min(ONE_KIND, len(others)) - 1])]
                 kinds, looks = [each.semantic @ probe.semantic for each in among], compare(probe, among, config).scores
-                rows.append(
-                    (probe.semantic[: len(config.search.blend.query_gains)], kinds, looks, np.arange(len(among)) == 0)
-                )
+                latent = probe.semantic[: len(config.search.blend.query_gains)]
+                rows.append((latent, kinds, looks, np.arange(len(among)) == 0))
     meshes = [decode_mesh(catalog.normal_form(catalog.find(entry_id).shape)) for entry_id in numbers]
     return Subjects(meshes, drawings), Task(*map(np.array, zip(*rows, strict=True))) if rows else None
