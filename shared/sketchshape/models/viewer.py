@@ -104,10 +104,7 @@ class AnchoredViewGenerator(nn.Module):
 
 
 class ChoosingViewGenerator(nn.Module):
-    """The likeliest N_v of some cameras all round.
-
-    Gradients through a renderer lead a camera only a few degrees, and a shape's good views lie far apart.
-    """
+    """The likeliest N_v of some cameras all round. It learns from a search, and not through the renderer."""
 
     choices: Tensor
 
