@@ -1,17 +1,12 @@
 # Training the shipped models again: `make models`.
 
-SHIPPED := shared/sketchshape/models/shipped
-RUNS := build/runs
+RUNS := build/$(if $(TRIAL),trial,runs)
+SHIPPED := $(if $(TRIAL),$(RUNS)/shipped,shared/sketchshape/models/shipped)
 RESUME = $(if $(wildcard $(@D)/checkpoints/run*),--resume)
 TRAIN = $(SKETCHSHAPE) train $(@D) $(RESUME)
-UPRIGHT := shared/sketchshape/upright
+UPRIGHT := $(if $(TRIAL),$(SHIPPED),shared/sketchshape/upright)
 # With TRIAL=1, every run takes a few steps, and the package is left alone.
 trial = $(if $(TRIAL),$(addprefix --set ,$(1)))
-ifdef TRIAL
-RUNS := build/trial
-SHIPPED := $(RUNS)/shipped
-UPRIGHT := $(SHIPPED)
-endif
 
 MESHES = --unlabelled $(DATA)/kenney --unlabelled $(DATA)/sweethome3d --up y
 PERMITTED = --sketches $(DATA)/quickdraw $(MESHES)

@@ -51,6 +51,7 @@ def train_with(
     trainer: Trainer, recipe: Recipe, data: TrainingData, init: str | None, preparing: Progress | None
 ) -> None:
     runtime = trainer.runtime
+    trainer.check_is_free()
     files, recipe = _select(data, recipe, init)
     trainer.claim(recipe if recipe.steps else None)
     corpus = prepare(files, recipe, runtime, preparing)

@@ -64,13 +64,16 @@ class Trainer:
         place = self.cluster.checkpoints or str(self.out / "checkpoints")
         return place if "://" in place else str(Path(place).absolute())
 
+    def check_is_free(self) -> None:
+        if not (self.cluster.resume and (self.out / CONFIG).exists()):
+            check_is_free(self.out)
+
     def claim(self, settings: Section | None) -> None:
         """Before the data is prepared, which can take an hour. `settings` are None if no step will be taken.
 
         Ray resumes whatever run it finds under a name, so that must be what the user asked for.
         """
-        if not (self.cluster.resume and (self.out / CONFIG).exists()):
-            check_is_free(self.out)
+        self.check_is_free()
         if settings:
             with _kept_local(self.cluster.address):
                 self._claim_checkpoints(settings)
