@@ -126,6 +126,7 @@ def test_every_method_needs_a_key_and_a_search_key_can_only_read(stack, method):
     for key in (None, "not a key that the server knows"):
         assert failure(lambda key=key: call(key)) == ("UNAUTHENTICATED", "KEY_INVALID")
     reading = "GetLibrary", "GetEntry", "ListEntries", "ListLabels", "VerifyEntries", "ListLibraries"
+    reading += ("GetPairDrawing",)
     if method.name not in ("Search", "StreamSearch", "ReadDrawing", "RenderView", "FindDuplicates", *reading):
         assert failure(lambda: call(stack.key("search"))) == ("PERMISSION_DENIED", "SCOPE_MISSING")
 
