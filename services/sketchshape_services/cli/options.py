@@ -49,6 +49,8 @@ UpOption = Annotated[
     Literal["auto", "x", "y", "z", "-x", "-y", "-z"], typer.Option(envvar="SKETCHSHAPE_UP", help="The meshes' up axis.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else on stdout.")]
+PageOption = Annotated[int | None, typer.Option(min=1, help="Only this page of a PDF.")]
+AsDrawnOption = Annotated[bool, typer.Option("--as-drawn", help="Do not look for views among dimensions and notes.")]
 MatchOption = Annotated[
     Match,
     typer.Option(envvar="SKETCHSHAPE_MATCH", help="By kind and look together (best), by kind alone, or by look alone."),

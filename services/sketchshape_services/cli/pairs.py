@@ -22,10 +22,8 @@ def add(
     together: Annotated[
         bool, typer.Option("--together", help="The sketches, up to four, show sides of it and make one pair.")
     ] = False,
-    page: Annotated[int | None, typer.Option(min=1, help="This page of a PDF.")] = None,
-    as_drawn: Annotated[
-        bool, typer.Option("--as-drawn", help="Do not look for views among dimensions and notes.")
-    ] = False,
+    page: options.PageOption = None,
+    as_drawn: options.AsDrawnOption = False,
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
     as_json: options.JsonOption = False,

@@ -48,10 +48,8 @@ def search(
     not_like: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Steer away from this entry; repeatable.")
     ] = None,
-    page: Annotated[int | None, typer.Option(min=1, help="Only this page of a PDF.")] = None,
-    as_drawn: Annotated[
-        bool, typer.Option("--as-drawn", help="Do not look for views among dimensions and notes.")
-    ] = False,
+    page: options.PageOption = None,
+    as_drawn: options.AsDrawnOption = False,
     library: options.LibraryOption = None,
     server: options.ServerOption = None,
     top_k: Annotated[
