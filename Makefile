@@ -53,16 +53,17 @@ setup: browser
 test: lint setup
 	$(MAKE) --jobs=2 test-with-servers test-the-rest
 
-# Two halves run side by side, as the first mostly waits. No thread may spin, and the second is as nice as the stack.
-WITH_SERVERS := $(addprefix tests/,cli faults library service web)
-QUICK_TESTS := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --quiet -m "not slow"
-test-with-servers:
-	env $(QUICK_TESTS) $(WITH_SERVERS)
-test-the-rest:
-	nice env $(QUICK_TESTS) $(addprefix --ignore=,$(WITH_SERVERS))
-
 test-slow: setup firefox
-	$(BIN)/pytest -m slow --ignore=tests/cluster
+	$(MAKE) --jobs=2 test-with-servers test-the-rest CASES=slow
+
+# Two halves run side by side, as the first mostly waits. No thread may spin, and the second is as nice as the stack.
+CASES := not slow
+WITH_SERVERS := $(addprefix tests/,cli faults library service web)
+PYTEST = MAKEFLAGS= OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --quiet -m "$(CASES)"
+test-with-servers:
+	env $(PYTEST) $(WITH_SERVERS)
+test-the-rest:
+	nice env $(PYTEST) $(addprefix --ignore=,$(WITH_SERVERS) tests/cluster)
 
 # These servers listen on every interface, so they get a network with nothing else in it. That needs Linux and iproute2.
 PRIVATE := $(BIN)/python -m tests.private_network $(BIN)
