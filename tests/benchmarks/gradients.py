@@ -18,14 +18,21 @@ from sketchshape_training.evaluation.viewpoints import angle_between
 STARTS, STEPS, FIRST_STRIDE, FOUND = (5, 10, 20, 45, 90), 40, 4, 3  # all but the steps in degrees
 
 
-def errors(meshes, starts=STARTS):
-    """(meshes, starts): degrees from the best view, after descending on the distance between descriptors."""
+def blurred(views, spread):
+    """Of (N, side, side), by a Gaussian of that many pixels."""
+    places = torch.arange(views.shape[-1])
+    weights = (-(((places[:, None] - places) / max(spread, 1e-6)) ** 2) / 2).softmax(dim=1)
+    return weights @ views @ weights.T
+
+
+def descend(meshes, blur, starts=STARTS):
+    """Both (meshes, starts): whether the first gradient points at the best view, and the degrees from it in the end."""
     config, render, random = ResnetConfig(size=64), mesh_renderer(Appearance()), np.random.default_rng(0)
     config.initialise(encoder := config.build().requires_grad_(False))
 
     def describe(angles):
         views = render(meshes, Cameras(*angles.unbind(dim=2)), "lines", config.size)
-        return encoder(views.flatten(0, 1)).view(*angles.shape[:2], -1)
+        return encoder(blurred(views.flatten(0, 1), blur)).view(*angles.shape[:2], -1)
 
     best = torch.tensor(random.uniform((0, 0), (360, 30), (len(meshes), 1, 2))).float()
     wanted, angles = describe(best), (best + torch.tensor([(start, 0) for start in starts])).requires_grad_()
@@ -34,16 +41,18 @@ def errors(meshes, starts=STARTS):
         optimiser.param_groups[0]["lr"] = FIRST_STRIDE * (1 - step / STEPS)
         optimiser.zero_grad()
         (-torch.cosine_similarity(describe(angles), wanted, dim=2)).sum().backward()
+        if not step:
+            points_at_it = angles.grad[..., 0].numpy() > 0
         optimiser.step()
-    return angle_between(angles.detach().numpy(), best.numpy())
+    return points_at_it, angle_between(angles.detach().numpy(), best.numpy())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", type=Path)
     paths = list(find_meshes([parser.parse_args().meshes]))[::40]
-    found = errors([load_upright(read_mesh_file(path), "y") for path in paths])
-    for start, column in zip(STARTS, found.T, strict=True):
-        print(
-            f"from {start}°: median {np.median(column):.1f}° off, {np.mean(column < FOUND):.0%} of {len(column)} found"
-        )
+    meshes = [load_upright(read_mesh_file(path), "y") for path in paths]
+    for blur in (0, 2):
+        for start, right, off in zip(STARTS, *(each.T for each in descend(meshes, blur)), strict=True):
+            print(f"blur {blur}, from {start}°: {right.mean():.0%} of {len(meshes)} gradients point at it", end="; ")
+            print(f"{np.mean(off < FOUND):.0%} find it, and the median ends {np.median(off):.1f}° off")

@@ -19,7 +19,7 @@ from sketchshape_training.paper.plans import PLANS, PUBLISHED
 from sketchshape_training.paper.runs import similarities
 from sketchshape_training.paper.tables import interval
 from sketchshape_training.recipes import make_recipe
-from tests.benchmarks.gradients import errors
+from tests.benchmarks.gradients import descend
 from tests.commands import set_flags
 from tests.ray_node import ray_node
 from tests.samples import ROOT, SKETCHES, SMALL_PAPER, example_mesh, write_unwhitened_model
@@ -64,8 +64,9 @@ def test_an_experiment_prints_each_gain_with_its_interval_and_trains_nothing_twi
 
 
 @pytest.mark.slow
-def test_gradients_through_a_frozen_encoder_lead_a_near_camera_to_the_best_view():
-    assert np.median(errors([example_mesh(name) for names in KINDS.values() for name in names], [8])) < 4
+def test_gradients_through_a_frozen_encoder_lead_a_near_camera_to_the_best_view_if_the_lines_are_blurred():
+    _, off = descend([example_mesh(name) for names in KINDS.values() for name in names], 2, [8, 12])
+    assert np.median(off) < 4
 
 
 def test_the_interval_is_students():
