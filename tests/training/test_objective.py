@@ -98,9 +98,10 @@ def test_training_further_on_a_few_classes_keeps_what_was_known_of_others(classe
     assert kept() > 0.9 > kept("losses.anchor=0")
 
 
-def test_a_run_resumes_when_its_recipe_lacks_a_setting_that_has_its_default(tmp_path):
-    def claim(resume, *settings):  # it connects to nothing yet
-        Trainer(tmp_path / "out", Cluster(1, "auto", str(tmp_path), resume)).claim(make_recipe("default", settings))
+def test_a_run_resumes_only_from_its_own_model_and_settings_of_which_those_not_stored_have_their_defaults(tmp_path):
+    def claim(resume, *settings, first="classic"):  # it connects to nothing yet
+        trainer = Trainer(tmp_path / "out", Cluster(1, "auto", str(tmp_path), resume))
+        trainer.claim(make_recipe("default", settings), find_model(first))
 
     claim(False)
     (tmp_path / RUN).mkdir()
@@ -110,6 +111,8 @@ def test_a_run_resumes_when_its_recipe_lacks_a_setting_that_has_its_default(tmp_
     claim(True)
     with pytest.raises(InputError, match="other settings"):
         claim(True, "losses.anchor=1")
+    with pytest.raises(InputError, match="another model"):
+        claim(True, first="untrained")
 
 
 @pytest.mark.parametrize(

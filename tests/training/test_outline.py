@@ -16,6 +16,7 @@ from sketchshape_training.data.pairs import Subjects
 from sketchshape_training.data.preparation import prepare
 from sketchshape_training.data.selection import TrainingData, select_files
 from sketchshape_training.initial import initial_network
+from sketchshape_training.joining.assembling import assemble
 from sketchshape_training.joining.distilling import distilled
 from sketchshape_training.losses import info_nce
 from sketchshape_training.optimisation import Optimisation
@@ -66,7 +67,8 @@ def test_the_outline_network_learns_a_batch_and_goes_on_from_a_checkpoint_as_if_
 
 @pytest.mark.slow
 def test_a_student_comes_nearer_to_its_teacher_and_is_the_same_once_merged():
-    network, pictures = load_network(find_model("classic")), [read_sketch(SKETCHES / "chair.png")]
+    network = assemble(*(load_network(find_model(name)) for name in ("classic", "default")))
+    pictures = [read_sketch(SKETCHES / "chair.png")]
     backbone, inputs = network.config.backbone, network.config.as_input(pictures[0])[None]
     wanted = torch.tensor(load_frozen_backbone(backbone, backbone.size, CPU)(inputs))
 

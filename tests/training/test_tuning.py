@@ -6,17 +6,21 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sketchshape
 from sketchshape.models.folder import find_model
+from sketchshape.models.network import load_network
 from sketchshape.models.search_config import BlendConfig
 from sketchshape.search.scoring import look_share
+from sketchshape.sketches.reading import read_sketch
 from sketchshape_training.joining.blend import Task, fit_blend
+from sketchshape_training.look_whitening import with_whitened_look
 from sketchshape_training.tuning import held_out
 from tests.commands import json_lines, run, run_process, set_flags
-from tests.samples import SKETCHES, TINY_MODEL
+from tests.samples import RENDERER, SKETCHES, TINY_MODEL, example_mesh
 
 BRIEFLY = set_flags("rendered_steps=3", "outline.parts=8", "outline.sets=2", "outline.set_size=3")
 MEANT = {"chair": "chair/chair_oak.glb", "lamp": "lamp/lamp_shade.glb", "cup": "cup/cup_coffee.glb"}
@@ -35,6 +39,21 @@ def test_a_tuned_blend_trusts_look_more_for_drawings_like_the_pairs_and_for_no_o
     tuned = fit_blend([Task(own[None], kinds[None], looks[None], np.array([[True, False]]))], first, 0.02)
     assert look_share(own, kinds, looks, tuned) > 0.5 > look_share(own, kinds, looks, first)
     assert look_share(other, kinds, looks, tuned) == pytest.approx(look_share(other, kinds, looks, first))
+
+
+def test_whitened_look_tells_a_collections_shapes_further_apart_and_the_verdicts_follow_its_lower_scores():
+    first, meshes = load_network(find_model("default")), list(map(example_mesh, ["chair_oak", "cup_coffee"]))
+    whitened = with_whitened_look(first, meshes, [read_sketch(SKETCHES / "chair.png")])
+    views = torch.tensor(RENDERER.pictures(meshes[0], np.array([[30, 20], [60, 20]]), "lines", 128)) / 255
+    with torch.no_grad():
+        before, after = (each.look.last_heads().sketch(each.look.backbone(views))[1] for each in (first, whitened))
+    assert after[0] @ after[1] < before[0] @ before[1] - 0.05
+    old, new = first.config.search, whitened.config.search
+    fall, query, scores = old.good.look - new.good.look, np.zeros(len(old.blend.query_gains)), np.array([0.6, 0.5])
+    assert 0.02 < fall < 0.4
+    assert look_share(query, scores, scores - fall, new.blend) == pytest.approx(
+        look_share(query, scores, scores, old.blend)
+    )
 
 
 def test_a_library_is_scored_on_imitations_until_it_has_pairs_and_a_copy_counts_as_right(classes, tmp_path):
@@ -78,7 +97,7 @@ def test_tuning_changes_only_look_and_its_blend_and_prints_the_command_that_swit
 @pytest.mark.slow
 def test_pairs_in_folders_tune_the_outline_network_too(classes, tmp_path):
     data = "--sketches", classes / "sketches", "--shapes", classes / "meshes", "--match=instance", "--init=default"
-    assert "held-out pairs" in run_process("train", tmp_path, *data, *BRIEFLY, check=True).stderr
+    assert "held-out pairs" in run_process("train", tmp_path, *data, *BRIEFLY, check=True).stdout
     assert find_model(tmp_path).channels["look"] != find_model("default").channels["look"]
 
 

@@ -27,7 +27,7 @@ log = logging.getLogger("sketchshape")
 
 
 def fit(
-    trainer: Trainer, goal: type[Objective], network: nn.Module, recipe: Schedule, data: Any, name: str
+    trainer: Trainer, goal: type[Objective[Any, Any]], network: nn.Module, recipe: Schedule, data: Any, name: str
 ) -> list[str]:
     """Train the network in place. Returns a digest of each worker's last weights."""
     resources, runtime, workers = ray.cluster_resources(), trainer.runtime, trainer.cluster.workers

@@ -52,7 +52,7 @@ def _word_weights(heads: AlignedHeads) -> list[Tensor]:
     return [heads.sketch_adapter, heads.shape_adapter, *heads.expert.parameters()]
 
 
-class HeadsObjective(Objective):
+class HeadsObjective(Objective[Recipe, Corpus]):
     """The paper's losses, and those of the default heads.
 
     It holds the decoder and the projections of equation 7, which are never shipped. Cached steps use stored descriptors
@@ -64,8 +64,7 @@ class HeadsObjective(Objective):
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
         super().__init__(network, recipe, corpus, runtime)
         assert not isinstance(network.heads, WhiteningHeads)
-        self.recipe, self.corpus, device = recipe, corpus, self.device
-        self.sampler = TaskSampler(corpus)
+        self.sampler, device = TaskSampler(corpus), self.device
         self.renderer = mesh_renderer(recipe.model.rendering, runtime.renderer, device)
         config, size = recipe.model, recipe.model.heads.view_size
         self.decoder = Decoder(size, recipe.decoded_size, recipe.decoder_width)
@@ -107,7 +106,7 @@ class HeadsObjective(Objective):
             return self.backbones[0](pictures).float()
 
     def _word_terms(self, random: Generator) -> dict[str, Tensor]:
-        heads, sketches, shapes = self.network.heads, self.corpus.sketches, self.corpus.shapes
+        heads, sketches, shapes = self.network.heads, self.data.sketches, self.data.shapes
         if not isinstance(heads, AlignedHeads):
             return {}
 
@@ -140,7 +139,7 @@ class HeadsObjective(Objective):
     def _task_terms(self, task: Task, step: int, random: Generator) -> tuple[dict[str, Tensor], Tensor | None]:
         heads, viewer = self.network.heads, self.network.viewer
         assert not isinstance(heads, WhiteningHeads)
-        sketches, shapes, pairs = self.corpus.sketches, self.corpus.shapes, len(task.sketch)
+        sketches, shapes, pairs = self.data.sketches, self.data.shapes, len(task.sketch)
         used = np.union1d(task.sketch, task.support if viewer else task.sketch)
         descriptors = self.tensor(sketches.inputs[used])
         descriptors = self._describe(descriptors) if self.network.backbone else descriptors
@@ -183,13 +182,13 @@ class HeadsObjective(Objective):
 
     def _searched(self, task: Task, step: int, sketches: Tensor, random: Generator) -> tuple[Tensor, Tensor]:
         """The cameras that the last search found, and how badly the viewer foretells them, whatever the sketch."""
-        viewer, shapes = self.network.viewer, self.corpus.shapes
+        viewer, shapes = self.network.viewer, self.data.shapes
         if step in self.recipe.viewing.searches:
             side = self.recipe.model.side("lines")
             views = torch.stack(
                 [self._semantics(self.painter.pictures(m, CHOICES, "lines", side)) for m in shapes.meshes]
             )
-            drawn = self._semantics(self.corpus.sketches.inputs)
+            drawn = self._semantics(self.data.sketches.inputs)
             self.targets.copy_(telling_views(views, drawn, self.sampler.groups, self.targets.shape[1]))
         some = np.append(task.shape, random.permutation(len(shapes.meshes))[:TAUGHT_SHAPES])
         surfaces, sketches = (
@@ -213,7 +212,7 @@ class HeadsObjective(Objective):
         """The views' latents, the views at the decoder's size, and a picture for the log."""
         heads, size = self.network.heads, self.recipe.model.backbone.side("lines")
         assert not isinstance(heads, WhiteningHeads)
-        meshes = [self.corpus.shapes.meshes[shape] for shape in task.shape]
+        meshes = [self.data.shapes.meshes[shape] for shape in task.shape]
         views = self.renderer(meshes, Cameras(*cameras.unbind(dim=2)), "lines", size).to(self.device)
         descriptors = self._describe(views.flatten(0, 1)).unflatten(0, views.shape[:2])
         picture = torch.cat([functional.interpolate(drawn[:, None], (size, size)), views.detach()], dim=1)

@@ -1,7 +1,7 @@
 """What the one training loop is given: an objective, which holds a network and its data, and a schedule."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -9,6 +9,9 @@ from torch import Tensor, nn
 
 from sketchshape.api.options import Runtime
 from sketchshape_training.recipes import Schedule
+
+R = TypeVar("R", bound=Schedule)
+D = TypeVar("D")
 
 
 class Step(NamedTuple):
@@ -22,19 +25,19 @@ def has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-class Objective(nn.Module):
+class Objective(nn.Module, Generic[R, D]):
     """A network with its data and its losses. `forward(step, worker)` draws a batch, and gives a `Step`.
 
     A batch depends on the seed, the step and the worker alone, so a resumed run repeats it. All submodules are trained
     and checkpointed, but only `network` is handed back.
     """
 
-    def __init__(self, network: Any, recipe: Schedule, data: Any, runtime: Runtime) -> None:
+    def __init__(self, network: Any, recipe: R, data: D, runtime: Runtime) -> None:
         super().__init__()
-        self.network, self.schedule, self.data, self.device = network, recipe, data, runtime.device
+        self.network, self.recipe, self.data, self.device = network, recipe, data, runtime.device
 
     def random(self, *place: int) -> np.random.Generator:
-        return np.random.default_rng([self.schedule.seed, *place])
+        return np.random.default_rng([self.recipe.seed, *place])
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """On the device. Bytes are pictures, and come to lie between 0 and 1."""

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -19,8 +20,8 @@ CHECKPOINT = "state.safetensors"
 class Optimisation:
     """Steps an objective's weights, in mixed precision on a GPU."""
 
-    def __init__(self, objective: Objective) -> None:
-        self.objective, self.recipe = objective, objective.schedule
+    def __init__(self, objective: Objective[Any, Any]) -> None:
+        self.objective, self.recipe = objective, objective.recipe
         self.parameters = [p for p in objective.parameters() if p.requires_grad]
         matrices = [p for p in self.parameters if p.ndim > 1] if self.recipe.muon else []
         groups = [

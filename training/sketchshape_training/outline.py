@@ -25,13 +25,13 @@ RIVALS = 7  # the views most like a drawing, with which its own is compared patc
 LOOSELY = 0.15  # of the cost of distance, for a drawing that is unfinished, and so framed otherwise
 
 
-class OutlineObjective(Objective):
+class OutlineObjective(Objective[Recipe, Subjects]):
     """InfoNCE on the view-specific vectors, and on the patches."""
 
     def __init__(self, network: Network, recipe: Recipe, subjects: Subjects, runtime: Runtime) -> None:
         super().__init__(network, recipe, subjects, runtime)
         assert recipe.outline and isinstance(network.heads, WhiteningHeads)
-        self.recipe, self.settings = recipe, recipe.outline
+        self.settings = recipe.outline
         self.batches = Batches(Pairs(subjects, recipe.model, recipe.outline).sample, recipe, self.device)
         network.heads.grid.projection.requires_grad_(True)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -16,13 +16,12 @@ MAP_WEIGHTS = (4, 1, 1)  # of lines, bodies and cuts
 GLANCE_WEIGHT = 0.2
 
 
-class ReaderObjective(Objective):
+class ReaderObjective(Objective[Recipe, Corpus]):
     """Cross entropy and overlap on the segmenter's maps, and cross entropy on the glance. Only the reader changes."""
 
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
         super().__init__(network, recipe, corpus, runtime)
         assert recipe.pages and recipe.model.reader and network.reader
-        self.recipe = recipe
         doodles = corpus.sketches.inputs[corpus.sketches.label != NONE].astype("uint8")
         lessons = Lessons(corpus.shapes.meshes, doodles, recipe.model.reader.size, recipe.pages)
         self.batches = Batches(lessons.sample, recipe, self.device)

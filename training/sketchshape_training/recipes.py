@@ -226,7 +226,7 @@ PRESETS = {
     ),
     "outline": _on_imitations(outline=Outline(), rendered_steps=2500, learning_rate=8e-4),
     "library": _on_imitations(
-        outline=Outline(sets=8, set_size=8, parts=2000, part_share=0.25, kept=0.3),
+        outline=Outline(sets=8, set_size=8, parts=2000, part_share=0.25, kept=0.6),
         rendered_steps=400,
         learning_rate=3e-4,
     ),

@@ -30,18 +30,18 @@ class Pool:
     vectors: Tensor
 
 
-class SiameseObjective(Objective):
+class SiameseObjective(Objective[Recipe, Corpus]):
     """The thesis's contrastive loss for an edge backbone."""
 
     def __init__(self, network: Network, recipe: Recipe, corpus: Corpus, runtime: Runtime) -> None:
         super().__init__(network, recipe, corpus, runtime)
         assert recipe.siamese
-        self.corpus, self.settings, self.queries = corpus, recipe.siamese, corpus.sketches.imitations
+        self.settings, self.queries = recipe.siamese, corpus.sketches.imitations
         self.views = EdgeViews(corpus.shapes.meshes, recipe.model, runtime, self.device)
         self.pool: Pool | None = None
 
     def forward(self, step: int, worker: int) -> Step:
-        settings, sketches = self.settings, self.corpus.sketches
+        settings, sketches = self.settings, self.data.sketches
         random, pool = self.random(step, worker), self._pool(step, worker)
         chosen = random.choice(self.queries, settings.tuples)
         drawn = self.tensor(sketches.inputs[chosen])
@@ -49,7 +49,7 @@ class SiameseObjective(Objective):
         tuples = []
         for number, query in zip(chosen, _joined(queries).detach(), strict=True):
             own, as_photos = sketches.shape[number], random.random() < settings.photo_share
-            mesh, camera = self.corpus.shapes.meshes[own], sketches.camera[number]
+            mesh, camera = self.data.shapes.meshes[own], sketches.camera[number]
             positive = hard_positive(mesh, camera, settings.shared_surface, self.views.renderer, random)
             found = hard_negatives(query, pool.vectors, pool.meshes, own, settings.negatives)
             negatives = np.resize(found, settings.negatives)  # a pool of few meshes gives fewer, which are repeated
@@ -74,7 +74,7 @@ class SiameseObjective(Objective):
         """Described again each epoch, by the weights as they then are."""
         epoch = step // self.settings.epoch_steps
         if self.pool is None or self.pool.epoch != epoch:
-            random, sketches = self.random(epoch, worker, 1), self.corpus.sketches
+            random, sketches = self.random(epoch, worker, 1), self.data.sketches
             meshes = np.resize(random.permutation(np.unique(sketches.shape[self.queries])), self.settings.pool)
             cameras = sketches.camera[random.choice(self.queries, len(meshes))]
             pictures = torch.cat([self.views.lines(*view) for view in zip(meshes, cameras, strict=True)])

@@ -14,13 +14,17 @@ from torch import nn
 
 from sketchshape.api.errors import InputError
 from sketchshape.api.options import Runtime
-from sketchshape.models.folder import CONFIG, check_is_free
+from sketchshape.models.folder import CONFIG, Model, check_is_free
 from sketchshape.system.local_ray import isolated_ray
 from sketchshape.system.sections import Section
 from sketchshape_training.objective import Objective
 from sketchshape_training.recipes import Schedule
 
-RECIPE, RUN = "recipe.json", "run"  # in the checkpoints' place; each run's folder has a name that begins so
+RECIPE, FIRST, RUN = (
+    "recipe.json",
+    "first-models",
+    "run",
+)  # in the checkpoints' place; each run's folder has a name that begins so
 MAY_CHANGE: dict[str, Any] = {  # when a run is resumed
     **dict.fromkeys(["cached_steps", "rendered_steps", "checkpoint_every", "failures", "loaders"], True),
     "model": {"format"},
@@ -68,41 +72,45 @@ class Trainer:
         if not (self.cluster.resume and (self.out / CONFIG).exists()):
             check_is_free(self.out)
 
-    def claim(self, settings: Section | None) -> None:
+    def claim(self, settings: Section | None, *first: Model) -> None:
         """Before the data is prepared, which can take an hour. `settings` are None if no step will be taken.
 
-        Ray resumes whatever run it finds under a name, so that must be what the user asked for.
+        Ray resumes whatever run it finds under a name, so that must have these settings and these `first` models.
         """
         self.check_is_free()
         if settings:
             with _kept_local(self.cluster.address):
-                self._claim_checkpoints(settings)
+                self._claim_checkpoints(settings, " ".join(model.fingerprint for model in first))
 
-    def _claim_checkpoints(self, settings: Section) -> None:
+    def _claim_checkpoints(self, settings: Section, first: str) -> None:
         from pyarrow import ArrowInvalid, fs
 
         place, wanted = self.checkpoints.partition("?")[0], settings.model_dump_json(exclude=MAY_CHANGE)
         try:
             files, root = fs.FileSystem.from_uri(self.checkpoints)
-            found = files.get_file_info(fs.FileSelector(root, allow_not_found=True))
-            started = any(each.base_name.partition("-")[0] == RUN for each in found)
+            found = {each.base_name for each in files.get_file_info(fs.FileSelector(root, allow_not_found=True))}
+            started = any(name.partition("-")[0] == RUN for name in found)
             if started and not self.cluster.resume:
                 raise InputError(f"{place} holds an earlier run; continue it with --resume, or choose another place")
             if self.cluster.resume and not started:
                 raise InputError(f"{place} holds no run to resume; leave --resume out")
-            if started:
-                with files.open_input_stream(f"{root}/{RECIPE}") as stream:
-                    earlier = settings.model_validate_json(stream.read())  # a setting that it lacks takes its default
-                if earlier.model_dump_json(exclude=MAY_CHANGE) != wanted:
-                    raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
-            else:
+            if not started:
                 files.create_dir(root)
-                with files.open_output_stream(f"{root}/{RECIPE}") as stream:
-                    stream.write(wanted.encode())
+                for name, text in ((RECIPE, wanted), (FIRST, first)):
+                    with files.open_output_stream(f"{root}/{name}") as stream:
+                        stream.write(text.encode())
+            # A setting that it lacks takes its default.
+            earlier = settings.model_validate_json(files.open_input_stream(f"{root}/{RECIPE}").read())
+            if earlier.model_dump_json(exclude=MAY_CHANGE) != wanted:
+                raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
+            if FIRST in found and files.open_input_stream(f"{root}/{FIRST}").read().decode() != first:
+                raise InputError(f"the run in {place} started from another model; name the same one")
         except (OSError, ArrowInvalid, ValidationError) as error:
             raise InputError(f"{place} cannot hold checkpoints: {error}") from None
 
-    def fit(self, goal: type[Objective], network: nn.Module, recipe: Schedule, data: Any, name: str = "") -> None:
+    def fit(
+        self, goal: type[Objective[Any, Any]], network: nn.Module, recipe: Schedule, data: Any, name: str = ""
+    ) -> None:
         """Train a network in place. Of several for one model, each has a `name`."""
         with connected(self.cluster.address):
             from sketchshape_training.distributed import fit

@@ -20,16 +20,19 @@ from sketchshape.search.probes import sketch_probe
 from sketchshape_training.card import tuned_card
 from sketchshape_training.data.folders import find_shapes
 from sketchshape_training.data.pairs import Subjects
+from sketchshape_training.data.parts import generate_part
 from sketchshape_training.data.selection import TrainingData, select_sketches
 from sketchshape_training.evaluation.gallery import Gallery
 from sketchshape_training.evaluation.pairs import Meant, imitated_pairs, kept_pairs, questions
 from sketchshape_training.evaluation.ranking import Scores, score
 from sketchshape_training.joining.blend import ONE_KIND, Task, fit_blend
+from sketchshape_training.look_whitening import with_whitened_look
 from sketchshape_training.outline import train_outline
 from sketchshape_training.recipes import Recipe
 from sketchshape_training.trainer import Trainer
 
 MOST_MESHES = 3000  # beside those that have pairs
+WHITENED_MESHES, WHITENED_PARTS = 120, 60  # of which the parts keep other collections in view
 DOUBT = 0.5  # divided by the number of pairs, it is how hard the blend is held where it was
 
 
@@ -40,16 +43,17 @@ def tune(
     network = load_network(first := find_model(init))
     if not (network.look and network.look.config.takes_photos and recipe.outline):
         raise InputError(f"{first.config.name} has no outline network to tune; start from the default model")
-    share, recipe = recipe.outline.held_out, recipe.model_copy(update={"model": network.look.config})
-    trainer.claim(recipe if recipe.steps else None)
+    settings, recipe = recipe.outline, recipe.model_copy(update={"model": network.look.config})
+    trainer.claim(recipe if recipe.steps else None, first)
     own = None if isinstance(source, Library) else init  # a library's export brings its model
     with (
         tempfile.TemporaryDirectory() as folder,
         EmbeddedLibrary(Path(folder, "copy"), own, trainer.runtime, 0) as copy,
     ):
         pairs = _fill(copy, source, Path(folder, "export.zip"), progress)
-        taught, held = held_out(pairs, share)
-        tests = {"held-out pairs": questions(copy, held), "imitation drawings": questions(copy, imitated_pairs(copy))}
+        taught, held = held_out(pairs, settings.held_out)
+        imitated = list(imitated_pairs(copy))
+        tests = {"held-out pairs": questions(copy, held), "imitation drawings": questions(copy, imitated)}
         before = {name: score(Gallery(copy), asked, "best", "fast") for name, asked in tests.items() if asked}
 
         copy.reindex(init, progress=progress)
@@ -58,8 +62,11 @@ def tune(
         search = network.config.search
         if task:
             search = search.model_copy(update={"blend": fit_blend([task], search.blend, DOUBT / len(task.right))})
-        config = network.config.model_copy(update={"name": trainer.out.resolve().name, "search": search})
-        save_model(trainer.out, config, network.encode_weights(), tuned_card(first, len(subjects.meshes), len(taught)))
+        network = network.altered(name=trainer.out.resolve().name, search=search)
+        shown = [*subjects.meshes[:WHITENED_MESHES], *map(generate_part, range(min(settings.parts, WHITENED_PARTS)))]
+        network = with_whitened_look(network, shown, [drawing.picture for drawing, _ in imitated])
+        card = tuned_card(first, len(subjects.meshes), len(taught))
+        save_model(trainer.out, network.config, network.encode_weights(), card)
 
         copy.reindex(trainer.out, progress=progress)
         return {name: (scores, score(Gallery(copy), tests[name], "best", "fast")) for name, scores in before.items()}

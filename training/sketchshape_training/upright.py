@@ -56,7 +56,7 @@ def aircraft(random: np.random.Generator) -> Mesh:
     return normalise(Mesh(np.concatenate([p.vertices for p in parts]), np.concatenate([p.faces for p in parts])))
 
 
-class UprightObjective(Objective):
+class UprightObjective(Objective[Schedule, Floats]):
     """Its data are the cues (shapes, 6, C) of shapes that are Y-up."""
 
     def forward(self, step: int, worker: int) -> Step:

@@ -1,6 +1,7 @@
 """Queries for a library as it stands, embedded or served: drawings, each with the entry that it meant."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -36,8 +37,10 @@ def imitated_pairs(library: Library, count: int = 1) -> Iterator[Meant]:
 
 def questions(library: Library, pairs: Iterable[Meant]) -> list[Asked]:
     """A copy of the entry that was meant is as right as it is."""
-    asked = []
-    for drawing, entry_id in pairs:
+
+    @cache
+    def right(entry_id: str) -> Judgement:
         copies = (group.ids for group in library.duplicates(of=entry_id) if group.kind != "variant")
-        asked.append(Asked({"sketch": drawing}, None, Judgement(frozenset([entry_id]).union(*copies))))
-    return asked
+        return Judgement(frozenset([entry_id]).union(*copies))
+
+    return [Asked({"sketch": drawing}, None, right(entry_id)) for drawing, entry_id in pairs]

@@ -35,7 +35,7 @@ def some_of_each(sketches: Sequence[Labelled], count: int, seed: int) -> list[Pi
     return pictures[:count]
 
 
-class StudentObjective(Objective):
+class StudentObjective(Objective[Schedule, Any]):
     """Its data are the model that the student is for, pictures, and the teacher's embedding and mean cell of each."""
 
     def __init__(self, network: nn.Module, recipe: Schedule, data: Any, runtime: Runtime) -> None:

@@ -47,8 +47,9 @@ def join(
     progress: Progress,
 ) -> None:
     """Write a model folder, whose name is the model's. `kind` and `look` are models, and neither is changed."""
-    network = assemble(load_network(find_model(kind)), load_network(find_model(look)))
-    trainer.claim(amounts)
+    first = find_model(kind), find_model(look)
+    network = assemble(*map(load_network, first))
+    trainer.claim(amounts, *first)
     doodles = [sketch for folder in sketches for sketch in find_sketches(folder, split="validation")]
     meshes = list(islice(_shuffled_meshes(unlabelled, up), amounts.shapes))
     meshes += [generate_part(FIRST_PART + number) for number in range(amounts.parts)]

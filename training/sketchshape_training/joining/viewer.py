@@ -14,7 +14,7 @@ SCHEDULE = Schedule(learning_rate=3e-3, weight_decay=0.2, annealed=True)
 TOLERANCE = np.radians(6)  # beyond which an error counts less and less
 
 
-class ViewerObjective(Objective):
+class ViewerObjective(Objective[Schedule, list[Floats]]):
     """Its data are rows of a drawing's descriptor, an anchor's profile, and the turn to the true camera."""
 
     def forward(self, step: int, worker: int) -> Step:
