@@ -74,6 +74,6 @@ def kept_look(first: ModelConfig) -> str:
 
 def tuned_card(first: Model, meshes: int, pairs: int) -> str:
     return (
-        f"{first.files().get(CARD, b'').decode(errors='replace')}\n## Tuning\n\nIts outline network and its blend were "
-        f"tuned on {meshes:,} meshes and {pairs:,} drawings of one collection, whose terms of use also apply.\n"
+        f"{first.files().get(CARD, b'').decode(errors='replace')}\n## Tuning\n\nIts look and its blend were tuned "
+        f"on {meshes:,} meshes and {pairs:,} drawings of one collection, whose terms of use also apply.\n"
     )

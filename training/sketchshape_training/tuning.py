@@ -1,4 +1,4 @@
-"""Tuning a model's outline network and its blend on one collection: its meshes, and what people drew for them."""
+"""Tuning a model's look and its blend on one collection: its meshes, and what people drew for them."""
 
 import math
 import tempfile
