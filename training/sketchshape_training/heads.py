@@ -191,11 +191,9 @@ class HeadsObjective(Objective[Recipe, Corpus]):
             drawn = self._semantics(self.data.sketches.inputs)
             self.targets.copy_(telling_views(views, drawn, self.sampler.groups, self.targets.shape[1]))
         some = np.append(task.shape, random.permutation(len(shapes.meshes))[:TAUGHT_SHAPES])
-        surfaces, sketches = (
-            viewer.surface(self.tensor(shapes.points[some])),
-            sketches[np.arange(len(some)) % len(sketches)],
-        )
-        odds = CHOICE_SHARPNESS * viewer.generator.odds(viewer.describe(sketches, surfaces))
+        surfaces = viewer.surface(self.tensor(shapes.points[some]))
+        described = viewer.describe(sketches[np.arange(len(some)) % len(sketches)], surfaces)
+        odds = CHOICE_SHARPNESS * viewer.generator.odds(described)
         chosen = self.targets[task.shape]
         if step >= self.recipe.viewing.led_steps:  # so that the encoder learns the views that are chosen in error too
             chosen = odds[: len(chosen)].topk(chosen.shape[1], dim=1).indices

@@ -52,11 +52,8 @@ def with_whitened_look(network: Network, meshes: Sequence[Mesh], drawings: Seque
 
 def _lowered(search: SearchConfig, fall: float) -> SearchConfig:
     """One that makes the same of scores by look that are so much lower."""
-    blend, good = (
-        search.blend.model_copy(update={"bias": search.blend.bias + search.blend.look_gain * fall}),
-        search.good,
-    )
-    if good:
+    blend = search.blend.model_copy(update={"bias": search.blend.bias + search.blend.look_gain * fall})
+    if good := search.good:
         shares = {"kind": good.look_share, "look": 1, "least_look": 1, "shape": blend.shape_share}
         limits = {name: limit - share * fall for name, share in shares.items() if (limit := getattr(good, name))}
         good = good.model_copy(update=limits)

@@ -41,9 +41,8 @@ def train(
 
     `init` is a model or a safetensors file to start from. `preparing` hears of the data, and `on_event` of the steps.
     """
-    train_with(
-        trainer := Trainer(out, cluster or Cluster(), runtime or Runtime(), on_event), recipe, data, init, preparing
-    )
+    trainer = Trainer(out, cluster or Cluster(), runtime or Runtime(), on_event)
+    train_with(trainer, recipe, data, init, preparing)
     return trainer.digests
 
 

@@ -20,11 +20,8 @@ from sketchshape.system.sections import Section
 from sketchshape_training.objective import Objective
 from sketchshape_training.recipes import Schedule
 
-RECIPE, FIRST, RUN = (
-    "recipe.json",
-    "first-models",
-    "run",
-)  # in the checkpoints' place; each run's folder has a name that begins so
+# In the checkpoints' place. Each run's folder has a name that begins with the last.
+RECIPE, FIRST, RUN = "recipe.json", "first-models", "run"
 MAY_CHANGE: dict[str, Any] = {  # when a run is resumed
     **dict.fromkeys(["cached_steps", "rendered_steps", "checkpoint_every", "failures", "loaders"], True),
     "model": {"format"},

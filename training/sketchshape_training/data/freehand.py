@@ -138,10 +138,8 @@ def _traced(
     lengths = np.bincount(stroke)
     columns, rows = points.astype(int).T
     is_outline = np.bincount(stroke, near_ground[rows, columns]) > 0.5 * lengths
-    interest = np.bincount(stroke, smooth_noise(points / SIDE, 6, 1, random)[:, 0]) / lengths + random.normal(
-        0, 0.5, len(lengths)
-    )
-    interest += 0.4 * np.log(lengths)
+    interest = np.bincount(stroke, smooth_noise(points / SIDE, 6, 1, random)[:, 0]) / lengths
+    interest = interest + random.normal(0, 0.5, len(lengths)) + 0.4 * np.log(lengths)
     omitted = min(roughness * MOST_OMITTED * random.random() + len(lengths) / 1000, 0.9)
     is_long = STRIDE * lengths > 2 * STRIDE + roughness * LONGEST_SKIPPED * random.random()
     kept = np.where(is_outline, lengths > 1, is_long & (interest >= np.quantile(interest, omitted)))[stroke]

@@ -37,10 +37,8 @@ def _wall(random: Generator, low: float, high: float, length: float) -> Points:
 def sleeve(random: Generator) -> Mesh:
     """Bushes, hubs, nuts, cups and nozzles: a bore with steps, and perhaps a flange, teeth or a screw's boss."""
     length, divide = between(random, 0.15, 7), random.uniform(0.35, 0.9)
-    outside, bore = (
-        _wall(random, divide * 1.05, 1, length),
-        _wall(random, divide * random.uniform(0.3, 0.9), divide, length),
-    )
+    outside = _wall(random, divide * 1.05, 1, length)
+    bore = _wall(random, divide * random.uniform(0.3, 0.9), divide, length)
     if random.random() < 0.2:  # it is blind
         floor = length * random.uniform(0.08, 0.7)
         bore = np.array([(0, 0), (0, floor), *((radius, max(height, floor)) for radius, height in bore)])

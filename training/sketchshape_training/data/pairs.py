@@ -31,9 +31,7 @@ ON_A_FIXED_VIEW = 0.6  # the share of three-quarter views that are among a model
 AZIMUTH_ERROR, ELEVATION_ERROR = 11, 7  # spreads in degrees, between a view and its drawing
 NEAT, NEAT_CUTS, ISOMETRIC = 0.27, 0.75, 0.4  # the shares of drawings, of sections, and of neat slanted views
 CUT, CUT_PARTS = 0.05, 0.27  # of the square views of given meshes, and of parts
-VARIETY = (
-    0.12  # the spread of the logarithm by which given meshes are stretched, so that they cannot be learned by heart
-)
+VARIETY = 0.12  # the spread of the logarithm by which given meshes are stretched, lest they be learned by heart
 REAL = 0.7  # the share of given meshes' sets that start from a person's drawing, if there are any
 UNSTEADIER = 0.5  # of the usual jitter, which such a drawing gets
 PARTS = (one_side, 0.4, 0.9), (one_side, 0.5, 0.8), (around_a_point, 0.25, 0.8), (here_and_there, 0.5, 0.9)

@@ -125,16 +125,12 @@ def _barrel(random: Generator, radius: float, rise: float) -> Mesh:
     sunk = radii[-1] * np.cumprod(random.uniform(0.45 ** (1 / max(rings, 1)), 0.95, rings))
     floors = rise - np.arange(rings + 1) * min(0.3 * rise, 0.5 * radius) / max(rings, 1)
     wall = np.stack([np.append(radii, sunk).repeat(2), np.append(heights.repeat(2)[1:-1], floors.repeat(2)[1:-1])], 1)
-    pieces, band, ridges = (
-        [revolved([(0, 0), *wall, (0, floors[-1])])],
-        random.integers(steps),
-        int(random.integers(12, 40)),
-    )
+    pieces = [revolved([(0, 0), *wall, (0, floors[-1])])]
+    band, ridges = random.integers(steps), int(random.integers(12, 40))
     if random.random() < 0.2:
         knurl = circle(radii[band] * np.tile([1.01, 1.01, 1.07, 1.07], ridges), sides=4 * ridges)
-        pieces.append(
-            placed(extruded(knurl, 0.8 * np.diff(heights)[band], [circle(radii[band])]), (0, 0, heights[band]))
-        )
+        ring = extruded(knurl, 0.8 * np.diff(heights)[band], [circle(radii[band])])
+        pieces.append(placed(ring, (0, 0, heights[band])))
     return joined(pieces)
 
 
@@ -180,42 +176,17 @@ def _housing(random: Generator) -> Mesh:
     body = placed(extruded(outline, between(random, 0.3, 1.8)), (0, 0, 0), random.choice([2, 2, 1, 0]))
     if random.random() < 0.45:  # a grip, a hood or a second body
         low, high = body.vertices.min(axis=0), body.vertices.max(axis=0)
-        width, height, depth = (high - low) * random.permutation(
-            [between(random, 0.15, 0.5), *random.uniform(0.5, 1.3, 2)]
-        )
+        shares = random.permutation([between(random, 0.15, 0.5), *random.uniform(0.5, 1.3, 2)])
+        width, height, depth = (high - low) * shares
         block = extruded(rectangle(width, height, rounding=random.choice([0, 0.4, 1])), depth)
-        body = joined(
-            [
-                body,
-                placed(
-                    block,
-                    (low + high) / 2 * [1, 1, 0]
-                    + (high - low) * random.uniform(-0.45, 0.45, 3) * [1, 0.6, 0.3]
-                    + [0, 0, low[2]],
-                ),
-            ]
-        )
+        aside = (high - low) * random.uniform(-0.45, 0.45, 3) * [1, 0.6, 0.3]
+        body = joined([body, placed(block, (low + high) / 2 * [1, 1, 0] + aside + [0, 0, low[2]])])
     sides = [(2, 1), (2, 1), (1, 1), (1, 1), (1, 1), (0, 1), (0, -1), (2, -1), (1, -1)]
     faces = [(2, 1), *(sides[n] for n in random.integers(len(sides), size=random.integers(1, 12)))]
     return _with_fittings(random, body, faces, 1)
 
 
 FAMILIES: tuple[Callable[[Generator], Mesh], ...] = (
-    _wheel,
-    _turned,
-    _bracket,
-    _section,
-    _board,
-    _housing,
-    _housing,
-    _housing,
-    _housing,
-    _housing,
-    sleeve,
-    sleeve,
-    races,
-    profile,
-    stamping,
-    mount,
-    bent,
+    *(_wheel, _turned, _bracket, _section, _board, *[_housing] * 5),
+    *(sleeve, sleeve, races, profile, stamping, mount, bent),
 )

@@ -73,9 +73,8 @@ def fit_blend(all_tasks: list[Task], first: BlendConfig, doubt: float | None = N
 
     for _ in range(STEPS):
         optimiser.zero_grad()
-        torch.stack(
-            [*losses(start.float() + is_free * change), (doubt or SHRINKAGE) * change.square().sum()]
-        ).sum().backward()
+        straying = (doubt or SHRINKAGE) * change.square().sum()
+        torch.stack([*losses(start.float() + is_free * change), straying]).sum().backward()
         optimiser.step()
     centred, gains, of_query = np.split((start + is_free * change).detach().numpy(), [1, 4])
     values = np.round([*(centred - 2 * gains.sum()), *(4 * gains)], 2).tolist()

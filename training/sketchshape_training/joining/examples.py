@@ -72,10 +72,8 @@ def make_examples(
 ) -> Examples:
     """Meshes need no labels. The kind model names each, and the doodles are those of the words that it used."""
     pipeline = local_pipeline(model, FolderStore(runtime.cache), runtime, CachedBackbone)
-    look, heads = (
-        LocalSketchEncoder(dict.fromkeys([KIND, LOOK], Networks(model, runtime, channel=LOOK))),
-        model.config.heads,
-    )
+    look = LocalSketchEncoder(dict.fromkeys([KIND, LOOK], Networks(model, runtime, channel=LOOK)))
+    heads = model.config.heads
     assert isinstance(heads, AlignedConfig)
     shapes, doodles, words = [], [], []
     for number, mesh in enumerate(meshes):

@@ -64,13 +64,8 @@ class Paper:
         length, kind = scale * self.style.arrow, kind or self.style.end
         barbs = tip - way * length * (1 + np.array([1j, -1j]) * (0.17 + 0.2 * (self.style.arrow % 1)))
         if kind in ("filled", "half"):
-            self.line(
-                [
-                    point
-                    for share in np.linspace(0, 1 if kind == "filled" else 0.5, 9)
-                    for point in (tip, barbs[0] + share * (barbs[1] - barbs[0]))
-                ]
-            )
+            shares = np.linspace(0, 1 if kind == "filled" else 0.5, 9)
+            self.line([point for share in shares for point in (tip, barbs[0] + share * (barbs[1] - barbs[0]))])
         elif kind in ("open", "hollow"):
             self.line([barbs[0], tip, barbs[1], barbs[int(kind == "open")]])
         elif kind == "tick":
