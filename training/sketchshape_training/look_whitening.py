@@ -42,11 +42,11 @@ def with_whitened_look(network: Network, meshes: Sequence[Mesh], drawings: Seque
     whitening = RewhiteningConfig(method="pca", length=config.heads.view_size)
     whitened = network.altered(look=network.config.look.model_copy(update={"whitening": whitening}))
     assert whitened.look and whitened.look.whitening
-    variances, axes = torch.linalg.eigh(views.T.cov())
+    of_views = whitened.look.whitening.view
+    of_views.fit_axes(views - views.mean(dim=0), 0.5, SHRINKAGE)
     # Turned back, and not centred: the index codes each number alike, and the views' mean says what is a likeness.
-    spreads = ((1 - SHRINKAGE) * variances / variances.mean() + SHRINKAGE).sqrt()
-    whitened.look.whitening.view.projection.copy_(axes / spreads @ axes.T)
-    whitened.look.whitening.view.means.zero_()
+    of_views.projection.copy_(of_views.projection @ normalize(of_views.projection, dim=0).T)
+    of_views.means.zero_()
     return whitened.altered(search=_lowered(network.config.search, usual_best(look) - usual_best(whitened.look)))
 
 

@@ -52,8 +52,8 @@ def train_with(
     runtime = trainer.runtime
     trainer.check_is_free()
     files, recipe = _select(data, recipe, init)
-    starts = [find_model(init)] if init and not Path(init).is_file() else []
-    trainer.claim(recipe if recipe.steps else None, *starts)
+    first = find_model(init) if init and not Path(init).is_file() else None
+    trainer.claim(recipe if recipe.steps else None, first)
     corpus = prepare(files, recipe, runtime, preparing)
     network = initial_network(recipe, corpus, runtime, init)
     if recipe.outline and not is_fitted(network):
@@ -66,18 +66,19 @@ def train_with(
     if recipe.model.takes_photos:
         fit_to_edge_backbone(network, corpus, recipe, runtime, grid=not (recipe.outline or recipe.pages))
     card = model_card(recipe, corpus)
-    if first := _look_to_keep(starts, recipe):
+    if first and _keeps_look(first, recipe):
         network, card = with_look_of(network, load_network(first)), card + kept_look(first.config)
     save_model(trainer.out, network.config, network.encode_weights(), card)
 
 
-def _look_to_keep(starts: list[Model], recipe: Recipe) -> Model | None:
+def _keeps_look(first: Model, recipe: Recipe) -> bool:
     """A run trains one backbone. If it starts from a model with two, the result keeps that model's second."""
-    first = next((model for model in starts if model.config.look and recipe.model.has_vocabulary), None)
-    if first and recipe.model.rendering != first.config.rendering:
+    if not (first.config.look and recipe.model.has_vocabulary):
+        return False
+    if recipe.model.rendering != first.config.rendering:
         log.info("Another rendering does not suit the outline network of %s, so it is left out", first.config.name)
-        return None
-    return first
+        return False
+    return True
 
 
 def _select(data: TrainingData, recipe: Recipe, init: str | None) -> tuple[TrainingFiles, Recipe]:

@@ -69,7 +69,7 @@ class Trainer:
         if not (self.cluster.resume and (self.out / CONFIG).exists()):
             check_is_free(self.out)
 
-    def claim(self, settings: Section | None, *first: Model) -> None:
+    def claim(self, settings: Section | None, *first: Model | None) -> None:
         """Before the data is prepared, which can take an hour. `settings` are None if no step will be taken.
 
         Ray resumes whatever run it finds under a name, so that must have these settings and these `first` models.
@@ -77,7 +77,7 @@ class Trainer:
         self.check_is_free()
         if settings:
             with _kept_local(self.cluster.address):
-                self._claim_checkpoints(settings, " ".join(model.fingerprint for model in first))
+                self._claim_checkpoints(settings, " ".join(model.fingerprint for model in first if model))
 
     def _claim_checkpoints(self, settings: Section, first: str) -> None:
         from pyarrow import ArrowInvalid, fs
@@ -96,8 +96,9 @@ class Trainer:
                 for name, text in ((RECIPE, wanted), (FIRST, first)):
                     with files.open_output_stream(f"{root}/{name}") as stream:
                         stream.write(text.encode())
-            # A setting that it lacks takes its default.
-            earlier = settings.model_validate_json(files.open_input_stream(f"{root}/{RECIPE}").read())
+                return
+            with files.open_input_stream(f"{root}/{RECIPE}") as stream:
+                earlier = settings.model_validate_json(stream.read())  # a setting that it lacks takes its default
             if earlier.model_dump_json(exclude=MAY_CHANGE) != wanted:
                 raise InputError(f"the run in {place} had other settings or labels; see its {RECIPE}")
             if FIRST in found and files.open_input_stream(f"{root}/{FIRST}").read().decode() != first:

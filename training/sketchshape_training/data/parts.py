@@ -187,6 +187,17 @@ def _housing(random: Generator) -> Mesh:
 
 
 FAMILIES: tuple[Callable[[Generator], Mesh], ...] = (
-    *(_wheel, _turned, _bracket, _section, _board, *[_housing] * 5),
-    *(sleeve, sleeve, races, profile, stamping, mount, bent),
+    _wheel,
+    _turned,
+    _bracket,
+    _section,
+    _board,
+    *[_housing] * 5,
+    sleeve,
+    sleeve,
+    races,
+    profile,
+    stamping,
+    mount,
+    bent,
 )
